@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipeline/graph/sink.h"
+#include "pipeline/graph/spec.h"
+#include "pipeline/graph/stage.h"
+
+namespace skysift {
+
+/// A checked graph, for frames of any format. It points into the catalogs that it was resolved with.
+struct Graph {
+  struct Input {
+    std::size_t stage = 0;  ///< Index into `stages`; always that of an earlier stage.
+    bool previous = false;  ///< Takes the output for the source's previous frame.
+  };
+
+  struct Stage {
+    std::string name;
+    const StageType* type = nullptr;
+    Options options;
+    std::vector<Input> inputs;
+    Kind kind;
+    int history = 0;  ///< How many earlier frames its output needs. Until then it sends nothing.
+  };
+
+  struct Sink {
+    std::string name;
+    const SinkType* type = nullptr;
+    Options options;
+    std::vector<std::size_t> stages;
+  };
+
+  struct Source {
+    std::string name;
+    std::string path;
+  };
+
+  std::vector<Source> sources;
+  std::vector<Stage> stages;        ///< In running order, with the conversions called `frame` included.
+  std::vector<Sink> sinks;
+  std::vector<std::string> unused;  ///< Stages that were left out because no sink needs them.
+  bool needs_color = false;         ///< If false, decoders may drop the chroma.
+};
+
+/// Checks names, types, options, kinds and cycles. Throws UsageError: "graph.yaml:14: stage "blur": cause".
+Graph resolve_graph(const GraphSpec& spec, const StageCatalog& stages, std::span<const SinkType> sinks);
+
+}  // namespace skysift

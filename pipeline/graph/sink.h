@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "pipeline/core/message.h"
+#include "pipeline/graph/options.h"
+
+namespace skysift {
+
+/// Takes results out of the pipeline. Each sink is called from one thread of its own, and may block it.
+///
+/// A source's messages come in order, and mixed with those of other sources. If `write` or `end` throws
+/// Error, `abandon` is the last call for that source; other sources go on.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  virtual void write(const Message& message) = 0;
+  /// A source that gave no frame at all gets no call, not even this one.
+  virtual void end(const SourceEnd& end) = 0;
+  /// Drops whatever is held for the source. Does not throw.
+  virtual void abandon(const std::string& source) = 0;
+  /// Returns once everything has been delivered, or soon after a stop was asked for.
+  virtual void close() = 0;
+
+  /// Where the results went, for the closing summary; empty if there are none. Called after `close`.
+  [[nodiscard]] virtual std::string summary() const = 0;
+};
+
+struct SinkContext {
+  const Options& options;
+  std::filesystem::path out_dir;
+  std::stop_token stop;  ///< Once this is set, no call may wait for others for more than a second or two.
+};
+
+/// The one description of a type of sink.
+struct SinkType {
+  std::string name;
+  std::string summary;
+  std::vector<OptionSpec> options;
+  bool one_per_graph = false;  ///< A second one would write to the same files.
+  /// Throws UsageError if an option's value is wrong, and Error if the destination cannot be used.
+  std::function<std::unique_ptr<Sink>(const SinkContext&)> open;
+};
+
+}  // namespace skysift

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace skysift {
+
+/// Text that a user wrote, and where: "graph.yaml:14", or "--set stages.gray.type=sift".
+struct Text {
+  std::string value;
+  std::string origin;
+};
+
+struct Setting {
+  Text key;
+  Text value;
+};
+
+/// A source, stage or sink as written. Sources have no `type` and no `inputs`.
+struct NodeSpec {
+  Text name;
+  Text type;
+  std::vector<Text> inputs;
+  std::vector<Setting> settings;  ///< Every other key.
+};
+
+/// A graph as written. Only its shape has been checked.
+struct GraphSpec {
+  std::string origin;  ///< The file, for errors that concern the whole graph.
+  std::vector<NodeSpec> sources;
+  std::vector<NodeSpec> stages;
+  std::vector<NodeSpec> sinks;
+};
+
+}  // namespace skysift

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pipeline/core/array.h"
+#include "pipeline/core/device.h"
+#include "pipeline/core/picture.h"
+#include "pipeline/core/view.h"
+#include "pipeline/graph/options.h"
+
+namespace skysift {
+
+inline constexpr int kMaxBatchFrames = 16;
+
+/// What flows along an edge of the graph.
+struct Kind {
+  std::string_view name;
+
+  bool operator==(const Kind&) const = default;
+};
+
+inline constexpr Kind kGrayImage{"gray image"};
+inline constexpr Kind kColorImage{"colour image"};
+
+/// One frame's worth of a stage's output, and how it lies in memory.
+class Port {
+ public:
+  /// With `is_list`, the arrays' first dimension is a capacity, and the stage writes how much of it is used.
+  Port(Kind kind, std::vector<ArraySpec> arrays, bool is_list = false);
+  static Port image(Kind kind, Size size);
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] const std::vector<ArraySpec>& arrays() const { return arrays_; }
+  [[nodiscard]] std::size_t offset(std::size_t array) const { return offsets_[array]; }
+  /// Where a list's length lies, as an int. A negative length means that the stage ran out of room.
+  [[nodiscard]] std::optional<std::size_t> length_offset() const { return length_offset_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] Size image_size() const;
+
+ private:
+  Kind kind_;
+  std::vector<ArraySpec> arrays_;
+  std::vector<std::size_t> offsets_;
+  std::optional<std::size_t> length_offset_;
+  std::size_t bytes_ = 0;
+};
+
+/// A port's memory for a batch of frames.
+struct PortData {
+  const Port* port = nullptr;
+  Strided<std::byte> memory;
+
+  template <class T>
+  [[nodiscard]] Strided<T> array(std::size_t index) const {
+    return memory.at<T>(port->offset(index));
+  }
+  template <class T>
+  [[nodiscard]] View<T> image() const {
+    const Size size = port->image_size();
+    return {array<T>(0), size, size.width};
+  }
+  [[nodiscard]] Strided<int> length() const { return memory.at<int>(port->length_offset().value()); }
+};
+
+/// All that a stage reads and writes for one batch. Pointers are to the device's memory.
+struct Batch {
+  int frames = 0;
+  std::span<const std::byte* const> pictures;  ///< The decoded frames.
+  std::span<const PortData> inputs;
+  PortData output;
+  Strided<std::byte> scratch;  ///< Holds rubbish on entry.
+};
+
+/// What a stage knows when it is planned for frames of one format.
+struct PlanContext {
+  const Options& options;
+  std::span<const Port> inputs;
+  const PictureFormat& format;
+  Device& device;  ///< For tables that the stage computes once.
+};
+
+/// A stage, made ready for frames of one format.
+struct StagePlan {
+  Port output;
+  std::size_t scratch_bytes = 0;  ///< For each frame.
+  /// Writes all of the output. It allocates nothing, waits for nothing, and keeps no state.
+  std::function<void(const Batch&, Queue&)> enqueue;
+};
+
+/// The one description of a type of stage.
+struct StageType {
+  std::string name;
+  std::string summary;
+  std::vector<std::vector<Kind>> inputs;  ///< For each input, the kinds that it takes.
+  std::optional<Kind> output;             ///< If unset, the kind of the first input.
+  std::string arrays;                     ///< The output's arrays, in words.
+  std::vector<OptionSpec> options = {};
+  /// Throws Error, with the cause alone, if the stage cannot take inputs of this size.
+  std::function<StagePlan(const PlanContext&)> plan;
+  /// Throws Error, with the cause alone, if options contradict each other.
+  std::function<void(const Options&)> check = {};
+  /// What the name `frame` stands for as this stage's input: the luma, or the picture in colour.
+  Kind frame_as = kColorImage;
+};
+
+struct StageCatalog {
+  std::vector<StageType> types;
+  /// Stages without inputs that turn a decoded frame into an image. Graphs know them as `frame`.
+  StageType frame_luma;
+  StageType frame_color;
+};
+
+}  // namespace skysift
