@@ -59,6 +59,7 @@ class Options {
 
  private:
   std::map<std::string, Value> values_;
+  std::map<std::string, std::string> unexpanded_;  ///< Printed in place of values from the environment.
 };
 
 /// `unknown WHAT "NAME"`, followed by the nearest of the known names, or by all of them if none is near.

@@ -9,6 +9,10 @@ namespace skysift {
 struct Text {
   std::string value;
   std::string origin;
+  std::string unexpanded = {};  ///< If `value` was filled in from the environment, the text with its ${NAME}.
+
+  /// What messages may print. The environment holds passwords.
+  [[nodiscard]] const std::string& shown() const { return unexpanded.empty() ? value : unexpanded; }
 };
 
 struct Setting {

@@ -1,0 +1,126 @@
+#include "pipeline/graph/graph.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/graph/node_checks.h"
+#include "pipeline/graph/wiring.h"
+#include "pipeline/graph/wording.h"
+
+namespace skysift {
+namespace {
+
+std::vector<Graph::Source> resolve_sources(const std::vector<NodeSpec>& nodes) {
+  const std::vector<OptionSpec> specs{{.name = "path",
+                                       .domain = AnyText{},
+                                       .default_value = "",
+                                       .help = "A video, a still image or a folder.",
+                                       .required = true}};
+  check_names(nodes, "source");
+  std::vector<Graph::Source> sources;
+  for (const NodeSpec& node : nodes) {
+    const Options options(specs, node, node_label("source", node.name.value));
+    sources.push_back({node.name.value, options.text("path")});
+  }
+  return sources;
+}
+
+/// The sink's `stages` are indices into the wiring.
+Graph::Sink resolve_sink(const NodeSpec& node, std::span<const SinkType> types, const Wiring& wiring) {
+  const std::string owner = node_label("sink", node.name.value);
+  Graph::Sink sink;
+  sink.name = node.name.value;
+  sink.type = &find_type(types, node, "sink");
+  sink.options = Options(sink.type->options, node, owner);
+  if (node.inputs.empty()) {
+    refuse(node.name.origin, owner, "input is missing, expected a stage's name or a list of them");
+  }
+  for (const Text& text : node.inputs) {
+    const Graph::Input input = wiring.find_input(text, kColorImage, owner);
+    if (input.previous) {
+      refuse(text.origin, owner, "previous() is for the inputs of stages only");
+    }
+    if (std::ranges::count(sink.stages, input.stage) > 0) {
+      refuse(text.origin, owner, fmt::format("input {} is listed twice", in_quotes(text.shown())));
+    }
+    sink.stages.push_back(input.stage);
+  }
+  return sink;
+}
+
+std::vector<Graph::Sink> resolve_sinks(const GraphSpec& spec, std::span<const SinkType> types,
+                                       const Wiring& wiring) {
+  if (spec.sinks.empty()) {
+    refuse(spec.origin, "the graph has no sinks, so its results would go nowhere");
+  }
+  check_names(spec.sinks, "sink");
+  std::vector<Graph::Sink> sinks;
+  for (const NodeSpec& node : spec.sinks) {
+    Graph::Sink sink = resolve_sink(node, types, wiring);
+    const auto twin = std::ranges::find(sinks, sink.type, &Graph::Sink::type);
+    if (sink.type->one_per_graph && twin != sinks.end()) {
+      refuse(node.name.origin, node_label("sink", sink.name),
+             fmt::format("a graph takes only one sink of type {}; add these inputs to sink {}",
+                         sink.type->name, in_quotes(twin->name)));
+    }
+    sinks.push_back(std::move(sink));
+  }
+  return sinks;
+}
+
+/// For each stage of the wiring, whether its output reaches a sink.
+std::vector<bool> find_needed(const Wiring& wiring, const std::vector<Graph::Sink>& sinks) {
+  std::vector<bool> needed(wiring.stages().size());
+  for (const Graph::Sink& sink : sinks) {
+    for (const std::size_t index : sink.stages) {
+      needed[index] = true;
+    }
+  }
+  for (auto index = wiring.order().rbegin(); index != wiring.order().rend(); ++index) {
+    if (needed[*index]) {
+      for (const Graph::Input& input : wiring.stages()[*index].inputs) {
+        needed[input.stage] = true;
+      }
+    }
+  }
+  return needed;
+}
+
+/// Copies the needed stages into the graph in running order, and points the sinks at the copies.
+void add_needed_stages(const Wiring& wiring, Graph& graph) {
+  const std::vector<bool> needed = find_needed(wiring, graph.sinks);
+  std::vector<std::size_t> new_index(needed.size());
+  for (const std::size_t index : wiring.order()) {
+    Graph::Stage stage = wiring.stages()[index];
+    if (needed[index]) {
+      for (Graph::Input& input : stage.inputs) {
+        input.stage = new_index[input.stage];
+      }
+      new_index[index] = graph.stages.size();
+      graph.stages.push_back(std::move(stage));
+    } else if (index >= Wiring::kFirstWritten) {
+      graph.unused.push_back(stage.name);
+    }
+  }
+  for (Graph::Sink& sink : graph.sinks) {
+    for (std::size_t& index : sink.stages) {
+      index = new_index[index];
+    }
+  }
+  graph.needs_color = needed[Wiring::kFrameColor];
+}
+
+}  // namespace
+
+Graph resolve_graph(const GraphSpec& spec, const StageCatalog& stages, std::span<const SinkType> sinks) {
+  Graph graph;
+  graph.sources = resolve_sources(spec.sources);
+  const Wiring wiring(spec.stages, stages);
+  graph.sinks = resolve_sinks(spec, sinks, wiring);
+  add_needed_stages(wiring, graph);
+  return graph;
+}
+
+}  // namespace skysift

@@ -1,0 +1,191 @@
+#include "pipeline/graph/options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
+#include "pipeline/graph/wording.h"
+
+namespace skysift {
+namespace {
+
+using Value = Options::Value;
+
+constexpr std::size_t kMaxNamesListed = 40;
+
+std::optional<double> parse_number(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) {
+    text.remove_prefix(1);
+  }
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end || !std::isfinite(number)) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::optional<bool> parse_flag(std::string_view text) {
+  const std::string word = to_lower(trim(text));
+  if (word == "true" || word == "yes" || word == "y" || word == "on" || word == "1") {
+    return true;
+  }
+  if (word == "false" || word == "no" || word == "n" || word == "off" || word == "0") {
+    return false;
+  }
+  return std::nullopt;
+}
+
+std::optional<Value> parse(const IntegerRange& range, std::string_view text) {
+  const std::optional<double> number = parse_number(text);
+  if (!number || *number != std::trunc(*number) || *number < range.min || *number > range.max) {
+    return std::nullopt;
+  }
+  return static_cast<int>(*number);
+}
+
+std::optional<Value> parse(const NumberRange& range, std::string_view text) {
+  const std::optional<double> number = parse_number(text);
+  if (!number || *number < range.min || *number > range.max) {
+    return std::nullopt;
+  }
+  return *number;
+}
+
+std::optional<Value> parse(const Flag& /*flag*/, std::string_view text) {
+  return parse_flag(text);
+}
+
+std::optional<Value> parse(const Choice& choice, std::string_view text) {
+  const std::string written = to_lower(trim(text));
+  auto match = std::ranges::find(choice.words, written, to_lower);
+  const std::optional<bool> flag = parse_flag(text);
+  if (match == choice.words.end() && flag.has_value()) {
+    match = std::ranges::find(choice.words, *flag ? "true" : "false");
+  }
+  if (match == choice.words.end()) {
+    return std::nullopt;
+  }
+  return *match;
+}
+
+std::optional<Value> parse(const AnyText& /*any*/, std::string_view text) {
+  if (text.empty()) {
+    return std::nullopt;
+  }
+  return std::string(text);
+}
+
+std::optional<Value> parse_option(const OptionSpec& spec, std::string_view text) {
+  return std::visit([&](const auto& domain) { return parse(domain, text); }, spec.domain);
+}
+
+struct DomainInWords {
+  std::string operator()(const IntegerRange& range) const {
+    return fmt::format("{}..{}", range.min, range.max);
+  }
+  std::string operator()(const NumberRange& range) const {
+    return fmt::format("{}..{}", range.min, range.max);
+  }
+  std::string operator()(const Flag& /*flag*/) const { return "true or false"; }
+  std::string operator()(const Choice& choice) const { return list_alternatives(choice.words); }
+  std::string operator()(const AnyText& /*any*/) const { return "text"; }
+};
+
+std::string wrong_value(const OptionSpec& spec, const Text& value) {
+  const std::optional<double> number = parse_number(value.value);
+  const bool is_whole = number && *number == std::trunc(*number);
+  std::string_view sort;
+  if (std::holds_alternative<IntegerRange>(spec.domain) && !is_whole) {
+    sort = "a whole number in ";
+  } else if (std::holds_alternative<NumberRange>(spec.domain) && !number) {
+    sort = "a number in ";
+  }
+  const std::string& shown = value.shown();
+  const std::string written = parse_number(shown) ? std::string(trim(shown)) : in_quotes(shown);
+  return fmt::format("{} is {}, expected {}{}", spec.name, written, sort, spec.allowed());
+}
+
+std::vector<std::string> known_keys(std::span<const OptionSpec> specs, const NodeSpec& node) {
+  std::vector<std::string> keys;
+  const bool is_source = node.type.value.empty();
+  if (!is_source) {
+    keys = {"type", "input"};
+  }
+  for (const OptionSpec& spec : specs) {
+    keys.push_back(spec.name);
+  }
+  return keys;
+}
+
+Value default_of(const OptionSpec& spec) {
+  const std::optional<Value> value = parse_option(spec, spec.default_value);
+  if (!value) {
+    throw std::logic_error(fmt::format("the default of option {} is not {}", spec.name, spec.allowed()));
+  }
+  return *value;
+}
+
+}  // namespace
+
+std::string OptionSpec::allowed() const {
+  return std::visit(DomainInWords{}, domain);
+}
+
+Options::Options(std::span<const OptionSpec> specs, const NodeSpec& node, std::string_view owner) {
+  for (const auto& [key, text] : node.settings) {
+    const auto spec = std::ranges::find(specs, key.value, &OptionSpec::name);
+    if (spec == specs.end()) {
+      refuse(key.origin, owner, unknown_name("key", key.value, known_keys(specs, node)));
+    }
+    const std::optional<Value> value = parse_option(*spec, text.value);
+    if (!value) {
+      refuse(text.origin, owner, wrong_value(*spec, text));
+    }
+    if (!values_.emplace(spec->name, *value).second) {
+      refuse(key.origin, owner, fmt::format("{} is given twice", spec->name));
+    }
+    if (!text.unexpanded.empty()) {
+      unexpanded_.emplace(spec->name, text.unexpanded);
+    }
+  }
+  for (const OptionSpec& spec : specs) {
+    if (has(spec.name)) {
+      continue;
+    }
+    if (spec.required) {
+      refuse(node.name.origin, owner, fmt::format("{} is missing, expected {}", spec.name, spec.allowed()));
+    }
+    if (!spec.default_value.empty()) {
+      values_.emplace(spec.name, default_of(spec));
+    }
+  }
+}
+
+std::string Options::to_string() const {
+  const auto print = [](const auto& value) { return fmt::format("{}", value); };
+  std::string line;
+  for (const auto& [name, value] : values_) {
+    const std::string shown = unexpanded_.contains(name) ? unexpanded_.at(name) : std::visit(print, value);
+    line += fmt::format("{}{}={}", line.empty() ? "" : " ", name, shown);
+  }
+  return line;
+}
+
+std::string unknown_name(std::string_view what, std::string_view name,
+                         const std::vector<std::string>& known) {
+  std::string message = fmt::format("unknown {} {}", what, in_quotes(name));
+  if (const std::optional<std::string> nearest = nearest_name(name, known)) {
+    message += fmt::format("; did you mean {}?", in_quotes(*nearest));
+  } else if (!known.empty() && known.size() <= kMaxNamesListed) {
+    message += fmt::format("; expected {}", list_alternatives(known));
+  }
+  return message;
+}
+
+}  // namespace skysift
