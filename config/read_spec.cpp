@@ -1,0 +1,102 @@
+#include "config/read_spec.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "config/environment.h"
+#include "config/sections.h"
+#include "pipeline/graph/options.h"
+#include "pipeline/graph/wording.h"
+
+namespace skysift {
+namespace {
+
+using Shape = YamlValue::Shape;
+
+Text read_scalar(const YamlValue& value, std::string_view what, std::string_view owner) {
+  if (value.shape != Shape::kScalar) {
+    refuse(value.text.origin, owner,
+           fmt::format("{} is {}, expected a single value", what, value.shape_in_words()));
+  }
+  return expand_environment(value.text, owner);
+}
+
+std::vector<Text> read_inputs(const YamlValue& value, std::string_view owner) {
+  if (value.shape == Shape::kScalar) {
+    return {expand_environment(value.text, owner)};
+  }
+  if (value.shape != Shape::kList) {
+    refuse(value.text.origin, owner,
+           fmt::format("input is {}, expected a name or a list of names", value.shape_in_words()));
+  }
+  std::vector<Text> inputs;
+  inputs.reserve(value.children.size());
+  for (const YamlValue& item : value.children) {
+    inputs.push_back(read_scalar(item, "an input", owner));
+  }
+  return inputs;
+}
+
+/// Names the two usual slips behind a setting that has no single value.
+void check_for_slips(const YamlValue& entry, const Section& section, std::string_view owner) {
+  const Text& key = entry.key;
+  if (entry.shape == Shape::kList && section.is_typed && nearest_name(key.value, {"input"})) {
+    refuse(key.origin, owner, unknown_name("key", key.value, {"input"}));
+  }
+  const std::size_t colon = key.value.find(':');
+  if (entry.shape == Shape::kNothing && colon != std::string::npos) {
+    refuse(key.origin, owner,
+           fmt::format("a space is missing after {}", in_quotes(key.value.substr(0, colon + 1))));
+  }
+}
+
+NodeSpec read_node(const YamlValue& node, const Section& section, const std::filesystem::path& folder) {
+  check_node_shape(node, section);
+  const std::string owner = node_label(section.noun, node.key.value);
+  NodeSpec spec;
+  spec.name = node.key;
+  for (const YamlValue& entry : node.children) {
+    const std::string& key = entry.key.value;
+    if (section.is_typed && key == "type") {
+      spec.type = read_scalar(entry, key, owner);
+    } else if (section.is_typed && key == "input") {
+      spec.inputs = read_inputs(entry, owner);
+    } else {
+      check_for_slips(entry, section, owner);
+      Text value = read_scalar(entry, in_quotes(key), owner);
+      const bool is_source_path = !section.is_typed && key == "path" && !value.value.empty();
+      if (is_source_path && entry.from_file) {
+        value.value = folder / value.value;
+      }
+      spec.settings.push_back({entry.key, value});
+    }
+  }
+  return spec;
+}
+
+}  // namespace
+
+GraphSpec read_spec(const YamlValue& graph, const std::string& file) {
+  check_graph_shape(graph);
+  if (graph.children.empty()) {
+    refuse(file, "the graph is empty, expected stages and sinks");
+  }
+  const std::filesystem::path folder = std::filesystem::path(file).parent_path();
+  GraphSpec spec;
+  spec.origin = file;
+  for (const YamlValue& nodes : graph.children) {
+    const Section& section = find_section(nodes.key);
+    check_section_shape(nodes, section);
+    if (nodes.children.size() > section.max_nodes) {
+      refuse(nodes.key.origin, fmt::format("{} {} are past the limit of {}", nodes.children.size(),
+                                           section.key, section.max_nodes));
+    }
+    for (const YamlValue& node : nodes.children) {
+      (spec.*section.nodes).push_back(read_node(node, section, folder));
+    }
+  }
+  return spec;
+}
+
+}  // namespace skysift
