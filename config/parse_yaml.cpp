@@ -21,7 +21,6 @@ namespace {
 using Shape = YamlValue::Shape;
 
 constexpr std::string_view kMergeKey = "<<";
-constexpr std::string_view kQuoteHint = "inside {...} or [...], a value with ${NAME} needs quotes";
 
 std::string origin_of(const YamlInput& input, const YAML::Mark& mark) {
   return input.has_lines && !mark.is_null() ? fmt::format("{}:{}", input.name, mark.line + 1) : input.name;
@@ -36,7 +35,9 @@ class ValueBuilder final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (std::exchange(has_document_, true)) {
-      refuse(origin_of(input_, mark), "a second YAML document starts here, but a graph is one document");
+      refuse(
+          origin_of(input_, mark),
+          "a second YAML document starts here, but a graph is one; remove the --- or check the indentation");
     }
   }
   void OnDocumentEnd() override {}
@@ -206,21 +207,39 @@ std::string line_of(const std::string& bytes, int index) {
   return line;
 }
 
-[[noreturn]] void refuse_syntax(const YamlInput& input, const YAML::Exception& error) {
-  std::string cause = fmt::format("this is not valid YAML: {}", in_quotes(error.msg));
-  const std::string line = line_of(input.bytes, error.mark.line);
-  if (line.starts_with('\t') || error.msg == YAML::ErrorMsg::TAB_IN_INDENTATION) {
-    cause += "; indent with spaces, not tabs";
-  } else if (line.find("${") != std::string::npos) {
-    cause += fmt::format("; {}", kQuoteHint);
+/// What usually mends the parser's complaint about a line; empty if nothing is known to.
+std::string_view syntax_hint(const std::string& complaint, const std::string& line) {
+  namespace says = YAML::ErrorMsg;
+  if (complaint == says::EOF_IN_SCALAR) {
+    return "a quote in this line or above is not closed";
   }
-  refuse(origin_of(input, error.mark), cause);
+  if (complaint == says::TAB_IN_INDENTATION || line.starts_with('\t')) {
+    return "indent with spaces, not tabs";
+  }
+  if (complaint.starts_with(says::INVALID_ESCAPE)) {
+    return "put a value with backslashes in single quotes";
+  }
+  if (complaint == says::END_OF_MAP_FLOW || complaint == says::END_OF_SEQ_FLOW) {
+    return line.find("${") == std::string::npos ? "a comma or a closing bracket is missing here or above"
+                                                : "inside {...} or [...], a value with ${NAME} needs quotes";
+  }
+  if (complaint == says::END_OF_MAP || complaint == says::MAP_VALUE) {
+    return "check the indentation and the colons";
+  }
+  return {};
+}
+
+[[noreturn]] void refuse_syntax(const YamlInput& input, const YAML::Exception& error) {
+  const std::string_view hint = syntax_hint(error.msg, line_of(input.bytes, error.mark.line));
+  refuse(origin_of(input, error.mark), fmt::format("this is not valid YAML ({}){}{}", in_quotes(error.msg),
+                                                   hint.empty() ? "" : "; ", hint));
 }
 
 }  // namespace
 
 YamlValue parse_yaml(const YamlInput& input) {
-  std::istringstream stream(input.bytes);
+  // Given a final line break, yaml-cpp lets an unclosed quote swallow the rest of the document.
+  std::istringstream stream(input.bytes.substr(0, input.bytes.find_last_not_of(" \t\r\n") + 1));
   ValueBuilder builder(input);
   try {
     YAML::Parser parser(stream);

@@ -75,7 +75,7 @@ std::optional<Value> parse(const Choice& choice, std::string_view text) {
 }
 
 std::optional<Value> parse(const AnyText& /*any*/, std::string_view text) {
-  if (text.empty()) {
+  if (text.empty() || text.find('\0') != std::string_view::npos) {
     return std::nullopt;
   }
   return std::string(text);

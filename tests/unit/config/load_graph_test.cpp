@@ -113,6 +113,9 @@ TEST(LoadGraph, PlacesSyntaxErrors) {
   EXPECT_THAT(error_in("stages:\n  a: {type: b]\n"), StartsWith("graph.yaml:2: this is not valid YAML"));
   EXPECT_THAT(error_in("stages:\n\ta: {type: b}\n"), HasSubstr("indent with spaces"));
   EXPECT_THAT(error_in("sources:\n  a: {path: ${HOME}/x}\n"), HasSubstr("needs quotes"));
+  EXPECT_THAT(error_in("sources:\n  a:\n    path: '/data\nsinks: {}\n\n"), HasSubstr("is not closed"));
+  EXPECT_THAT(error_in(R"(sources: {a: {path: "C:\data"}})"), HasSubstr("single quotes"));
+  EXPECT_THAT(error_in("stages:\n  a:\n    type: b\n   input: c\n"), HasSubstr("check the indentation"));
 }
 
 TEST(LoadGraph, TakesSourcePathsRelativeToTheFile) {
