@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Runs every linter, at pinned versions, and names those that found something.
+#
+#   scripts/lint.sh [--format]
+#
+# clang-tidy reads build/compile_commands.json, so run scripts/test.sh first.
+# With --format, it only rewrites the C++, CUDA and Python files in the project's format.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+
+[[ $# -eq 0 || $* == --format ]] || fail "usage: scripts/lint.sh [--format]"
+
+install_packages python3-venv shellcheck
+install_python_packages lint
+cd "$ROOT"
+PATH=$VENV/bin:$PATH
+
+CODE_FOLDERS=(app config cuda pipeline stages tests)
+mapfile -t sources < <(find "${CODE_FOLDERS[@]}" -name '*.cpp' -o -name '*.cu' | sort)
+mapfile -t headers < <(find "${CODE_FOLDERS[@]}" -name '*.h' -o -name '*.cuh' | sort)
+mapfile -t shell_scripts < <(find .ci/run scripts "${CODE_FOLDERS[@]}" -name '*.sh' -o -path .ci/run | sort)
+
+if (($# > 0)); then
+  clang-format -i "${sources[@]}" "${headers[@]}"
+  exec ruff format
+fi
+
+failed=()
+
+# check NAME COMMAND...
+check() {
+  say "$1"
+  "${@:2}" || failed+=("$1")
+}
+
+check clang-format clang-format --dry-run --Werror "${sources[@]}" "${headers[@]}"
+check "ruff format" ruff format --check
+check "ruff check" ruff check
+check mypy mypy --strict python/src
+check shellcheck shellcheck --external-sources "${shell_scripts[@]}"
+check clang-tidy python scripts/tidy.py --jobs "$(build_jobs)" build "${sources[@]}"
+
+((${#failed[@]} == 0)) || fail "findings from: ${failed[*]}"
+say "No findings"
