@@ -22,9 +22,8 @@ std::optional<double> parse_number(std::string_view text) {
     text.remove_prefix(1);
   }
   double number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end || !std::isfinite(number)) {
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || stop != text.data() + text.size() || !std::isfinite(number)) {
     return std::nullopt;
   }
   return number;
