@@ -1,0 +1,83 @@
+#include "app/print_messages.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "pipeline/core/error.h"
+#include "pipeline/wire/loss_tracker.h"
+#include "pipeline/wire/recording_reader.h"
+#include "pipeline/wire/subscriber.h"
+#include "pipeline/wire/text.h"
+
+namespace skysift {
+namespace {
+
+/// Prints headers, and logs what is missing between them.
+class HeaderPrinter {
+ public:
+  /// Returns false once nobody reads the output any more, as after `| head`.
+  bool print(const WireHeader& header) {
+    if (std::puts(header.json.c_str()) == EOF || std::fflush(stdout) == EOF) {
+      if (errno == EPIPE) {
+        return false;
+      }
+      throw Error(fmt::format("cannot write to standard output: {}", errno_text()));
+    }
+    for (const std::string& loss : tracker_.observe(header)) {
+      spdlog::warn("{}", loss);
+      whole_ = false;
+    }
+    return true;
+  }
+
+  void publisher_closed() {
+    for (const std::string& topic : tracker_.take_unfinished()) {
+      spdlog::error("{}: the publisher went away before the end", topic);
+      whole_ = false;
+    }
+  }
+
+  [[nodiscard]] int exit_status() const { return whole_ ? EXIT_SUCCESS : EXIT_FAILURE; }
+
+ private:
+  LossTracker tracker_;
+  bool whole_ = true;
+};
+
+}  // namespace
+
+int dump_recording(const std::filesystem::path& path) {
+  RecordingReader reader(path);
+  HeaderPrinter printer;
+  while (const auto header = reader.next()) {
+    if (!printer.print(*header)) {
+      break;
+    }
+  }
+  return printer.exit_status();
+}
+
+int print_subscription(const std::string& endpoint, const std::vector<std::string>& topics, bool follow,
+                       std::stop_token stop) {
+  Subscriber subscriber(endpoint, topics);
+  HeaderPrinter printer;
+  do {
+    spdlog::info("waiting for messages from {}", endpoint);
+    while (const auto header = subscriber.next(stop)) {
+      if (!printer.print(*header)) {
+        return printer.exit_status();
+      }
+    }
+    if (stop.stop_requested()) {
+      break;
+    }
+    printer.publisher_closed();
+  } while (follow);
+  return printer.exit_status();
+}
+
+}  // namespace skysift

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "pipeline/sinks/file_descriptor.h"
+
+namespace skysift {
+
+/// A file that gets its name only once it is whole and on the disk.
+///
+/// Until `commit` it is a hidden, locked file in the same folder, which the destructor removes.
+/// Throws Error with the path and the cause; after that it is only fit to be destroyed.
+class AtomicFile {
+ public:
+  /// The folder must exist. Fails if someone else is writing `path`.
+  explicit AtomicFile(std::filesystem::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void append(std::span<const std::span<const std::byte>> pieces);
+  /// Replaces any earlier file at the path.
+  void commit();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+ private:
+  void lock_temporary();
+  void limit_dirty_pages();
+  [[noreturn]] void fail(int error_number) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path temporary_;
+  FileDescriptor file_;  ///< Holds the lock. None after `commit`.
+  std::int64_t size_ = 0;
+  std::int64_t written_back_ = 0;  ///< The disk has been asked to write the bytes before this.
+};
+
+/// Makes `folder` if need be, and removes the temporary files that killed processes left there.
+/// Throws Error if no file can be made in it.
+void prepare_output_folder(const std::filesystem::path& folder);
+
+}  // namespace skysift

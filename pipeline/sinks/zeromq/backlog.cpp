@@ -1,0 +1,60 @@
+#include "pipeline/sinks/zeromq/backlog.h"
+
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace skysift {
+namespace {
+
+using Owner = std::shared_ptr<const void>;
+
+zmq::message_t shared_part(std::span<const std::byte> bytes, const Owner& owner) {
+  if (bytes.empty()) {
+    return {};
+  }
+  const auto release = [](void* /*data*/, void* share) { delete static_cast<Owner*>(share); };
+  return {const_cast<std::byte*>(bytes.data()), bytes.size(), release, new Owner(owner)};
+}
+
+}  // namespace
+
+/// Counts as backlog while it lives. It is mostly destroyed in libzmq's I/O thread.
+class Backlog::Loan {
+ public:
+  Loan(Backlog& backlog, WireMessage message) : backlog_(backlog), message_(std::move(message)) {
+    const std::lock_guard lock(backlog_.mutex_);
+    backlog_.bytes_ += message_.bytes();
+  }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    const std::lock_guard lock(backlog_.mutex_);
+    backlog_.bytes_ -= message_.bytes();
+    backlog_.shrunk_.notify_one();
+  }
+
+  [[nodiscard]] const WireMessage& message() const { return message_; }
+
+ private:
+  Backlog& backlog_;
+  WireMessage message_;
+};
+
+std::vector<zmq::message_t> Backlog::lend(WireMessage message) {
+  const auto loan = std::make_shared<const Loan>(*this, std::move(message));
+  std::vector<zmq::message_t> parts;
+  parts.push_back(shared_part(std::as_bytes(std::span(loan->message().topic)), loan));
+  parts.push_back(shared_part(std::as_bytes(std::span(loan->message().header)), loan));
+  for (const auto array : loan->message().arrays) {
+    parts.push_back(shared_part(array, loan));
+  }
+  return parts;
+}
+
+bool Backlog::wait_until_at_most(std::size_t bytes, std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return shrunk_.wait_for(lock, timeout, [&] { return bytes_ <= bytes; });
+}
+
+}  // namespace skysift

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "pipeline/wire/header.h"
+#include "pipeline/wire/input_file.h"
+
+namespace skysift {
+
+/// Reads a recording's headers and checks its structure. Arrays are skipped, so any size takes little memory.
+///
+/// Throws Error, with the path and the cause, for a file that is unreadable, cut short, corrupt, of a newer
+/// version or no recording at all.
+class RecordingReader {
+ public:
+  explicit RecordingReader(const std::filesystem::path& path);
+
+  /// Returns nothing after the last message.
+  std::optional<WireHeader> next();
+
+ private:
+  void check_ending() const;
+
+  std::filesystem::path path_;
+  InputFile input_;
+  std::set<std::string> unfinished_topics_;
+};
+
+}  // namespace skysift

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+#include <zmq.hpp>
+
+#include "pipeline/wire/header.h"
+#include "pipeline/wire/socket_io.h"
+
+namespace skysift {
+
+/// Receives from a `zeromq` sink, which need not be there yet. It reads only a few messages ahead.
+class Subscriber {
+ public:
+  /// Each topic is a stage, STAGE/FOLDER or STAGE/SOURCE; none means all. Throws UsageError.
+  Subscriber(const std::string& endpoint, const std::vector<std::string>& topics);
+
+  /// Waits for the next message. Returns nothing when asked to stop, or when the publisher has closed and all
+  /// its messages are read; a further call then waits for the next publisher.
+  /// Throws Error if a message is not in the wire format.
+  std::optional<WireHeader> next(const std::stop_token& stop);
+
+ private:
+  enum class Link { kWaiting, kConnected, kClosed };
+
+  void update_link();
+  [[nodiscard]] WireHeader decode(const std::vector<zmq::message_t>& parts) const;
+
+  std::string endpoint_;
+  zmq::context_t context_;
+  zmq::socket_t socket_;
+  SocketMonitor monitor_;
+  Link link_ = Link::kWaiting;
+};
+
+}  // namespace skysift

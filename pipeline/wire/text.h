@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace skysift {
+
+/// `text` with each byte that is not part of valid UTF-8 spelt out, as in `caf\xe9.mp4`.
+std::string escape_invalid_utf8(std::string_view text);
+
+/// "1 message", "2 messages".
+std::string count_of(std::int64_t count, std::string_view noun);
+
+/// What the system calls an error number. Thread-safe.
+std::string errno_text(int number = errno);
+
+}  // namespace skysift
