@@ -1,0 +1,13 @@
+"""Receive skysift's results, live or recorded, as NumPy arrays.
+
+import skysift
+
+for message in skysift.subscribe("tcp://127.0.0.1:5555"):  # or skysift.read("clip.mp4.msgpack")
+    print(message.source, message.frame, message["xy"])
+"""
+
+from ._client import read, subscribe
+from ._errors import Error, FormatError, IncompleteError
+from ._messages import End, Message
+
+__all__ = ["End", "Error", "FormatError", "IncompleteError", "Message", "read", "subscribe"]

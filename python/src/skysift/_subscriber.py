@@ -1,0 +1,118 @@
+"""Receives from a `zeromq` sink. This is the only module that needs pyzmq."""
+
+from __future__ import annotations
+
+import enum
+import re
+import time
+from collections.abc import Sequence
+
+import zmq
+from zmq.utils.monitor import parse_monitor_message
+
+from ._errors import FormatError
+from ._messages import End, Message
+from ._wire import array_specs, make_event, unpack_header
+
+_MESSAGES_AHEAD = 16
+_POLL_MILLISECONDS = 50
+
+
+class _Link(enum.Enum):
+    WAITING = enum.auto()
+    CONNECTED = enum.auto()
+    CLOSED = enum.auto()
+
+
+class Subscriber:
+    """Connects to a publisher, which need not be there yet. It reads only a few messages ahead."""
+
+    def __init__(self, endpoint: str, topics: Sequence[str]) -> None:
+        address = _address_of(endpoint)
+        prefixes = [_prefix_of(topic) for topic in topics] or [b""]
+        self._endpoint = endpoint
+        self._link = _Link.WAITING
+        self._context = zmq.Context()
+        self._context.setsockopt(zmq.LINGER, 0)
+        self._context.setsockopt(zmq.RCVHWM, 0)  # A full queue of monitor events would block libzmq.
+
+        self._socket = self._context.socket(zmq.SUB)
+        self._socket.setsockopt(zmq.RCVHWM, _MESSAGES_AHEAD)
+        self._socket.setsockopt(zmq.SNDHWM, 0)  # Subscriptions past this mark would be dropped.
+        self._socket.setsockopt(zmq.IPV6, address.startswith("tcp://["))
+        self._monitor = self._socket.get_monitor_socket(
+            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_CONNECT_RETRIED
+        )
+        self._poller = zmq.Poller()
+        self._poller.register(self._socket, zmq.POLLIN)
+        self._poller.register(self._monitor, zmq.POLLIN)
+
+        for prefix in prefixes:  # Subscriptions made before connecting reach the publisher together.
+            self._socket.setsockopt(zmq.SUBSCRIBE, prefix)
+        try:
+            self._socket.connect(address)
+        except zmq.ZMQError as error:
+            self.close()
+            raise ValueError(f"endpoint {endpoint!r}: {error}") from None
+
+    def close(self) -> None:
+        self._socket.disable_monitor()  # First, or libzmq would wait to hand an event to a closed socket.
+        self._monitor.close()
+        self._socket.close()
+        self._context.term()
+
+    def receive(self, timeout: float | None) -> Message | End | None:
+        """Returns None once the publisher has closed and all is read. The next call waits for a new one."""
+        start = time.monotonic()
+        while True:
+            if self._socket.poll(0):
+                return self._decode(self._socket.recv_multipart(copy=False))
+            if self._update_link():
+                continue  # The last messages may have come just before the event.
+            if self._link is _Link.CLOSED:
+                self._link = _Link.WAITING
+                return None
+            if timeout is not None and time.monotonic() - start >= timeout:
+                what = "no message from" if self._link is _Link.CONNECTED else "no publisher at"
+                raise TimeoutError(f"{what} {self._endpoint} for {timeout:g} s")
+            self._poller.poll(_POLL_MILLISECONDS)
+
+    def _update_link(self) -> bool:
+        """Returns whether there was any news."""
+        had_events = False
+        # libzmq reports a disconnection before it has queued the last messages, but the retry after.
+        while self._monitor.poll(0):
+            had_events = True
+            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                self._link = _Link.CONNECTED
+            elif self._link is _Link.CONNECTED:
+                self._link = _Link.CLOSED
+        return had_events
+
+    def _decode(self, parts: Sequence[zmq.Frame]) -> Message | End:
+        try:
+            if len(parts) < 2:
+                raise FormatError("the message has no header")
+            header = unpack_header(parts[1].buffer)
+            specs = array_specs(header, len(parts) - 2)
+            arrays = {spec.name: spec.view(part.buffer) for spec, part in zip(specs, parts[2:])}
+            return make_event(header, arrays)
+        except FormatError as error:
+            raise FormatError(f"{self._endpoint}: {error}") from None
+
+
+def _address_of(endpoint: str) -> str:
+    """Checks what libzmq would not: it wraps a port that is too large, and waits for ever."""
+    if re.fullmatch(r"ipc://.+", endpoint):
+        return endpoint
+    match = re.fullmatch(r"tcp://([^*]+):([0-9]+)", endpoint)
+    if not match or not 0 < int(match[2]) < 65536:
+        raise ValueError(f"endpoint {endpoint!r}: expected tcp://HOST:PORT or ipc://PATH")
+    return f"tcp://127.0.0.1:{match[2]}" if match[1] == "localhost" else endpoint
+
+
+def _prefix_of(topic: str) -> bytes:
+    """Ends in a slash, so that "features" does not select "features2"."""
+    spelt_out = topic.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return (spelt_out.removesuffix("/") + "/").encode() if topic else b""
