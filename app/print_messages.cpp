@@ -62,7 +62,7 @@ int dump_recording(const std::filesystem::path& path) {
 }
 
 int print_subscription(const std::string& endpoint, const std::vector<std::string>& topics, bool follow,
-                       std::stop_token stop) {
+                       const std::stop_token& stop) {
   Subscriber subscriber(endpoint, topics);
   HeaderPrinter printer;
   do {

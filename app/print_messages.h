@@ -16,6 +16,6 @@ int dump_recording(const std::filesystem::path& path);
 /// Waits for the publisher, and returns once it has closed; with `follow`, only when asked to stop.
 /// Throws UsageError for a wrong endpoint, and Error for a message that is not in the wire format.
 int print_subscription(const std::string& endpoint, const std::vector<std::string>& topics, bool follow,
-                       std::stop_token stop);
+                       const std::stop_token& stop);
 
 }  // namespace skysift

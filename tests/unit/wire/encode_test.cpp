@@ -10,14 +10,14 @@
 namespace skysift {
 namespace {
 
-using namespace std::string_literals;
+using namespace std::literals;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::StartsWith;
 
 // These bytes follow the MessagePack specification, not the encoder. Tags are in octal, as a hexadecimal
 // escape would run on into the letters after it: 020x is a map, 022x an array, 024x and 025x a string.
-const std::string kFrameHeader =
+constexpr std::string_view kFrameHeader =
     "\212"
     "\247version\001"
     "\245event\245frame"
@@ -28,7 +28,7 @@ const std::string kFrameHeader =
     "\250sequence\002"
     "\245width\xcd\x01\x40"
     "\246height\xcc\xf0"
-    "\246arrays\221\203\244name\245image\245dtype\245uint8\245shape\221\003"s;
+    "\246arrays\221\203\244name\245image\245dtype\245uint8\245shape\221\003"sv;
 
 TEST(Encode, FrameHasTheGoldenBytes) {
   const WireMessage encoded = encode_message(samples::message(2));
@@ -39,7 +39,7 @@ TEST(Encode, FrameHasTheGoldenBytes) {
 TEST(Encode, StillAlsoNamesItsFile) {
   Message still = samples::message(2);
   still.frame.file = "b.jpg";
-  EXPECT_EQ(encode_message(still).header, "\213" + kFrameHeader.substr(1) + "\244file\245b.jpg");
+  EXPECT_EQ(encode_message(still).header, "\213" + std::string(kFrameHeader.substr(1)) + "\244file\245b.jpg");
 }
 
 TEST(Encode, EndHasTheGoldenBytesForEachTopic) {
@@ -60,7 +60,8 @@ TEST(Encode, EndHasTheGoldenBytesForEachTopic) {
 }
 
 TEST(Encode, RecordHasTheGoldenBytes) {
-  EXPECT_EQ(samples::record_of(samples::message(2)), "\223\253gray/a.mp4/" + kFrameHeader + "\xc4\3\2\2\2");
+  EXPECT_EQ(samples::record_of(samples::message(2)),
+            "\223\253gray/a.mp4/" + std::string(kFrameHeader) + "\xc4\3\2\2\2");
   EXPECT_THAT(samples::record_of(samples::message(2, 0)), EndsWith("\xc4\0"s));
   EXPECT_THAT(samples::record_of(samples::message(2, 0x10203)), HasSubstr("\xc6\0\1\2\3\2\2"s));
   EXPECT_THAT(samples::record_of(samples::end(2)), StartsWith("\222\253gray/a.mp4/\210"));
