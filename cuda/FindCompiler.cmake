@@ -19,6 +19,8 @@ if(SKYSIFT_WITH_CUDA)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # The binary must start on hosts without a driver.
   enable_language(CUDA)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake does not know this flag.
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   message(STATUS "Back ends: CPU and CUDA")
 else()
   message(STATUS "Back ends: CPU only")

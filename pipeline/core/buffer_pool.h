@@ -2,19 +2,19 @@
 
 #include <cstddef>
 #include <deque>
+#include <memory>
 #include <mutex>
 
 #include "pipeline/core/device.h"
 
 namespace skysift {
 
-/// Recycles device buffers, so that a steady stream of frames allocates nothing. Thread-safe.
-///
-/// When a new size is asked for, idle buffers of other sizes are freed to make up for it.
-/// The pool must outlive its buffers.
+/// Recycles buffers, so that a steady stream of frames allocates nothing. Thread-safe.
+/// Its buffers may outlive it.
 class BufferPool {
  public:
-  explicit BufferPool(Device& device) : device_(device) {}
+  /// Before it allocates, the pool frees the longest idle buffers of other sizes, down to `idle_bytes`.
+  BufferPool(Device& device, std::size_t idle_bytes) : device_(device), idle_limit_(idle_bytes) {}
 
   Buffer take(std::size_t bytes);
 
@@ -24,11 +24,17 @@ class BufferPool {
     std::size_t bytes = 0;
   };
 
+  struct Shelf {
+    std::mutex mutex;
+    std::deque<Idle> buffers;  ///< Longest idle first.
+    std::size_t bytes = 0;
+  };
+
   Buffer reuse_or_allocate(std::size_t bytes);
 
   Device& device_;
-  std::mutex mutex_;
-  std::deque<Idle> idle_;  ///< Longest idle first.
+  const std::size_t idle_limit_;
+  const std::shared_ptr<Shelf> shelf_ = std::make_shared<Shelf>();
 };
 
 }  // namespace skysift

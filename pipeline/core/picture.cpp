@@ -17,7 +17,7 @@ Size turned(Size size, const Orientation& orientation) {
 }  // namespace
 
 void check_picture_size(Size size) {
-  if (std::max(size.width, size.height) > kMaxPictureSide || size.area() > kMaxPicturePixels) {
+  if (!is_within_limits(size)) {
     throw Error(fmt::format("a picture of {}x{} is past the limit of {} pixels a side and {} megapixels",
                             size.width, size.height, kMaxPictureSide, kMaxPicturePixels / 1'000'000));
   }

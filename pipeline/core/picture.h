@@ -11,6 +11,10 @@ namespace skysift {
 inline constexpr int kMaxPictureSide = 32768;
 inline constexpr std::size_t kMaxPicturePixels = 250'000'000;
 
+constexpr bool is_within_limits(Size size) {
+  return size.width <= kMaxPictureSide && size.height <= kMaxPictureSide && size.area() <= kMaxPicturePixels;
+}
+
 /// Throws Error if `size` is past the limits above.
 void check_picture_size(Size size);
 

@@ -1,0 +1,60 @@
+#include "app/backend.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include "pipeline/core/host_device.h"
+#include "stages/cpu/cpu_kernels.h"
+
+#ifdef SKYSIFT_WITH_CUDA
+#include "cuda/cuda_backend.h"
+#endif
+
+namespace skysift {
+
+std::string Backend::description() const {
+  if (device->is_host()) {
+    return fmt::format("{} with {}", device->name(), cpu_instruction_set());
+  }
+  return fmt::format("{}; {}", device->name(),
+                     hardware ? hardware->description() : "decoding in software, since " + hardware_absence);
+}
+
+Backend open_cpu_backend() {
+  return {"cpu", make_host_device(), make_cpu_kernels(), nullptr, ""};
+}
+
+Backend open_cuda_backend() {
+#ifdef SKYSIFT_WITH_CUDA
+  Backend backend{"cuda", make_cuda_device(), make_cuda_kernels(), nullptr, ""};
+  try {
+    backend.hardware = make_nvdec();
+  } catch (const Error& error) {
+    backend.hardware_absence = error.what();
+  }
+  return backend;
+#else
+  throw Error("this build has no CUDA back end; install the CUDA Toolkit and build again");
+#endif
+}
+
+Backend open_backend(const std::string& choice) {
+  std::string no_gpu;
+  if (choice != "cpu") {
+    try {
+      Backend backend = open_cuda_backend();
+      spdlog::info("Back end cuda: {}", backend.description());
+      return backend;
+    } catch (const Error& error) {
+      if (choice == "cuda") {
+        throw UsageError(fmt::format("--backend cuda: {}", error.what()));
+      }
+      no_gpu = fmt::format(" (no GPU: {})", error.what());
+    }
+  }
+  Backend backend = open_cpu_backend();
+  spdlog::info("Back end cpu: {}{}", backend.description(), no_gpu);
+  return backend;
+}
+
+}  // namespace skysift

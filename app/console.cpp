@@ -1,0 +1,79 @@
+#include "app/console.h"
+
+#include <fmt/chrono.h>
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+
+namespace skysift {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+constexpr int kAssumedColumns = 80;
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    result += code < ' ' || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return result;
+}
+
+/// Lines for a terminal are bare. Those for a file or a log collector begin with the time.
+class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  void show_status(const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    status_ = line;
+    write(fmt::format("{}{}", kEraseLine, status_));
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& entry) override {
+    std::string line(status_.empty() ? "" : kEraseLine);
+    if (!on_terminal_) {
+      line += fmt::format("{:%FT%TZ} ", fmt::gmtime(std::chrono::system_clock::to_time_t(entry.time)));
+    }
+    if (entry.level != spdlog::level::info) {
+      line += fmt::format("{}: ", spdlog::level::to_string_view(entry.level));
+    }
+    write(line + printable({entry.payload.data(), entry.payload.size()}) + '\n' + status_);
+  }
+
+  void flush_() override {}
+
+  static void write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+  const bool on_terminal_ = terminal_columns() > 0;
+  std::string status_;
+};
+
+const std::shared_ptr<ConsoleSink>& console() {
+  static const auto kConsole = std::make_shared<ConsoleSink>();
+  return kConsole;
+}
+
+}  // namespace
+
+void set_up_log() {
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("skysift", console()));
+}
+
+int terminal_columns() {
+  winsize window{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) {
+    return 0;
+  }
+  return window.ws_col > 0 ? window.ws_col : kAssumedColumns;
+}
+
+void show_status_line(const std::string& line) {
+  console()->show_status(line);
+}
+
+}  // namespace skysift

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// The commands that describe things. They print on standard output, and throw UsageError.
+
+namespace skysift {
+
+/// `skysift check`: the graph's stages in running order, with their arrays for frames of 1920x1080.
+void print_checked_graph(const std::string& graph, const std::vector<std::string>& overrides);
+
+/// `skysift stages`: every type of stage and sink, or only `type` if that is not empty.
+void print_types(const std::string& type);
+
+/// `skysift info`.
+void print_info();
+
+}  // namespace skysift

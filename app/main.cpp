@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+
+#include "app/console.h"
+#include "app/listings.h"
+#include "app/print_messages.h"
+#include "app/run_command.h"
+#include "app/signals.h"
+#include "config/load_graph.h"
+#include "pipeline/core/error.h"
+#include "pipeline/graph/options.h"
+
+namespace skysift {
+namespace {
+
+constexpr int kInputFailure = 1;
+constexpr int kUsageFailure = 2;
+constexpr int kMaxDecoderSessions = 64;
+
+/// Parses the command line, and runs the command that it names.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", SKYSIFT_VERSION);
+    app_.add_flag_callback("-v,--verbose", [] { spdlog::set_level(spdlog::level::debug); }, "Also log what FFmpeg reports");
+    app_.fallthrough();
+    add_run();
+    add_listings();
+    add_readers();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      reject_unknown_command(argc > 1 ? argv[1] : "--help");
+      app_.parse(argc, argv);
+    } catch (const CLI::RequiredError& error) {
+      fmt::print(stderr, "{}\n\n{}", error.what(), app_.help());
+      return kUsageFailure;
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kUsageFailure;
+    }
+    return status_;
+  }
+
+ private:
+  void add_graph_options(CLI::App& command) {
+    const std::string shipped = fmt::format("{}", fmt::join(shipped_graph_names(), ", "));
+    command.add_option("GRAPH", run_.graph, "A YAML file, or a shipped graph: " + shipped)->required();
+    command.add_option("--set", run_.overrides, "Change the graph, e.g. stages.features.max_keypoints=8192")
+        ->type_name("PATH=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void add_run() {
+    CLI::App& run = *app_.add_subcommand("run", "Run a graph over videos, stills and directories");
+    add_graph_options(run);
+    run.add_option("INPUT", run_.inputs, "Videos, stills or directories; they replace the graph's sources");
+    run.add_option("--out", run_.out_dir, "Where file sinks write")->type_name("DIR")->capture_default_str();
+    run.add_option("--publish", run_.publish, "Also publish what the graph records, e.g. tcp://127.0.0.1:5555")
+        ->type_name("ENDPOINT");
+    run.add_option("--backend", run_.backend, "auto takes the GPU if there is one")
+        ->transform(CLI::IsMember({"auto", "cpu", "cuda"}, CLI::ignore_case))
+        ->capture_default_str();
+    run.add_option("--decoder-sessions", run_.decoder_sessions,
+                   "The most NVDEC sessions at once; by default two for each engine. 0 decodes in software")
+        ->check(CLI::Range(0, kMaxDecoderSessions));
+    run.callback([this] { status_ = run_graph(run_, stop_on_signal()); });
+  }
+
+  void add_listings() {
+    CLI::App& check = *app_.add_subcommand("check", "Validate a graph, and print it as planned");
+    add_graph_options(check);
+    check.callback([this] { print_checked_graph(run_.graph, run_.overrides); });
+
+    CLI::App& stages = *app_.add_subcommand("stages", "List the types of stages and sinks, with their options");
+    stages.add_option("TYPE", type_, "Only this one");
+    stages.callback([this] { print_types(type_); });
+
+    app_.add_subcommand("info", "Show the GPU, decoders and vector instructions in use")->callback(print_info);
+  }
+
+  void add_readers() {
+    CLI::App& subscribe = *app_.add_subcommand("subscribe", "Print each published header as a line of JSON");
+    subscribe.add_option("ENDPOINT", origin_, "e.g. tcp://127.0.0.1:5555")->required();
+    subscribe.add_option("TOPIC", topics_, "STAGE or STAGE/SOURCE; by default, all");
+    subscribe.add_flag("--follow", follow_, "Wait for the next publisher when one closes");
+    subscribe.callback([this] { status_ = print_subscription(origin_, topics_, follow_, stop_on_signal()); });
+
+    CLI::App& dump = *app_.add_subcommand("dump", "Print each header of a recording as a line of JSON");
+    dump.add_option("RECORDING", origin_, "A .msgpack file")->required();
+    dump.callback([this] { status_ = dump_recording(origin_); });
+  }
+
+  void reject_unknown_command(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      names.push_back(command->get_name());
+    }
+    if (!word.starts_with('-') && std::ranges::find(names, word) == names.end()) {
+      throw UsageError(unknown_name("command", word, names));
+    }
+  }
+
+  CLI::App app_{"Runs a graph of vision stages over drone video", "skysift"};
+  RunArguments run_;
+  std::string type_;
+  std::string origin_;
+  std::vector<std::string> topics_;
+  bool follow_ = false;
+  int status_ = 0;
+};
+
+}  // namespace
+}  // namespace skysift
+
+int main(int argc, char** argv) {
+  try {
+    skysift::set_up_log();
+    return skysift::CommandLine().run(argc, argv);
+  } catch (const skysift::UsageError& error) {
+    spdlog::error("{}", error.what());
+    return skysift::kUsageFailure;
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+    return skysift::kInputFailure;
+  }
+}

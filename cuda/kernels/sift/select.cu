@@ -1,0 +1,128 @@
+// A counting sort on the leading bits of the scores finds the bins that hold the best candidates. Comparing
+// whole keys within each bin then gives every one of them its exact rank.
+
+#include <cub/block/block_scan.cuh>
+
+#include "cuda/kernels/sift/steps.cuh"
+#include "stages/sift/select.h"
+
+namespace skysift::sift {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kBlocksPerFrame = 64;
+constexpr int kBinsPerThread = kScoreBins / kThreads;
+
+/// 64 bins for each doubling of the score, from 2^12 down. The best come first.
+__device__ int bin_of(std::uint64_t key) {
+  constexpr int kBinBits = 6;
+  constexpr int kTop = (127 + 12) << kBinBits;
+  return clamp_to(kTop - static_cast<int>(key >> (32 + 23 - kBinBits)), 0, kScoreBins - 1);
+}
+
+/// Calls `work(i)` for the thread's share of 0..count - 1.
+template <class Work>
+__device__ void for_each_index(int count, const Work& work) {
+  for (int i = static_cast<int>(blockIdx.x * kThreads + threadIdx.x); i < count; i += kBlocksPerFrame * kThreads) {
+    work(i);
+  }
+}
+
+__global__ void __launch_bounds__(kThreads) tally_regions(OPERATION Sift op) {
+  __shared__ unsigned long long regions[kRegions * kRegions];
+  const int frame = static_cast<int>(blockIdx.y);
+  const bool has_region = threadIdx.x < kRegions * kRegions;
+  if (has_region) {
+    regions[threadIdx.x] = 0;
+  }
+  __syncthreads();
+  for_each_index(candidate_count(op, frame), [&](int i) {
+    const Candidate candidate = op.candidates[frame][i];
+    atomicAdd(&regions[region_of(op, candidate)], region_vote(candidate));
+  });
+  __syncthreads();
+  if (has_region && regions[threadIdx.x] != 0) {
+    atomicAdd(&op.tally[frame]->regions[threadIdx.x], regions[threadIdx.x]);
+  }
+}
+
+__global__ void __launch_bounds__(kThreads) score_candidates(OPERATION Sift op) {
+  const int frame = static_cast<int>(blockIdx.y);
+  Tally& tally = *op.tally[frame];
+  for_each_index(candidate_count(op, frame), [&](int i) {
+    Candidate candidate = op.candidates[frame][i];
+    candidate.score = score_of(op, tally, candidate);
+    op.candidates[frame][i].score = candidate.score;
+    atomicAdd(&tally.bin_counts[bin_of(rank_key(candidate))], 1);
+  });
+}
+
+/// Every block works out where the bins start, which is cheaper than another launch.
+__global__ void __launch_bounds__(kThreads) fill_bins(OPERATION Sift op) {
+  using Scan = cub::BlockScan<int, kThreads>;
+  __shared__ Scan::TempStorage scan_storage;
+  __shared__ int starts[kScoreBins];
+  const int frame = static_cast<int>(blockIdx.y);
+  Tally& tally = *op.tally[frame];
+
+  const int first_bin = static_cast<int>(threadIdx.x) * kBinsPerThread;
+  int counts[kBinsPerThread];
+  for (int i = 0; i < kBinsPerThread; ++i) {
+    counts[i] = tally.bin_counts[first_bin + i];
+  }
+  Scan(scan_storage).ExclusiveSum(counts, counts);
+  for (int i = 0; i < kBinsPerThread; ++i) {
+    starts[first_bin + i] = counts[i];
+    if (blockIdx.x == 0) {
+      tally.bin_starts[first_bin + i] = counts[i];
+    }
+  }
+  __syncthreads();
+
+  for_each_index(candidate_count(op, frame), [&](int i) {
+    const std::uint64_t key = rank_key(op.candidates[frame][i]);
+    const int bin = bin_of(key);
+    if (starts[bin] < op.max_keypoints) {
+      op.ranked[frame][starts[bin] + atomicAdd(&tally.bin_fills[bin], 1)] = {key, i};
+    }
+  });
+}
+
+__global__ void __launch_bounds__(kThreads) rank_in_bins(OPERATION Sift op) {
+  const int frame = static_cast<int>(blockIdx.y);
+  const Tally& tally = *op.tally[frame];
+  const Ranked* ranked = op.ranked[frame];
+  const int wanted = selected_count(op, frame);
+  if (wanted == 0) {
+    return;
+  }
+  const int last_bin = bin_of(ranked[wanted - 1].key);
+  for_each_index(tally.bin_starts[last_bin] + tally.bin_counts[last_bin], [&](int i) {
+    constexpr int kStride = 16;  // Compared between checks, so that their loads overlap.
+    const Ranked mine = ranked[i];
+    const int bin = bin_of(mine.key);
+    const int end = tally.bin_starts[bin] + tally.bin_counts[bin];
+    int rank = tally.bin_starts[bin];
+    for (int first = rank; first < end && rank < wanted; first += kStride) {
+#pragma unroll
+      for (int other = first; other < first + kStride; ++other) {
+        rank += other < end && ranked[other].key > mine.key ? 1 : 0;
+      }
+    }
+    if (rank < wanted) {
+      op.selected[frame][rank] = op.candidates[frame][mine.candidate];
+    }
+  });
+}
+
+}  // namespace
+
+void select_on_gpu(const Sift& op, int frames, cudaStream_t stream) {
+  const cuda::Launch launch{dim3(kBlocksPerFrame, frames), kThreads, stream};
+  launch(tally_regions, op);
+  launch(score_candidates, op);
+  launch(fill_bins, op);
+  launch(rank_in_bins, op);
+}
+
+}  // namespace skysift::sift

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ffnvcodec/dynlink_loader.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "pipeline/core/view.h"
+
+namespace skysift::cuda {
+
+/// What decides whether the engines can decode a stream.
+struct StreamShape {
+  cudaVideoCodec codec;
+  cudaVideoChromaFormat chroma;
+  int bit_depth;
+  Size coded;
+
+  bool operator==(const StreamShape&) const = default;
+};
+
+/// The driver's decoding library. It is loaded at run time, so that the program starts without it.
+class NvdecApi {
+ public:
+  /// Throws Error if it is not installed.
+  NvdecApi();
+  ~NvdecApi() { cuvid_free_functions(&functions_); }
+  NvdecApi(const NvdecApi&) = delete;
+  NvdecApi& operator=(const NvdecApi&) = delete;
+
+  /// Makes the GPU's context current on this thread, as the library's functions need.
+  static void enter();
+
+  const CuvidFunctions* operator->() const { return functions_; }
+
+  [[nodiscard]] CUVIDDECODECAPS abilities(const StreamShape& shape) const;
+  /// Why the engines cannot decode such a stream; nothing if they can.
+  [[nodiscard]] std::optional<std::string> objection(const StreamShape& shape) const;
+
+ private:
+  CuvidFunctions* functions_ = nullptr;
+};
+
+}  // namespace skysift::cuda

@@ -1,0 +1,226 @@
+#include "cuda/nvdec/nvdec_session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/sources/libav/libav.h"
+#include "pipeline/sources/video/nal_units.h"
+
+namespace skysift::cuda {
+namespace {
+
+/// Pictures that are sent to the engine before the first of them is fetched, so that it never idles.
+constexpr int kDisplayDelay = 2;
+constexpr int kMaxSurfaces = 32;
+
+void require(CUresult result, const char* what) {
+  if (result != CUDA_SUCCESS) {
+    throw HardwareRefusal(fmt::format("NVDEC failed to {} (error {})", what, static_cast<int>(result)));
+  }
+}
+
+StreamShape shape_of(const CUVIDEOFORMAT& video) {
+  return {video.codec, video.chroma_format, video.bit_depth_luma_minus8 + 8,
+          {static_cast<int>(video.coded_width), static_cast<int>(video.coded_height)}};
+}
+
+}  // namespace
+
+cudaVideoCodec codec_of(const AVCodecParameters& stream) {
+  return stream.codec_id == AV_CODEC_ID_H264 ? cudaVideoCodec_H264 : cudaVideoCodec_HEVC;
+}
+
+NvdecSession::NvdecSession(const NvdecApi& api, const AVCodecParameters& stream, const PictureStore& store)
+    : api_(api), stream_(stream), store_(store) {}
+
+NvdecSession::~NvdecSession() {
+  cudaSetDevice(0);
+  if (parser_ != nullptr) {
+    api_->cuvidDestroyVideoParser(parser_);
+  }
+  close_decoder();
+}
+
+void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
+  if (parser_ == nullptr) {
+    open_parser();
+  }
+  incoming_ = {av::timestamp(packet.pts), (packet.flags & AV_PKT_FLAG_KEY) != 0, (packet.flags & AV_PKT_FLAG_DISCARD) != 0};
+  decoded_any_ = false;
+  CUVIDSOURCEDATAPACKET data{};
+  data.flags = CUVID_PKT_ENDOFPICTURE;
+  data.payload = packet.data;
+  data.payload_size = packet.size;
+  const bool parsed = parse(data, handle);
+
+  // The parser passes over what it cannot make sense of without a word.
+  const bool is_hevc = stream_.codec_id == AV_CODEC_ID_HEVC;
+  if (!parsed || (!decoded_any_ && read_packet_head(av::bytes_of(packet), is_hevc).role != PictureRole::kNone)) {
+    handle({});
+  }
+}
+
+void NvdecSession::drain(const DecodedHandler& handle) {
+  if (parser_ == nullptr) {
+    return;
+  }
+  CUVIDSOURCEDATAPACKET data{};
+  data.flags = CUVID_PKT_ENDOFSTREAM;
+  if (!parse(data, handle)) {
+    handle({});
+  }
+  api_->cuvidDestroyVideoParser(std::exchange(parser_, nullptr));
+}
+
+void NvdecSession::open_parser() {
+  NvdecApi::enter();
+  CUVIDPARSERPARAMS settings{};
+  settings.CodecType = codec_of(stream_);
+  settings.ulMaxNumDecodeSurfaces = 1;  // The sequence callback gives the real number.
+  settings.ulErrorThreshold = 100;
+  settings.ulMaxDisplayDelay = kDisplayDelay;
+  settings.pUserData = this;
+  settings.pfnSequenceCallback = callback<CUVIDEOFORMAT, &NvdecSession::on_sequence>;
+  settings.pfnDecodePicture = callback<CUVIDPICPARAMS, &NvdecSession::on_decode>;
+  settings.pfnDisplayPicture = callback<CUVIDPARSERDISPINFO, &NvdecSession::on_display>;
+  require(api_->cuvidCreateVideoParser(&parser_, &settings), "create a parser");
+}
+
+bool NvdecSession::parse(CUVIDSOURCEDATAPACKET& data, const DecodedHandler& handle) {
+  NvdecApi::enter();
+  handle_ = &handle;
+  const CUresult result = api_->cuvidParseVideoData(parser_, &data);
+  if (failure_) {
+    std::rethrow_exception(failure_);
+  }
+  return result == CUDA_SUCCESS;
+}
+
+template <class Argument, int (NvdecSession::*kMember)(Argument&)>
+int NvdecSession::callback(void* session, Argument* argument) noexcept {
+  auto& self = *static_cast<NvdecSession*>(session);
+  try {
+    return self.failure_ ? 0 : (self.*kMember)(*argument);
+  } catch (...) {
+    self.failure_ = std::current_exception();
+    return 0;
+  }
+}
+
+int NvdecSession::on_sequence(CUVIDEOFORMAT& video) {
+  const int surfaces = std::min(video.min_num_decode_surfaces + kDisplayDelay, kMaxSurfaces);
+  if (decoder_ == nullptr || shape_of(video) != shape_of(video_) || surfaces > surfaces_) {
+    close_decoder();
+    surfaces_ = surfaces;
+    open_decoder(video);
+  }
+  video_ = video;
+  format_ = format_of(video);
+  return surfaces_;
+}
+
+void NvdecSession::open_decoder(const CUVIDEOFORMAT& video) {
+  if (const std::optional<std::string> objection = api_.objection(shape_of(video))) {
+    throw HardwareRefusal(*objection);
+  }
+  const bool deep = video.bit_depth_luma_minus8 > 0;
+  CUVIDDECODECREATEINFO settings{};
+  settings.CodecType = video.codec;
+  settings.ChromaFormat = video.chroma_format;
+  settings.bitDepthMinus8 = video.bit_depth_luma_minus8;
+  if (video.chroma_format == cudaVideoChromaFormat_444) {
+    settings.OutputFormat = deep ? cudaVideoSurfaceFormat_YUV444_16Bit : cudaVideoSurfaceFormat_YUV444;
+  } else {
+    settings.OutputFormat = deep ? cudaVideoSurfaceFormat_P016 : cudaVideoSurfaceFormat_NV12;
+  }
+  settings.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
+  settings.ulCreationFlags = cudaVideoCreate_PreferCUVID;
+  settings.ulWidth = settings.ulTargetWidth = video.coded_width;
+  settings.ulHeight = settings.ulTargetHeight = video.coded_height;
+  settings.ulNumDecodeSurfaces = surfaces_;
+  settings.ulNumOutputSurfaces = 1;
+  require(api_->cuvidCreateDecoder(&decoder_, &settings), "create a decoder");
+}
+
+void NvdecSession::close_decoder() {
+  if (decoder_ != nullptr) {
+    api_->cuvidDestroyDecoder(std::exchange(decoder_, nullptr));
+  }
+}
+
+/// Where the bitstream leaves range and matrix open, the container's tags count.
+PictureFormat NvdecSession::format_of(const CUVIDEOFORMAT& video) const {
+  const auto& signal = video.video_signal_description;
+  PictureFormat format;
+  format.stored = {video.display_area.right - video.display_area.left, video.display_area.bottom - video.display_area.top};
+  format.extra_bits = video.bit_depth_luma_minus8 > 0 ? 8 : 0;  // Deep samples fill the top of 16 bits.
+  format.full_range = signal.video_full_range_flag != 0 || stream_.color_range == AVCOL_RANGE_JPEG;
+  if (store_.keep_color) {
+    const bool subsampled = video.chroma_format == cudaVideoChromaFormat_420;
+    const bool tagged = signal.matrix_coefficients != AVCOL_SPC_RGB && signal.matrix_coefficients != AVCOL_SPC_UNSPECIFIED;
+    format.layout = subsampled ? PixelLayout::kSemiPlanar : PixelLayout::kPlanar;
+    format.chroma_shift_x = format.chroma_shift_y = subsampled ? 1 : 0;
+    format.matrix = av::color_matrix(tagged ? signal.matrix_coefficients : static_cast<int>(stream_.color_space), format.stored);
+  }
+  return format;
+}
+
+int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
+  Tag& tag = tags_.at(picture.CurrPicIdx);
+  if (picture.field_pic_flag == 0 || picture.second_field == 0) {
+    tag = incoming_;
+  }
+  tag.failed |= decoder_ == nullptr || api_->cuvidDecodePicture(decoder_, &picture) != CUDA_SUCCESS;
+  decoded_any_ = true;
+  return 1;
+}
+
+int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
+  const Tag tag = tags_.at(picture.picture_index);
+  if (tag.failed) {
+    (*handle_)({});
+  }
+  if (tag.failed || tag.discard) {
+    return 1;
+  }
+
+  Picture result{format_, store_.pool.take(format_.bytes())};
+  CUVIDPROCPARAMS settings{};
+  settings.progressive_frame = 1;
+  settings.output_stream = copies_.handle();
+  unsigned long long surface = 0;
+  unsigned pitch = 0;
+  require(api_->cuvidMapVideoFrame(decoder_, picture.picture_index, &surface, &pitch, &settings), "hand over a picture");
+  CUVIDGETDECODESTATUS status{};
+  api_->cuvidGetDecodeStatus(decoder_, picture.picture_index, &status);  // Leaves it unset if it cannot tell.
+  copy_planes(reinterpret_cast<const std::byte*>(surface), pitch, result.pixels.get());  // NOLINT(performance-no-int-to-ptr)
+  require(api_->cuvidUnmapVideoFrame(decoder_, surface), "take back a picture");
+
+  if (status.decodeStatus == cuvidDecodeStatus_Error || status.decodeStatus == cuvidDecodeStatus_Error_Concealed) {
+    (*handle_)({});
+  } else {
+    (*handle_)({std::move(result), tag.timestamp, tag.is_key});
+  }
+  return 1;
+}
+
+void NvdecSession::copy_planes(const std::byte* surface, unsigned pitch, std::byte* out) {
+  const int planes = format_.layout == PixelLayout::kLuma ? 1 : (format_.layout == PixelLayout::kSemiPlanar ? 2 : 3);
+  const std::size_t sample_bytes = format_.sample_bytes();
+  for (int plane = 0; plane < planes; ++plane) {
+    // An interleaved chroma row is as long as a luma row, whose length is even.
+    const std::size_t row_bytes = format_.stored.width * sample_bytes;
+    const std::size_t rows = plane == 0 ? format_.stored.height : format_.chroma().height;
+    const std::size_t first_row = plane * round_up<std::size_t>(video_.coded_height, 2) +
+                                  (video_.display_area.top >> (plane == 0 ? 0 : format_.chroma_shift_y));
+    const std::byte* from = surface + first_row * pitch + video_.display_area.left * sample_bytes;
+    check(cudaMemcpy2DAsync(out, row_bytes, from, pitch, row_bytes, rows, cudaMemcpyDeviceToDevice, copies_.handle()),
+          "copying a decoded picture");
+    out += row_bytes * rows;
+  }
+  copies_.finish();
+}
+
+}  // namespace skysift::cuda

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <exception>
+
+#include "cuda/nvdec/nvdec_api.h"
+#include "cuda/runtime/stream.h"
+#include "pipeline/sources/decoder.h"
+
+namespace skysift::cuda {
+
+/// One NVDEC decoder, fed by the driver's parser.
+///
+/// It drives the engine directly rather than through libavcodec, which would rebuild the decoder at every cut,
+/// wait for each picture before it sends the next, and never ask the engine whether a picture was damaged.
+class NvdecSession final : public Decoder {
+ public:
+  NvdecSession(const NvdecApi& api, const AVCodecParameters& stream, const PictureStore& store);
+  ~NvdecSession() override;
+  NvdecSession(const NvdecSession&) = delete;
+  NvdecSession& operator=(const NvdecSession&) = delete;
+
+  void send(const AVPacket& packet, const DecodedHandler& handle) override;
+  void drain(const DecodedHandler& handle) override;
+
+ private:
+  /// What the packet said of the picture in a surface.
+  struct Tag {
+    std::optional<std::int64_t> timestamp;
+    bool is_key = false;
+    bool discard = false;
+    bool failed = false;
+  };
+
+  /// Lets the parser, which is C, call a member that may throw.
+  template <class Argument, int (NvdecSession::*kMember)(Argument&)>
+  static int callback(void* session, Argument* argument) noexcept;
+
+  void open_parser();
+  bool parse(CUVIDSOURCEDATAPACKET& data, const DecodedHandler& handle);
+  int on_sequence(CUVIDEOFORMAT& video);
+  int on_decode(CUVIDPICPARAMS& picture);
+  int on_display(CUVIDPARSERDISPINFO& picture);
+  void open_decoder(const CUVIDEOFORMAT& video);
+  void close_decoder();
+  [[nodiscard]] PictureFormat format_of(const CUVIDEOFORMAT& video) const;
+  void copy_planes(const std::byte* surface, unsigned pitch, std::byte* out);
+
+  const NvdecApi& api_;
+  const AVCodecParameters& stream_;
+  PictureStore store_;
+  Stream copies_{Stream::Priority::kHigh};
+  CUvideoparser parser_ = nullptr;
+  CUvideodecoder decoder_ = nullptr;
+  CUVIDEOFORMAT video_{};
+  int surfaces_ = 0;
+  PictureFormat format_;
+  std::array<Tag, 64> tags_;  ///< By surface.
+
+  // For the callbacks of one call to the parser.
+  const DecodedHandler* handle_ = nullptr;
+  Tag incoming_;
+  bool decoded_any_ = false;
+  std::exception_ptr failure_;
+};
+
+cudaVideoCodec codec_of(const AVCodecParameters& stream);
+
+}  // namespace skysift::cuda

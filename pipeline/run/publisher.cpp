@@ -1,0 +1,99 @@
+#include "pipeline/run/publisher.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "pipeline/core/host_device.h"
+
+namespace skysift {
+namespace {
+
+constexpr std::size_t kIdleStorageBytes = std::size_t{64} << 20;
+
+bool has_overflowed(const PortData& results, int frame) {
+  return results.port->length_offset() && *results.length()[frame] < 0;
+}
+
+}  // namespace
+
+Publisher::Publisher(const Graph& graph, std::deque<SinkWorker>& sinks)
+    : graph_(graph),
+      sinks_(sinks),
+      sinks_by_stage_(graph.stages.size()),
+      host_(make_host_device()),
+      storage_(*host_, kIdleStorageBytes) {
+  for (SinkWorker& sink : sinks) {
+    for (const std::size_t stage : sink.description().stages) {
+      sinks_by_stage_[stage].push_back(&sink);
+    }
+  }
+}
+
+void Publisher::publish(const Slot& slot) {
+  for (int frame = 0; frame < std::ssize(slot.entries()); ++frame) {
+    publish_frame(slot, frame);
+  }
+  for (const std::shared_ptr<SourceRun>& source : slot.ended) {
+    publish_end(source);
+  }
+}
+
+void Publisher::publish_frame(const Slot& slot, int frame) {
+  const Slot::Entry& entry = slot.entries()[frame];
+  SourceRun& source = *entry.source;
+  source.sequences.resize(graph_.stages.size());
+  for (std::size_t index = 0; index < graph_.stages.size(); ++index) {
+    const Graph::Stage& stage = graph_.stages[index];
+    if (sinks_by_stage_[index].empty() || entry.predecessors < stage.history) {
+      continue;
+    }
+    const PortData results = slot.results(index);
+    if (has_overflowed(results, frame)) {
+      source.report_damage(source.input().path, fmt::format("stage \"{}\" found more than it has room for in frame {}",
+                                                            stage.name, entry.frame.info.index));
+      continue;
+    }
+    const std::shared_ptr<Message> message = copy_out(results, frame);
+    message->stage = stage.name;
+    message->source = source.input().name;
+    message->sequence = source.sequences[index]++;
+    message->frame = entry.frame.info;
+    for (SinkWorker* sink : sinks_by_stage_[index]) {
+      sink->push(entry.source, message, results.port->bytes());
+    }
+  }
+  source.count_frame();
+}
+
+std::shared_ptr<Message> Publisher::copy_out(const PortData& results, int frame) {
+  const Port& port = *results.port;
+  Buffer storage = storage_.take(port.bytes());
+  auto message = std::make_shared<Message>();
+  for (std::size_t index = 0; index < port.arrays().size(); ++index) {
+    ArraySpec spec = port.arrays()[index];
+    if (port.length_offset()) {
+      spec.shape[0] = *results.length()[frame];
+    }
+    const std::span<std::byte> bytes(storage.get() + port.offset(index), spec.bytes());
+    std::memcpy(bytes.data(), results.array<std::byte>(index)[frame], bytes.size());
+    message->arrays.push_back({std::move(spec), bytes});
+  }
+  message->storage = std::move(storage);
+  return message;
+}
+
+void Publisher::publish_end(const std::shared_ptr<SourceRun>& source) {
+  if (source->frames() == 0) {
+    return;
+  }
+  for (SinkWorker& sink : sinks_) {
+    SourceEnd end{source->input().name, source->status(), source->frames(), {}};
+    for (const std::size_t stage : sink.description().stages) {
+      end.topics.push_back({graph_.stages[stage].name, source->sequences[stage]});
+    }
+    sink.push(source, std::move(end), 0);
+  }
+}
+
+}  // namespace skysift

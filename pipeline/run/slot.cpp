@@ -1,0 +1,109 @@
+#include "pipeline/run/slot.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace skysift {
+
+void Slot::prepare(std::shared_ptr<const Plan> plan) {
+  const auto grow = [&](Block& block, std::size_t bytes, Buffer (Device::*allocate)(std::size_t)) {
+    if (block.bytes < bytes) {
+      block = {};  // The old memory goes first, so that both need not fit.
+      block = {(device_.*allocate)(bytes), bytes};
+    }
+  };
+  grow(arena_, plan->arena_bytes(), &Device::allocate);
+  if (!device_.is_host()) {
+    grow(staging_, plan->staging_bytes(), &Device::allocate_staging);
+  }
+  plan_ = std::move(plan);
+}
+
+void Slot::add(std::shared_ptr<SourceRun> source, Frame frame) {
+  if (!source->carry || source->carry->format != plan_->format) {
+    auto carry = std::make_shared<Carry>();
+    carry->format = plan_->format;
+    for (const Plan::Step& step : plan_->steps) {
+      carry->outputs.push_back(step.previous ? device_.allocate(step.stage.output.bytes()) : nullptr);
+    }
+    source->carry = std::move(carry);
+  }
+  std::shared_ptr<Carry> carry = source->carry;
+  const std::int64_t predecessors = carry->frames++;
+  pictures_.push_back(frame.picture.pixels.get());
+  entries_.push_back({std::move(source), std::move(frame), std::move(carry), predecessors});
+}
+
+void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
+  if (entries_.empty()) {
+    return;
+  }
+  for (std::size_t stage = 0; stage < plan_->steps.size(); ++stage) {
+    const Plan::Step& step = plan_->steps[stage];
+    run_stage(stage);
+    if (step.previous) {
+      gather_previous(stage, *carried[stage]);
+    }
+    if (step.download && !device_.is_host()) {
+      queue_->copy(results(stage).memory[0], output(stage).memory[0], entries_.size() * step.stage.output.bytes());
+    }
+  }
+}
+
+void Slot::run_stage(std::size_t stage) {
+  inputs_.clear();
+  for (const Graph::Input& input : graph_.stages[stage].inputs) {
+    const Plan::Step& step = plan_->steps[input.stage];
+    inputs_.push_back(plan_->data(step, arena_.memory.get(), input.previous ? step.previous.value() : step.output));
+  }
+  const Batch batch{.frames = static_cast<int>(entries_.size()),
+                    .pictures = pictures_,
+                    .inputs = inputs_,
+                    .output = output(stage),
+                    .scratch = {arena_.memory.get() + plan_->scratch * plan_->batch_frames, plan_->scratch_bytes}};
+  plan_->steps[stage].stage.enqueue(batch, *queue_);
+}
+
+// Each frame's predecessor is copied beside it, so that stages see two plain batches and keep no state.
+void Slot::gather_previous(std::size_t stage, Event& carried) {
+  const Plan::Step& step = plan_->steps[stage];
+  const std::size_t bytes = step.stage.output.bytes();
+  const Strided<std::byte> current = output(stage).memory;
+  const Strided<std::byte> previous = plan_->data(step, arena_.memory.get(), step.previous.value()).memory;
+
+  queue_->wait(carried);
+  for (int frame = 0; frame < std::ssize(entries_); ++frame) {
+    const Entry& entry = entries_[frame];
+    std::byte* carry = entry.carry->outputs[stage].get();
+    int before = frame - 1;
+    while (before >= 0 && entries_[before].carry != entry.carry) {
+      --before;
+    }
+    if (entry.predecessors == 0) {
+      queue_->fill(previous[frame], std::byte{0}, bytes);  // What comes of this is not sent.
+    } else {
+      queue_->copy(previous[frame], before >= 0 ? current[before] : carry, bytes);
+    }
+    if (entry.predecessors + 1 == entry.carry->frames) {
+      queue_->copy(carry, current[frame], bytes);
+    }
+  }
+  queue_->record(carried);
+}
+
+PortData Slot::output(std::size_t stage) const {
+  return plan_->data(plan_->steps[stage], arena_.memory.get(), plan_->steps[stage].output);
+}
+
+PortData Slot::results(std::size_t stage) const {
+  const Plan::Step& step = plan_->steps[stage];
+  return device_.is_host() ? output(stage) : plan_->data(step, staging_.memory.get(), step.download.value());
+}
+
+void Slot::clear() {
+  entries_.clear();
+  pictures_.clear();
+  ended.clear();
+}
+
+}  // namespace skysift

@@ -1,0 +1,139 @@
+#include "pipeline/sources/libav/frame_importer.h"
+
+#include <fmt/format.h>
+
+#include "pipeline/core/error.h"
+
+namespace skysift {
+namespace {
+
+const AVPixFmtDescriptor& descriptor_of(const AVFrame& frame) {
+  return *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
+}
+
+bool is_gray(const AVPixFmtDescriptor& pixels) {
+  return pixels.nb_components <= 2 && (pixels.flags & AV_PIX_FMT_FLAG_PAL) == 0;
+}
+
+bool is_yuv(const AVPixFmtDescriptor& pixels) {
+  return pixels.nb_components >= 3 && (pixels.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) == 0;
+}
+
+/// Whether each component has a plane to itself, with 8 to 16 bits in the low end of each sample.
+bool has_plain_planes(const AVPixFmtDescriptor& pixels) {
+  const int sample_bytes = pixels.comp[0].depth > 8 ? 2 : 1;
+  for (int i = 0; i < pixels.nb_components; ++i) {
+    const AVComponentDescriptor& part = pixels.comp[i];
+    if (part.plane != i || part.step != sample_bytes || part.shift != 0 || part.depth < 8 || part.depth > 16) {
+      return false;
+    }
+  }
+  return (pixels.flags & (AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_FLOAT)) == 0;
+}
+
+bool needs_conversion(const AVFrame& frame) {
+  const AVPixFmtDescriptor& pixels = descriptor_of(frame);
+  return frame.format != AV_PIX_FMT_RGB24 && !((is_gray(pixels) || is_yuv(pixels)) && has_plain_planes(pixels));
+}
+
+/// Untagged gray is full range, and untagged YUV is limited.
+bool is_full_range(const AVFrame& frame) {
+  const AVPixFmtDescriptor& pixels = descriptor_of(frame);
+  if (is_gray(pixels)) {
+    return frame.color_range != AVCOL_RANGE_MPEG;
+  }
+  return frame.color_range == AVCOL_RANGE_JPEG || std::string_view(pixels.name).starts_with("yuvj");
+}
+
+PictureFormat format_of(const AVFrame& frame, bool keep_color) {
+  PictureFormat format;
+  format.stored = {frame.width, frame.height};
+  if (frame.format == AV_PIX_FMT_RGB24) {
+    format.layout = PixelLayout::kRgb;
+    return format;
+  }
+  const AVPixFmtDescriptor& pixels = descriptor_of(frame);
+  format.extra_bits = pixels.comp[0].depth - 8;
+  format.full_range = is_full_range(frame);
+  if (keep_color && is_yuv(pixels)) {
+    format.layout = PixelLayout::kPlanar;
+    format.chroma_shift_x = pixels.log2_chroma_w;
+    format.chroma_shift_y = pixels.log2_chroma_h;
+    format.matrix = av::color_matrix(frame.colorspace, format.stored);
+  }
+  return format;
+}
+
+void pack_planes(const AVFrame& frame, const PictureFormat& format, std::byte* out) {
+  const int planes = format.layout == PixelLayout::kPlanar ? 3 : 1;
+  for (int plane = 0; plane < planes; ++plane) {
+    const Size size = plane == 0 ? format.stored : format.chroma();
+    const int row_bytes = size.width * (format.layout == PixelLayout::kRgb ? 3 : format.sample_bytes());
+    av_image_copy_plane(reinterpret_cast<std::uint8_t*>(out), row_bytes, frame.data[plane], frame.linesize[plane],
+                        row_bytes, size.height);
+    out += static_cast<std::size_t>(row_bytes) * size.height;
+  }
+}
+
+}  // namespace
+
+Picture FrameImporter::import(const AVFrame& frame) {
+  check_picture_size({frame.width, frame.height});
+  const av::Owned<AVFrame> converted = needs_conversion(frame) ? convert(frame) : nullptr;
+  const AVFrame& source = converted ? *converted : frame;
+
+  Picture picture{format_of(source, store_.keep_color), nullptr};
+  picture.format.orientation = av::orientation_of(frame);
+  picture.pixels = store_.pool.take(picture.format.bytes());
+  if (store_.device.is_host()) {
+    pack_planes(source, picture.format, picture.pixels.get());
+  } else {
+    upload(source, picture);
+  }
+  return picture;
+}
+
+void FrameImporter::upload(const AVFrame& frame, Picture& picture) {
+  const std::size_t bytes = picture.format.bytes();
+  if (!queue_) {
+    queue_ = store_.device.make_queue();
+  }
+  if (staging_bytes_ < bytes) {
+    staging_ = store_.device.allocate_staging(bytes);
+    staging_bytes_ = bytes;
+  }
+  pack_planes(frame, picture.format, staging_.get());
+  queue_->copy(picture.pixels.get(), staging_.get(), bytes);
+  queue_->finish();
+}
+
+av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
+  const AVPixFmtDescriptor& pixels = descriptor_of(frame);
+  const bool deep = pixels.comp[0].depth > 8;
+  AVPixelFormat target = AV_PIX_FMT_RGB24;
+  if (is_gray(pixels)) {
+    target = deep ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
+  } else if (is_yuv(pixels)) {
+    target = deep ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
+  }
+  constexpr int kExact = SWS_POINT | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
+  converter_.reset(sws_getCachedContext(converter_.release(), frame.width, frame.height,
+                                        static_cast<AVPixelFormat>(frame.format), frame.width, frame.height, target,
+                                        kExact, nullptr, nullptr, nullptr));
+  if (!converter_) {
+    throw Error(fmt::format("the pixel format {} is not supported", pixels.name));
+  }
+
+  av::Owned<AVFrame> converted = av::own(av_frame_alloc());
+  converted->format = target;
+  converted->width = frame.width;
+  converted->height = frame.height;
+  converted->color_range = frame.color_range;
+  converted->colorspace = frame.colorspace;
+  av::check(av_frame_get_buffer(converted.get(), 0), "cannot allocate a picture");
+  av::check(sws_scale(converter_.get(), frame.data, frame.linesize, 0, frame.height, converted->data, converted->linesize),
+            "cannot convert a picture");
+  return converted;
+}
+
+}  // namespace skysift

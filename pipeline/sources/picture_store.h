@@ -1,0 +1,22 @@
+#pragma once
+
+#include "pipeline/core/buffer_pool.h"
+#include "pipeline/core/device.h"
+#include "pipeline/core/picture.h"
+
+namespace skysift {
+
+/// A picture in the device's memory.
+struct Picture {
+  PictureFormat format;
+  Buffer pixels;
+};
+
+/// Where decoders put their pictures.
+struct PictureStore {
+  Device& device;
+  BufferPool& pool;
+  bool keep_color;  ///< If false, YUV pictures are stored as PixelLayout::kLuma.
+};
+
+}  // namespace skysift

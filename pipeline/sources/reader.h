@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "pipeline/core/message.h"
+#include "pipeline/sources/decode_budget.h"
+#include "pipeline/sources/decoder.h"
+#include "pipeline/sources/inputs.h"
+
+namespace skysift {
+
+struct Frame {
+  FrameInfo info;
+  Picture picture;
+};
+
+/// Takes what a reader finds in one input. All calls come from the thread that called the reader.
+class FrameReceiver {
+ public:
+  virtual ~FrameReceiver() = default;
+
+  /// An estimate, for showing progress.
+  virtual void expect(std::int64_t frames) = 0;
+  /// May block, and may throw to end the reading.
+  virtual void receive(Frame frame) = 0;
+  /// Part of the input is lost; the reading goes on.
+  virtual void damaged(const std::filesystem::path& file, const std::string& cause) = 0;
+};
+
+struct ReadContext {
+  PictureStore store;
+  DecodeBudget& budget;
+  DecodingHardware* hardware;  ///< Null to decode in software.
+};
+
+/// Both give the input's intact frames in order, and throw Error, with the cause alone, if they cannot go on.
+void read_video(const Input& input, const ReadContext& context, FrameReceiver& receiver);
+void read_stills(const Input& input, const ReadContext& context, FrameReceiver& receiver);
+
+}  // namespace skysift

@@ -1,0 +1,126 @@
+#include "pipeline/sources/video/piece_cutter.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace skysift {
+namespace {
+
+/// A session idles briefly between pieces, so very short ones are joined.
+constexpr std::size_t kMinPackets = 10;
+/// Past either of these, a piece ends without closing, so that memory is bounded however rare key frames are.
+constexpr std::size_t kMaxPackets = 1000;
+constexpr std::size_t kMaxBytes = std::size_t{128} << 20;
+/// More than the standards allow to be in force at once.
+constexpr std::size_t kMaxParameterSets = 300;
+constexpr std::size_t kMaxParameterSetBytes = 4096;
+
+bool is_leading(PictureRole role) {
+  return role == PictureRole::kLeading || role == PictureRole::kStraddling;
+}
+
+}  // namespace
+
+PieceCutter::PieceCutter(Demuxer& demuxer)
+    : demuxer_(demuxer), is_hevc_(demuxer.stream().codecpar->codec_id == AV_CODEC_ID_HEVC) {
+  AVBSFContext* filter = nullptr;
+  av::check(av_bsf_list_parse_str(is_hevc_ ? "hevc_mp4toannexb" : "h264_mp4toannexb", &filter), "cannot set up the stream");
+  to_annex_b_ = av::own(filter);
+  av::check(avcodec_parameters_copy(filter->par_in, demuxer.stream().codecpar), "cannot set up the stream");
+  av::check(av_bsf_init(filter), "the stream's header is damaged");
+  remember(read_packet_head({parameters().extradata, static_cast<std::size_t>(parameters().extradata_size)}, is_hevc_));
+  upcoming_.opens = true;
+}
+
+std::optional<Piece> PieceCutter::next() {
+  Piece piece = std::exchange(upcoming_, {});
+  std::size_t bytes = 0;
+  while (std::optional<Unit> unit = take_unit()) {
+    const bool is_start = unit->role == PictureRole::kRestart || unit->role == PictureRole::kOpenStart;
+    if (is_start && piece.packets.size() >= kMinPackets) {
+      cut_before(std::move(*unit), piece);
+      return piece;
+    }
+    bytes += unit->packet->size;
+    piece.packets.push_back(std::exchange(at_start_, false) ? with_parameter_sets(*unit->packet) : std::move(unit->packet));
+    if (piece.packets.size() >= kMaxPackets || bytes >= kMaxBytes) {
+      return piece;
+    }
+  }
+  if (piece.packets.empty() && piece.opens) {
+    upcoming_.opens = true;
+    return std::nullopt;
+  }
+  piece.closes = true;
+  upcoming_.opens = true;
+  return piece;
+}
+
+void PieceCutter::cut_before(Unit start, Piece& piece) {
+  piece.closes = true;
+  upcoming_.opens = true;
+  upcoming_.packets.push_back(with_parameter_sets(*start.packet));
+  if (start.role == PictureRole::kRestart) {
+    return;
+  }
+
+  const std::size_t own_packets = piece.packets.size();
+  start.packet->flags |= AV_PKT_FLAG_DISCARD;
+  piece.packets.push_back(std::move(start.packet));
+  while ((peeked_ = read_unit()) && is_leading(peeked_->role) && piece.packets.size() < 2 * kMaxPackets) {
+    piece.packets.push_back(std::move(peeked_->packet));
+  }
+  if (piece.packets.size() == own_packets + 1) {
+    piece.packets.pop_back();  // No picture leads it, so the key frame need not be borrowed.
+  }
+}
+
+std::optional<PieceCutter::Unit> PieceCutter::take_unit() {
+  return peeked_ ? std::exchange(peeked_, std::nullopt) : read_unit();
+}
+
+std::optional<PieceCutter::Unit> PieceCutter::read_unit() {
+  while (av::Owned<AVPacket> packet = demuxer_.read()) {
+    const av::Owned<AVPacket> original = av::own(av_packet_clone(packet.get()));
+    const bool converted = av_bsf_send_packet(to_annex_b_.get(), packet.get()) >= 0 &&
+                           av_bsf_receive_packet(to_annex_b_.get(), packet.get()) >= 0;
+    const PacketHead head = converted ? read_packet_head(av::bytes_of(*packet), is_hevc_) : PacketHead{};
+    remember(head);
+    if (head.role == PictureRole::kJunk) {
+      demuxer_.reject(*original);
+      drop_straddling_ = true;
+    } else if (head.role == PictureRole::kOther) {
+      drop_straddling_ = false;
+    }
+    if (head.role != PictureRole::kJunk && !(head.role == PictureRole::kStraddling && drop_straddling_)) {
+      return Unit{std::move(packet), head.role};
+    }
+  }
+  return std::nullopt;
+}
+
+void PieceCutter::remember(const PacketHead& head) {
+  for (const std::span<const std::uint8_t> set : head.parameter_sets) {
+    if (set.size() <= kMaxParameterSetBytes) {
+      std::erase_if(parameter_sets_, [&](const auto& known) { return std::ranges::equal(known, set); });
+      parameter_sets_.emplace_back(set.begin(), set.end());
+    }
+    if (parameter_sets_.size() > kMaxParameterSets) {
+      parameter_sets_.pop_front();
+    }
+  }
+}
+
+av::Owned<AVPacket> PieceCutter::with_parameter_sets(const AVPacket& packet) const {
+  std::vector<std::uint8_t> prefix;
+  for (const std::vector<std::uint8_t>& set : parameter_sets_) {
+    prefix.insert(prefix.end(), {0, 0, 0, 1});
+    prefix.insert(prefix.end(), set.begin(), set.end());
+  }
+  av::Owned<AVPacket> joined = av::make_packet(prefix.size() + packet.size);
+  av::check(av_packet_copy_props(joined.get(), &packet), "cannot copy a packet");
+  std::ranges::copy(av::bytes_of(packet), std::ranges::copy(prefix, joined->data).out);
+  return joined;
+}
+
+}  // namespace skysift

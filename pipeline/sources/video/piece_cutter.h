@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "pipeline/sources/libav/demuxer.h"
+#include "pipeline/sources/video/nal_units.h"
+
+namespace skysift {
+
+/// A run of packets in Annex B form. The pictures of all pieces, in order, are those of the stream.
+struct Piece {
+  std::vector<av::Owned<AVPacket>> packets;
+  bool opens = false;   ///< It needs nothing from the piece before.
+  bool closes = false;  ///< The next piece needs nothing from it.
+};
+
+/// Cuts an H.264 or HEVC stream at its key frames, so that several sessions can decode it at once.
+///
+/// Each piece that opens begins with all parameter sets seen so far. At an open GOP of HEVC, the leading
+/// pictures stay with the earlier piece, which borrows the key frame. H.264 is cut at IDR pictures only, since
+/// its other key frames do not promise exact pictures.
+class PieceCutter {
+ public:
+  explicit PieceCutter(Demuxer& demuxer);
+
+  /// The stream as the pieces have it.
+  [[nodiscard]] const AVCodecParameters& parameters() const { return *to_annex_b_->par_out; }
+
+  /// Nothing at the end.
+  std::optional<Piece> next();
+
+ private:
+  struct Unit {
+    av::Owned<AVPacket> packet;
+    PictureRole role;
+  };
+
+  std::optional<Unit> read_unit();
+  std::optional<Unit> take_unit();
+  void remember(const PacketHead& head);
+  [[nodiscard]] av::Owned<AVPacket> with_parameter_sets(const AVPacket& packet) const;
+  void cut_before(Unit start, Piece& piece);
+
+  Demuxer& demuxer_;
+  bool is_hevc_;
+  av::Owned<AVBSFContext> to_annex_b_;
+  std::deque<std::vector<std::uint8_t>> parameter_sets_;  ///< Distinct, and the latest last.
+  std::optional<Unit> peeked_;
+  Piece upcoming_;
+  bool at_start_ = true;
+  bool drop_straddling_ = true;  ///< Those of the stream's first key frame refer to pictures that it lacks.
+};
+
+}  // namespace skysift

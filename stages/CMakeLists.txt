@@ -1,0 +1,8 @@
+find_package(TBB REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+
+skysift_folder_library(stages)
+target_link_libraries(skysift_stages PUBLIC skysift_pipeline PkgConfig::highway TBB::tbb)
+# Shared math uses operators, which scalable vectors lack. The x86 targets here add nothing that it needs.
+target_compile_definitions(skysift_stages PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

@@ -1,0 +1,87 @@
+#include "stages/frame/frame.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "stages/common/image_bytes.h"
+#include "stages/resize/resize.h"
+
+namespace skysift {
+namespace {
+
+/// The shares of red and of blue in the luma.
+std::pair<double, double> luma_shares(ColorMatrix matrix) {
+  switch (matrix) {
+    case ColorMatrix::kBt709:
+      return {0.2126, 0.0722};
+    case ColorMatrix::kBt2020:
+      return {0.2627, 0.0593};
+    default:
+      return {0.299, 0.114};
+  }
+}
+
+YuvToRgb yuv_to_rgb(const PictureFormat& format) {
+  const auto [red, blue] = luma_shares(format.matrix);
+  const double green = 1 - red - blue;
+  const double unit = 1 << format.extra_bits;
+  const double chroma_gain = (format.full_range ? 1 : 255.0 / 224) / unit;
+  const double red_from_v = 2 * (1 - red) * chroma_gain;
+  const double blue_from_u = 2 * (1 - blue) * chroma_gain;
+  return {.black = static_cast<float>(format.full_range ? 0 : 16 * unit),
+          .luma_gain = static_cast<float>((format.full_range ? 1 : 255.0 / 219) / unit),
+          .neutral = static_cast<float>(128 * unit),
+          .red_from_v = static_cast<float>(red_from_v),
+          .green_from_u = static_cast<float>(-blue_from_u * blue / green),
+          .green_from_v = static_cast<float>(-red_from_v * red / green),
+          .blue_from_u = static_cast<float>(blue_from_u)};
+}
+
+void enqueue_upright(const PictureFormat& format, const Batch& batch, const PortData& out, const Kernels& kernels,
+                     Queue& queue) {
+  Pictures pictures{.data = {}, .format = format};
+  std::ranges::copy(batch.pictures, pictures.data);
+  if (out.port->kind() == kColorImage) {
+    kernels.launch(FrameToColor{pictures, out.image<Rgb>(), yuv_to_rgb(format)}, batch.frames, queue);
+  } else if (format.layout != PixelLayout::kRgb && format.extra_bits == 0 && format.orientation == Orientation{}) {
+    kernels.launch(PlainFrameToLuma{pictures, out.image<std::uint8_t>()}, batch.frames, queue);
+  } else {
+    kernels.launch(FrameToLuma{pictures, out.image<std::uint8_t>()}, batch.frames, queue);
+  }
+}
+
+StagePlan plan_frame(Kind kind, const PlanContext& context, const Kernels& kernels) {
+  const PictureFormat& format = context.format;
+  const Port output = Port::image(kind, format.displayed());
+  if (format.upright() == format.displayed()) {
+    return {.output = output, .enqueue = [&kernels, format](const Batch& batch, Queue& queue) {
+              enqueue_upright(format, batch, batch.output, kernels, queue);
+            }};
+  }
+
+  const Port upright = Port::image(kind, format.upright());
+  const Resizer stretch(context.device, format.upright(), format.displayed(), channels_of(upright));
+  const auto enqueue = [&kernels, format, upright, stretch](const Batch& batch, Queue& queue) {
+    const PortData narrow{&upright, batch.scratch};
+    enqueue_upright(format, batch, narrow, kernels, queue);
+    const Strided<std::byte> scratch = batch.scratch.at<std::byte>(upright.bytes());
+    kernels.launch(stretch.operation(image_bytes(narrow).read_only(), image_bytes(batch.output), scratch),
+                   batch.frames, queue);
+  };
+  return {output, upright.bytes() + stretch.scratch_bytes(), enqueue};
+}
+
+}  // namespace
+
+StageType describe_frame(Kind kind, const Kernels& kernels) {
+  return {
+      .name = "frame",
+      .summary = "The decoded picture as a player shows it",
+      .inputs = {},
+      .output = kind,
+      .arrays = kind == kColorImage ? "image uint8 (H, W, 3)" : "image uint8 (H, W)",
+      .plan = [kind, &kernels](const PlanContext& context) { return plan_frame(kind, context, kernels); },
+  };
+}
+
+}  // namespace skysift

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+
+#include "pipeline/core/picture.h"
+#include "pipeline/graph/stage.h"
+#include "stages/common/kernels.h"
+#include "stages/common/lanes.h"
+#include "stages/grayscale/grayscale.h"
+
+namespace skysift {
+
+/// A batch of decoded pictures of one format, addressed by upright position.
+struct Pictures {
+  struct Position {
+    int x, y;
+  };
+
+  const std::byte* data[kMaxBatchFrames];
+  PictureFormat format;
+
+  [[nodiscard]] HOST_DEVICE Position stored_position(int x, int y) const {
+    const Orientation& turn = format.orientation;
+    const Size& stored = format.stored;
+    if (turn.transpose) {
+      return {turn.mirror_y ? stored.width - 1 - y : y, turn.mirror_x ? stored.height - 1 - x : x};
+    }
+    return {turn.mirror_x ? stored.width - 1 - x : x, turn.mirror_y ? stored.height - 1 - y : y};
+  }
+
+  [[nodiscard]] HOST_DEVICE int index_of(Position at) const { return at.y * format.stored.width + at.x; }
+
+  /// A sample at its stored depth. `index` counts from the start of the first plane.
+  [[nodiscard]] HOST_DEVICE int sample(int index, int frame) const {
+    return format.extra_bits > 0 ? reinterpret_cast<const std::uint16_t*>(data[frame])[index]
+                                 : reinterpret_cast<const std::uint8_t*>(data[frame])[index];
+  }
+
+  [[nodiscard]] HOST_DEVICE Rgb rgb(int index, int frame) const {
+    return reinterpret_cast<const Rgb*>(data[frame])[index];
+  }
+};
+
+/// Stretches 16..235 to 0..255: ((luma - 16) * 255 + 109) / 219, with the division done as a product.
+HOST_DEVICE std::uint8_t expand_luma_range(int luma) {
+  return static_cast<std::uint8_t>(((clamp_to(luma, 16, 235) - 16) * 76309 + 32768) >> 16);
+}
+
+struct FrameToLuma {
+  Pictures in;
+  View<std::uint8_t> out;
+
+  HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const {
+    const int index = in.index_of(in.stored_position(x, y));
+    if (in.format.layout == PixelLayout::kRgb) {
+      return gray_of(in.rgb(index, frame));
+    }
+    const int bits = in.format.extra_bits;
+    const int luma = clamp_to((in.sample(index, frame) + ((1 << bits) >> 1)) >> bits, 0, 255);
+    return in.format.full_range ? static_cast<std::uint8_t>(luma) : expand_luma_range(luma);
+  }
+};
+
+/// The luma of upright 8-bit video, which is most of it, without the choices that FrameToLuma has to make.
+struct PlainFrameToLuma {
+  Pictures in;
+  View<std::uint8_t> out;
+
+  HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const {
+    const auto* row = reinterpret_cast<const std::uint8_t*>(in.data[frame]) + in.index_of({0, y});
+    return in.format.full_range ? row[x] : expand_luma_range(row[x]);
+  }
+};
+
+/// Takes samples at their stored depth to 0..255.
+struct YuvToRgb {
+  float black, luma_gain, neutral;
+  float red_from_v, green_from_u, green_from_v, blue_from_u;
+};
+
+struct FrameToColor {
+  Pictures in;
+  View<Rgb> out;
+  YuvToRgb matrix;
+
+  HOST_DEVICE Rgb operator()(int x, int y, int frame) const {
+    const PictureFormat& format = in.format;
+    const Pictures::Position at = in.stored_position(x, y);
+    if (format.layout == PixelLayout::kRgb) {
+      return in.rgb(in.index_of(at), frame);
+    }
+    const float luma = (static_cast<float>(in.sample(in.index_of(at), frame)) - matrix.black) * matrix.luma_gain;
+    if (format.layout == PixelLayout::kLuma) {
+      return {to_byte(luma), to_byte(luma), to_byte(luma)};
+    }
+    const Size chroma = format.chroma();
+    const int site = (at.y >> format.chroma_shift_y) * chroma.width + (at.x >> format.chroma_shift_x);
+    const bool planar = format.layout == PixelLayout::kPlanar;
+    const int u_index = static_cast<int>(format.stored.area()) + (planar ? site : 2 * site);
+    const int v_index = u_index + (planar ? static_cast<int>(chroma.area()) : 1);
+    const float u = static_cast<float>(in.sample(u_index, frame)) - matrix.neutral;
+    const float v = static_cast<float>(in.sample(v_index, frame)) - matrix.neutral;
+    return {to_byte(luma + matrix.red_from_v * v),
+            to_byte(luma + matrix.green_from_u * u + matrix.green_from_v * v),
+            to_byte(luma + matrix.blue_from_u * u)};
+  }
+};
+
+/// The stage that makes a gray or colour image of a decoded frame: upright, with square pixels.
+StageType describe_frame(Kind kind, const Kernels& kernels);
+
+}  // namespace skysift

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "stages/crop/crop.h"
+#include "stages/frame/frame.h"
+#include "stages/grayscale/grayscale.h"
+#include "stages/resize/resize.h"
+#include "stages/scale_space/dog.h"
+#include "stages/scale_space/octaves.h"
+#include "stages/sift/sift.h"
+
+namespace skysift {
+
+template <class... Ops>
+struct OperationList {};
+
+/// Every operation. Each back end gets a kernel for each; those with a `describe` function are stage types.
+// clang-format off
+using Operations = OperationList<
+    Grayscale,
+    Resize,
+    Crop,
+    Octaves,
+    Dog,
+    Sift,
+    FrameToLuma,
+    PlainFrameToLuma,
+    FrameToColor,
+    GrayToFloat,
+    Decimate>;
+// clang-format on
+
+}  // namespace skysift

@@ -1,0 +1,94 @@
+#include "tests/support/stage_runner.h"
+
+#include <algorithm>
+
+#include "stages/catalog.h"
+
+namespace skysift::testing {
+namespace {
+
+constexpr std::size_t kGuardBytes = 4096;
+
+}  // namespace
+
+StageRunner::StageRunner(const Backend& backend, const std::string& type, const Settings& settings, const Port& input, int frames)
+    : device_(*backend.device),
+      catalog_(make_stage_catalog(backend.kernels)),
+      queue_(device_.make_queue()),
+      frames_(frames),
+      inputs_{input},
+      input_stride_(input.bytes()) {
+  plan(catalog_.types.at(std::ranges::find(catalog_.types, type, &StageType::name) - catalog_.types.begin()), settings, {});
+}
+
+StageRunner::StageRunner(const Backend& backend, Kind kind, const PictureFormat& format, int frames)
+    : device_(*backend.device),
+      catalog_(make_stage_catalog(backend.kernels)),
+      queue_(device_.make_queue()),
+      frames_(frames),
+      input_stride_(round_up(format.bytes(), BlockLayout::kAlignment)) {
+  plan(kind == kGrayImage ? catalog_.frame_luma : catalog_.frame_color, {}, format);
+}
+
+void StageRunner::plan(const StageType& type, const Settings& settings, const PictureFormat& format) {
+  NodeSpec node;
+  for (const auto& [key, value] : settings) {
+    node.settings.push_back({{key, "test"}, {value, "test"}});
+  }
+  const Options options(type.options, node, type.name);
+  if (type.check) {
+    type.check(options);
+  }
+  const StagePlan& planned = plan_.emplace(type.plan({options, inputs_, format, device_}));
+
+  BlockLayout layout;
+  scratch_stride_ = round_up(planned.scratch_bytes, BlockLayout::kAlignment);
+  guards_.push_back(layout.add(kGuardBytes));
+  output_offset_ = layout.add(planned.output.bytes() * frames_);
+  guards_.push_back(layout.add(kGuardBytes));
+  scratch_offset_ = layout.add(scratch_stride_ * frames_);
+  guards_.push_back(layout.add(kGuardBytes));
+  memory_ = device_.allocate(layout.size());
+  input_ = device_.allocate(input_stride_ * frames_);
+  queue_->fill(memory_.get(), kPoison, layout.size());
+  queue_->fill(input_.get(), kPoison, input_stride_ * frames_);
+}
+
+void StageRunner::set_input(int frame, std::span<const std::byte> bytes) {
+  queue_->copy(input_.get() + frame * input_stride_, bytes.data(), bytes.size());
+  queue_->finish();
+}
+
+void StageRunner::enqueue() {
+  const Strided<std::byte> input{input_.get(), input_stride_};
+  std::vector<const std::byte*> pictures(frames_);
+  for (int frame = 0; frame < frames_; ++frame) {
+    pictures[frame] = input[frame];
+  }
+  const PortData data{inputs_.data(), input};
+  const Batch batch{.frames = frames_,
+                    .pictures = pictures,
+                    .inputs = {&data, inputs_.size()},
+                    .output = {&plan_->output, {memory_.get() + output_offset_, plan_->output.bytes()}},
+                    .scratch = {memory_.get() + scratch_offset_, scratch_stride_}};
+  plan_->enqueue(batch, *queue_);
+}
+
+std::vector<std::byte> StageRunner::output(int frame) {
+  return download(output_offset_ + frame * plan_->output.bytes(), plan_->output.bytes());
+}
+
+bool StageRunner::guards_are_intact() {
+  return std::ranges::all_of(guards_, [&](std::size_t offset) {
+    return download(offset, kGuardBytes) == std::vector(kGuardBytes, kPoison);
+  });
+}
+
+std::vector<std::byte> StageRunner::download(std::size_t offset, std::size_t bytes) {
+  std::vector<std::byte> result(bytes);
+  queue_->copy(result.data(), memory_.get() + offset, bytes);
+  queue_->finish();
+  return result;
+}
+
+}  // namespace skysift::testing

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "app/backend.h"
+#include "pipeline/graph/stage.h"
+
+namespace skysift::testing {
+
+using Settings = std::map<std::string, std::string>;
+
+/// One stage on its own, with its memory for a batch. Outputs, scratch and the bytes around them start poisoned.
+class StageRunner {
+ public:
+  /// `type` is a stage type that takes `input`.
+  StageRunner(const Backend& backend, const std::string& type, const Settings& settings, const Port& input, int frames);
+  /// The stage that makes an image of `kind` from decoded pictures.
+  StageRunner(const Backend& backend, Kind kind, const PictureFormat& format, int frames);
+
+  /// A decoded picture, or the input port's bytes as it lays them out.
+  void set_input(int frame, std::span<const std::byte> bytes);
+  void enqueue();
+  void finish() { queue_->finish(); }
+
+  [[nodiscard]] const Port& output_port() const { return plan_->output; }
+  [[nodiscard]] std::size_t input_stride() const { return input_stride_; }
+  /// A frame's output as its port lays it out, padding included.
+  [[nodiscard]] std::vector<std::byte> output(int frame);
+  /// Whether the bytes before and after the outputs and the scratch are still poisoned.
+  [[nodiscard]] bool guards_are_intact();
+
+  static constexpr std::byte kPoison{0xCD};
+
+ private:
+  void plan(const StageType& type, const Settings& settings, const PictureFormat& format);
+  std::vector<std::byte> download(std::size_t offset, std::size_t bytes);
+
+  Device& device_;
+  StageCatalog catalog_;
+  std::unique_ptr<Queue> queue_;
+  int frames_;
+  std::vector<Port> inputs_;
+  std::size_t input_stride_;
+  std::optional<StagePlan> plan_;
+  Buffer input_;
+  Buffer memory_;  ///< Guard, outputs, guard, scratch, guard.
+  std::size_t output_offset_ = 0;
+  std::size_t scratch_offset_ = 0;
+  std::size_t scratch_stride_ = 0;
+  std::vector<std::size_t> guards_;
+};
+
+}  // namespace skysift::testing
