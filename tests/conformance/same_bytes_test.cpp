@@ -1,8 +1,10 @@
 // Every stage gives the same bytes on every run, in every batch, and on every back end with FMA.
 
+#include <string>
 #include <vector>
 
 #include "tests/conformance/support/compare.h"
+#include "tests/conformance/support/pictures.h"
 #include "tests/conformance/support/scenes.h"
 
 namespace skysift::conformance {
@@ -13,6 +15,21 @@ constexpr Size kSize{261, 67};
 void check_on_noise(const Target& target, const std::string& type, const Settings& settings, int channels) {
   const std::vector<Image> frames = noise_frames(kSize, channels, 3);
   expect_same_bytes(target, stage_of(type, settings, frames[0]), bytes_of(frames));
+}
+
+TEST_P(Conformance, SameBytesFromFrame) {
+  const Orientation clockwise{.transpose = true, .mirror_x = true};
+  const std::vector<PictureFormat> formats{
+      {kSize, PixelLayout::kSemiPlanar, 0, 1, 1, /*full_range=*/false, ColorMatrix::kBt709, {}},
+      {kSize, PixelLayout::kPlanar, 2, 1, 1, /*full_range=*/true, ColorMatrix::kBt2020, clockwise, 1.5}};
+  for (const PictureFormat& format : formats) {
+    std::vector<Bytes> inputs;
+    for (int frame = 0; frame < 3; ++frame) {
+      inputs.push_back(bytes_of(noise_picture(format, frame)));
+    }
+    expect_same_bytes(GetParam(), frame_stage(kGrayImage, format), inputs);
+    expect_same_bytes(GetParam(), frame_stage(kColorImage, format), inputs);
+  }
 }
 
 TEST_P(Conformance, SameBytesFromGrayscale) {

@@ -98,6 +98,19 @@ void expect_bytes_of_best_cpu(const Target& target, const Stage& stage, const st
   }
 }
 
+void expect_images(const Target& target, const std::string& type, const Settings& settings,
+                   const std::vector<Image>& frames, const std::function<Image(const Image&)>& reference,
+                   double tolerance) {
+  const Stage stage = stage_of(type, settings, frames.front());
+  const std::vector<Bytes> inputs = bytes_of(frames);
+  const std::vector<Output> outputs = run_batch(target, stage, inputs);
+  for (std::size_t frame = 0; frame < frames.size(); ++frame) {
+    EXPECT_TRUE(is_near(outputs[frame].image(), reference(frames[frame]), tolerance))
+        << fmt::format("Frame {} of {}", frame, stage.description);
+  }
+  expect_bytes_of_best_cpu(target, stage, inputs, outputs);
+}
+
 void expect_same_bytes(const Target& target, const Stage& stage, const std::vector<Bytes>& inputs,
                        int largest_batch) {
   std::vector<Output> alone;
