@@ -94,11 +94,17 @@ build_folder() {
 
 # build PRESET TARGET [CMAKE_OPTION...]
 build() {
-  local preset=$1 target=$2
+  local preset=$1 target=$2 folder
   shift 2
+  folder=$(build_folder "$preset")
   say "Building $target ($preset)"
+  # CMake 3.25 orders pkg-config's -isystem flags differently on its first pass than on all later ones.
+  # Building after only one pass would make the next run compile everything again.
+  if [[ ! -f $folder/build.ninja ]]; then
+    cmake -S "$ROOT" --preset "$preset" "$@" >/dev/null
+  fi
   cmake -S "$ROOT" --preset "$preset" "$@" >&2
-  cmake --build "$(build_folder "$preset")" --target "$target" --parallel "$(build_jobs)" >&2
+  cmake --build "$folder" --target "$target" --parallel "$(build_jobs)" >&2
 }
 
 make_venv() {
