@@ -89,7 +89,7 @@ int run_graph(const RunArguments& arguments, const std::stop_token& stop) {
     destinations = run_job(job, progress);
   }
   log_summary(progress, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), destinations);
-  return progress.complete == progress.sources ? 0 : 1;
+  return progress.complete == progress.sources && !stop.stop_requested() ? 0 : 1;
 }
 
 }  // namespace skysift

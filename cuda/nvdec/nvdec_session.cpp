@@ -58,7 +58,7 @@ void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
   // The parser passes over what it cannot make sense of without a word.
   const bool is_hevc = stream_.codec_id == AV_CODEC_ID_HEVC;
   if (!parsed || (!decoded_any_ && read_packet_head(av::bytes_of(packet), is_hevc).role != PictureRole::kNone)) {
-    handle({});
+    handle({std::nullopt, incoming_.timestamp});
   }
 }
 

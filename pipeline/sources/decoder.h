@@ -15,6 +15,7 @@ struct AVPacket;
 namespace skysift {
 
 /// What comes out of a decoder, in the order of display: a picture, or word that one was damaged.
+/// Word of a packet that gave no picture comes a few pictures early, with that packet's timestamp.
 struct Decoded {
   std::optional<Picture> picture;
   std::optional<std::int64_t> timestamp;  ///< The packet's, in the stream's time base.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <utility>
@@ -117,12 +118,32 @@ av::Owned<AVPacket> Demuxer::read() {
       continue;
     } else if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
       reject(*packet);
-    } else if (!skipping_ || (packet->flags & AV_PKT_FLAG_KEY) != 0) {
-      skipping_ = false;
+    } else if (admit(*packet)) {
       return packet;
     }
   }
   return nullptr;
+}
+
+bool Demuxer::admit(const AVPacket& packet) {
+  const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
+  if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
+    resumed_ = std::exchange(skipping_, false) ? timestamp : std::nullopt;
+    latest_ = timestamp;
+  }
+  // In an open GOP, the pictures shown before a key frame need those that were skipped.
+  if (skipping_ || (timestamp && timestamp < resumed_)) {
+    return false;
+  }
+  if (timestamp && timestamp < latest_ && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    reordered_.insert(*timestamp);
+  }
+  latest_ = std::max(latest_, timestamp);
+  return true;
+}
+
+bool Demuxer::is_reordered(std::int64_t timestamp) {
+  return reordered_.erase(timestamp) > 0;
 }
 
 void Demuxer::reject(const AVPacket& packet) {

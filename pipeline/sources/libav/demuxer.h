@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "pipeline/sources/libav/libav.h"
@@ -22,6 +24,10 @@ class Demuxer {
   /// For damage that the caller finds in the packet that it read last.
   void reject(const AVPacket& packet);
 
+  /// Whether that picture is shown before one that it is decoded after, and so may be built on it.
+  /// Ask once for each picture, in the order of display.
+  bool is_reordered(std::int64_t timestamp);
+
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
   [[nodiscard]] double pixel_aspect() const;
   [[nodiscard]] double frame_rate() const;
@@ -30,12 +36,16 @@ class Demuxer {
 
  private:
   void check_index_against_size();
+  bool admit(const AVPacket& packet);
 
   DamageHandler on_damage_;
   av::Owned<AVFormatContext> file_;
   AVStream* stream_ = nullptr;
   bool skipping_ = false;
   bool ended_ = false;
+  std::optional<std::int64_t> latest_;   ///< The highest timestamp since the last key frame.
+  std::optional<std::int64_t> resumed_;  ///< That of the last key frame, if packets were skipped before it.
+  std::set<std::int64_t> reordered_;
 };
 
 }  // namespace skysift

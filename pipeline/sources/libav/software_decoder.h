@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "pipeline/sources/decoder.h"
 #include "pipeline/sources/libav/frame_importer.h"
 #include "pipeline/sources/libav/libav.h"
@@ -21,6 +23,7 @@ class SoftwareDecoder final : public Decoder {
   av::Owned<AVCodecContext> codec_;
   av::Owned<AVFrame> frame_ = av::own(av_frame_alloc());
   FrameImporter importer_;
+  std::deque<std::int64_t> in_threads_;  ///< The timestamps of the packets that have no verdict yet.
 };
 
 }  // namespace skysift

@@ -88,7 +88,6 @@ std::optional<PieceCutter::Unit> PieceCutter::read_unit() {
     remember(head);
     if (head.role == PictureRole::kJunk) {
       demuxer_.reject(*original);
-      drop_straddling_ = true;
     } else if (head.role == PictureRole::kOther) {
       drop_straddling_ = false;
     }
