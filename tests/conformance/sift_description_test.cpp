@@ -87,11 +87,13 @@ TEST_P(Conformance, SiftDescriptorsAreThoseOfTheTextbook) {
     const std::vector<Keypoint> keypoints = run_sift(GetParam(), scene.gray, scene.settings);
     std::vector<double> inner;
     std::vector<double> outer;
+    std::vector<double> largest_bin_ratios;
     for (const Peak& peak : scene.peaks) {
       for (const Keypoint& keypoint : keypoints_on(peak, keypoints)) {
         const reference::Descriptor textbook = descriptor_of(scene.octaves, peak, keypoint.angle);
         std::vector<double>& cosines = is_inner(peak, scene.gray.size) ? inner : outer;
         cosines.push_back(cosine_between(keypoint.descriptor, textbook));
+        largest_bin_ratios.push_back(std::ranges::max(keypoint.descriptor) / std::ranges::max(textbook));
       }
     }
     EXPECT_GT(quantile(inner, 0.5), 0.993);
@@ -99,6 +101,8 @@ TEST_P(Conformance, SiftDescriptorsAreThoseOfTheTextbook) {
     // Past the edge the stage repeats pixels, and the textbook has none.
     EXPECT_GT(quantile(outer, 0.5), 0.97);
     EXPECT_GT(quantile(outer, 0), 0.75);
+    // The cosine hardly depends on where large bins are clipped.
+    EXPECT_NEAR(quantile(largest_bin_ratios, 0.5), 1, 0.08);
   }
 }
 
