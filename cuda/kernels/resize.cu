@@ -11,7 +11,7 @@ struct FilterColumns {
   View<float> out;
   ResizeAxis axis;
 
-  __device__ float operator()(int x, int y, int frame) const {
+  HOST_DEVICE float operator()(int x, int y, int frame) const {
     const std::uint8_t* top = in.row(axis.first[y], frame) + x;
     return weighted_sum(
         axis.taps, [&](int tap) { return axis.weight(y, tap); },
@@ -24,7 +24,7 @@ struct FilterRows {
   View<std::uint8_t> out;
   ResizeAxis axis;
 
-  __device__ std::uint8_t operator()(int x, int y, int frame) const {
+  HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const {
     const float* left = in.row(y, frame) + axis.first[x];
     return to_byte(weighted_sum(
         axis.taps, [&](int tap) { return axis.weight(x, tap); }, [&](std::ptrdiff_t tap) { return left[tap * axis.step]; }));

@@ -16,8 +16,12 @@ constexpr double kInputBlur = 0.5;
 constexpr std::size_t kAutoUpscalePixels = 1'000'000;
 constexpr int kPitchAlignment = 16;
 
-/// The densest pattern that survives the blur has about one peak in 30 pixels; photos have one in 100 or more.
-constexpr std::size_t kPixelsPerCandidate = 16;
+/// The densest pattern that survives the blur has about one peak in 30 pixels, and photos one in 100 or more.
+/// Finer ones leak through faintly, so a lower contrast than the default needs room for all that can be: no two
+/// peaks touch.
+std::size_t pixels_per_candidate(float contrast) {
+  return contrast >= 0.0005F ? 16 : 2;
+}
 
 sift::BlurWeights blur_weights(Base base) {
   const double input_blur = base == Base::kDoubled ? 2 * kInputBlur : kInputBlur;
@@ -72,7 +76,7 @@ void lay_out_octaves(Sift& op, Size input, BlockLayout& scratch) {
     size = next_octave_size(size);
     pixel_size *= 2;
   }
-  op.capacity = static_cast<int>(pixels / kPixelsPerCandidate + 64);
+  op.capacity = static_cast<int>(pixels / pixels_per_candidate(op.contrast) + 64);
 }
 
 Port features_port(std::size_t capacity) {
