@@ -1,10 +1,14 @@
 """Fixtures for tests that run the real binary."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
+
+from clips import provide_clips
 from media import ROOT, make_clip
+from running import Program
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +22,32 @@ def skysift_bin():
 def clip(tmp_path_factory):
     """30 frames of 320x240 H.264 at 25 fps, panning over a texture, with a key frame every 10."""
     return make_clip(tmp_path_factory.mktemp("media") / "clip.mp4")
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """The folder of the files that clips.py lists.
+
+    If SKYSIFT_TEST_MEDIA names a folder, they are kept below it, for use on a host without encoders.
+    """
+    return provide_clips(Path(os.environ.get("SKYSIFT_TEST_MEDIA") or tmp_path_factory.mktemp("clips")))
+
+
+@pytest.fixture(scope="session")
+def program(skysift_bin, tmp_path_factory):
+    return Program(skysift_bin, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def gpu_report(program):
+    """What `skysift info` says of the GPU."""
+    return re.search(r"^GPU +(.*)", program.command("info").stdout, re.MULTILINE)[1]
+
+
+@pytest.fixture(scope="module", params=["cpu", "cuda"])
+def backend(request, gpu_report):
+    """Each back end's name. Without a GPU, cuda is skipped, or fails if SKYSIFT_REQUIRE_GPU is set."""
+    if request.param == "cuda" and gpu_report.startswith("none"):
+        give_up = pytest.fail if os.environ.get("SKYSIFT_REQUIRE_GPU") else pytest.skip
+        give_up(f"GPU: {gpu_report}")
+    return request.param

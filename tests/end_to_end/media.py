@@ -1,5 +1,6 @@
 """Makes pictures and clips for the tests, with FFmpeg's command line."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -29,10 +30,27 @@ def texture(width, height, seed=1):
     return picture.clip(0, 255).astype(np.uint8)
 
 
-def make_clip(path, encoding=H264, frames=30, size=(320, 240)):
-    """Encode a pan over a texture, two pixels right and one down a frame, at 25 fps."""
+def make_clips(encodings, frames, size):
+    """Encode a pan over a texture, two pixels right and one down a frame, at 25 fps, for each path."""
     width, height = size
     ground = texture(width + 2 * frames, height + frames)
     raw = b"".join(ground[n : n + height, 2 * n : 2 * n + width].tobytes() for n in range(frames))
-    ffmpeg(f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r 25 -i -", encoding, path, stdin=raw)
+    outputs = [argument for path, encoding in encodings.items() for argument in (encoding, path)]
+    ffmpeg(f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r 25 -i -", *outputs, stdin=raw)
+
+
+def make_clip(path, encoding=H264, frames=30, size=(320, 240)):
+    make_clips({path: encoding}, frames, size)
     return path
+
+
+def packet_middles(path):
+    """The offset in the file of the middle of each video packet, in decoding order."""
+    query = ["-select_streams", "v", "-show_entries", "packet=pos,size", "-of", "json"]
+    listing = subprocess.run(["ffprobe", "-v", "error", *query, path], stdout=subprocess.PIPE, check=True)
+    return [int(packet["pos"]) + int(packet["size"]) // 2 for packet in json.loads(listing.stdout)["packets"]]
+
+
+def largest_difference(picture, expected):
+    assert picture.shape == expected.shape
+    return np.abs(picture.astype(np.int16) - expected).max()

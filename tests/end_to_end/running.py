@@ -1,0 +1,96 @@
+"""Runs the real binary to its end, and reads what it recorded."""
+
+import hashlib
+import os
+import re
+import subprocess
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import skysift
+from publishing import PATIENCE
+
+
+def graph_of(recorded, **stages):
+    """A graph with the stage `gray` and those given, which records the stages in `recorded`."""
+    stages = {"gray": "type: grayscale, input: frame", **stages}
+    lines = "".join(f"  {name}: {{{settings}}}\n" for name, settings in stages.items())
+    return f"stages:\n{lines}sinks:\n  archive: {{type: record, input: [{recorded}]}}\n"
+
+
+GRAY = graph_of("gray")  # The decoders leave the colour out for this one.
+GRAY_AND_COLOR = graph_of("gray, frame")
+
+
+class Recording:
+    """One source's `messages` and `ends`, by stage."""
+
+    def __init__(self, path):
+        self.messages, self.ends = defaultdict(list), {}
+        for event in skysift.read(path, ends=True, strict=False):
+            if isinstance(event, skysift.End):
+                self.ends[event.stage] = event
+            else:
+                self.messages[event.stage].append(event)
+
+    def images(self, stage):
+        return [message["image"] for message in self.messages[stage]]
+
+    @property
+    def status(self):
+        (status,) = {end.status for end in self.ends.values()}
+        return status
+
+
+@dataclass
+class Outcome:
+    status: int
+    log: str
+    out: Path
+
+    def recording(self, source):
+        path = self.out / f"{source}.msgpack"
+        assert path.is_file(), self.log
+        return Recording(path)
+
+    def sources(self):
+        """Those that have a recording. Any other file in the output folder is listed too."""
+        files = (file.relative_to(self.out) for file in self.out.rglob("*") if file.is_file())
+        return sorted(str(file).removesuffix(".msgpack") for file in files)
+
+    def digests(self):
+        recordings = {source: self.out / f"{source}.msgpack" for source in self.sources()}
+        assert recordings, self.log
+        return {source: hashlib.sha256(path.read_bytes()).hexdigest() for source, path in recordings.items()}
+
+    def errors_about(self, name):
+        """The causes that the log gives for a file."""
+        return re.findall(rf"error: (?:.*/)?{re.escape(name)}: (.+)", self.log)
+
+
+class Program:
+    def __init__(self, binary, tmp_path_factory):
+        self._binary = binary
+        self._tmp_path_factory = tmp_path_factory
+
+    def command(self, *arguments, cwd=None, env=None):
+        return subprocess.run(
+            [self._binary, *arguments],
+            cwd=cwd or self._tmp_path_factory.mktemp("cwd"),
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=PATIENCE,
+            check=False,
+        )
+
+    def run(self, graph, *arguments, backend="cpu", out=None, cwd=None):
+        """Runs the text `graph`. Unless `out` is given, the results go to a new folder."""
+        folder = self._tmp_path_factory.mktemp("run")
+        (folder / "graph.yaml").write_text(graph)
+        out = out or folder / "out"
+        options = ["--backend", backend, "--out", out]
+        result = self.command("run", folder / "graph.yaml", *options, *arguments, cwd=cwd or folder)
+        assert result.stdout == ""
+        return Outcome(result.returncode, result.stderr, out)

@@ -1,0 +1,139 @@
+"""Stills and folders of them, against the pictures that were written or OpenCV's reading of them."""
+
+import cv2
+import numpy as np
+import pytest
+
+from media import largest_difference, texture
+from running import GRAY_AND_COLOR
+from stills import decode, encode, palette_png, with_orientation, write_files
+
+PICTURE = texture(75, 49)
+GRAY_PICTURE = cv2.cvtColor(PICTURE, cv2.COLOR_RGB2GRAY)
+GRAY_AS_RGB = np.dstack([GRAY_PICTURE] * 3)
+PALETTE = np.random.default_rng(2).integers(256, size=(256, 3), dtype=np.uint8)
+JPEG = encode(".jpg", PICTURE)
+JPEG_TOLERANCE = 6  # OpenCV interpolates the chroma, and we repeat it.
+
+IN_NATURAL_ORDER = ["1.png", "a2.png", "A10.PNG", "a10b.png", "DJI_0009.png", "DJI_10.png", "DJI_0100.png"]
+SIZES = [(64, 48), (64, 48), (1, 1), (33, 71), (64, 48), (301, 7)]
+
+# Each file's bytes, the picture in it, and how far ours may differ.
+COMMON_FORMS = {
+    "rgb.png": (encode(".png", PICTURE), PICTURE, 0),
+    "gray.png": (encode(".png", GRAY_PICTURE), GRAY_AS_RGB, 0),
+    "rgb16.png": (encode(".png", PICTURE.astype(np.uint16) * 256 + 100), PICTURE, 1),
+    "gray16.png": (encode(".png", GRAY_PICTURE.astype(np.uint16) * 256 + 100), GRAY_AS_RGB, 1),
+    "palette.png": (palette_png(GRAY_PICTURE, PALETTE), PALETTE[GRAY_PICTURE], 0),
+    "alpha.png": (encode(".png", np.dstack([PICTURE, GRAY_PICTURE[::-1]])), PICTURE, 0),
+    "png_by_another_name.jpg": (encode(".png", PICTURE), PICTURE, 0),
+    "rgb.ppm": (encode(".ppm", PICTURE), PICTURE, 0),
+    "gray.pgm": (encode(".pgm", GRAY_PICTURE), GRAY_AS_RGB, 0),
+    "baseline.JPG": (JPEG, decode(JPEG), JPEG_TOLERANCE),
+    "progressive.jpeg": (
+        encode(".jpg", PICTURE, cv2.IMWRITE_JPEG_PROGRESSIVE, 1),
+        decode(JPEG),
+        JPEG_TOLERANCE,
+    ),
+    "gray.jpg": (encode(".jpg", GRAY_PICTURE), decode(encode(".jpg", GRAY_PICTURE)), 1),
+}
+
+
+@pytest.fixture(scope="module")
+def survey(program, backend, tmp_path_factory):
+    """One run over a folder for each subject."""
+    files = {
+        **{f"forms/{name}": data for name, (data, _, _) in COMMON_FORMS.items()},
+        **{f"day1/order/{name}": encode(".png", PICTURE + n) for n, name in enumerate(IN_NATURAL_ORDER)},
+        **{f"turned/{n}.jpg": with_orientation(JPEG, n) for n in range(1, 9)},
+        **{f"sizes/{n}.png": encode(".png", texture(*size, seed=n)) for n, size in enumerate(SIZES)},
+        "cut/1.jpg": JPEG,
+        "cut/2.jpg": JPEG[: len(JPEG) * 2 // 3],
+        "cut/3.jpg": JPEG,
+        "cut/4.jpg": b"",
+        "cut/5.jpg": b"Not a picture",
+        "top.jpg": JPEG,
+        "._top.jpg": b"Left by macOS",
+        "notes.txt": b"Not an input",
+    }
+    folder = write_files(tmp_path_factory.mktemp("stills") / "survey", files)
+    return program.run(GRAY_AND_COLOR, folder, backend=backend)
+
+
+def assert_shows(recording, file, expected, tolerance=0):
+    (color,) = [message for message in recording.messages["frame"] if message.file == file]
+    assert (color.height, color.width) == expected.shape[:2]
+    assert largest_difference(color["image"], expected) <= tolerance
+    gray = cv2.cvtColor(np.ascontiguousarray(expected), cv2.COLOR_RGB2GRAY)
+    assert largest_difference(recording.images("gray")[color.frame], gray) <= min(tolerance + 1, 2)
+
+
+def test_each_folder_is_one_source(survey):
+    assert survey.sources() == ["cut", "day1/order", "forms", "sizes", "survey", "turned"]
+    assert [source for source in survey.sources() if survey.recording(source).status != "complete"] == ["cut"]
+    assert [message.file for message in survey.recording("survey").messages["gray"]] == ["top.jpg"]
+
+
+def test_stills_come_in_natural_order_with_their_file_names(survey):
+    recording = survey.recording("day1/order")
+    found = [(message.source, message.frame, message.file) for message in recording.messages["frame"]]
+    assert found == [("day1/order", n, name) for n, name in enumerate(IN_NATURAL_ORDER)]
+    for n, name in enumerate(IN_NATURAL_ORDER):
+        assert_shows(recording, name, PICTURE + n)
+
+
+@pytest.mark.parametrize("name", COMMON_FORMS)
+def test_common_forms_give_their_picture(survey, name):
+    assert_shows(survey.recording("forms"), name, *COMMON_FORMS[name][1:])
+
+
+def test_other_forms_give_their_picture(program, tmp_path):
+    files = {
+        "a.bmp": encode(".bmp", PICTURE),
+        "b.tif": encode(".tif", PICTURE),
+        "c.tiff": encode(".tiff", PICTURE, cv2.IMWRITE_TIFF_COMPRESSION, 1),
+        "d.webp": encode(".webp", PICTURE, cv2.IMWRITE_WEBP_QUALITY, 101),  # Lossless.
+        "e.ppm": encode(".ppm", PICTURE, cv2.IMWRITE_PXM_BINARY, 0),
+    }
+    outcome = program.run(GRAY_AND_COLOR, write_files(tmp_path / "forms", files))
+    assert outcome.status == 0, outcome.log
+    for name in files:
+        assert_shows(outcome.recording("forms"), name, PICTURE)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_followed(survey, orientation):
+    expected = decode(with_orientation(JPEG, orientation))
+    assert np.array_equal(expected, decode(JPEG)) == (orientation == 1)
+    assert_shows(survey.recording("turned"), f"{orientation}.jpg", expected, JPEG_TOLERANCE)
+
+
+def test_one_folder_may_mix_sizes(survey):
+    recording = survey.recording("sizes")
+    assert [(message.width, message.height) for message in recording.messages["gray"]] == SIZES
+    for n, size in enumerate(SIZES):
+        assert_shows(recording, f"{n}.png", texture(*size, seed=n))
+
+
+def test_bad_stills_are_named_and_the_others_are_given(survey):
+    assert survey.status == 1
+    for name, cause in [("2.jpg", "cut short"), ("4.jpg", "empty"), ("5.jpg", "not a JPEG")]:
+        (logged,) = survey.errors_about(f"cut/{name}")
+        assert cause in logged
+    recording = survey.recording("cut")
+    assert recording.status == "damaged"
+    assert [(message.frame, message.file) for message in recording.messages["gray"]] == [
+        (0, "1.jpg"),
+        (1, "3.jpg"),
+    ]
+    assert_shows(recording, "3.jpg", decode(JPEG), JPEG_TOLERANCE)
+
+
+def test_a_still_given_itself_is_a_source_of_one_frame(program, tmp_path):
+    write_files(tmp_path, {"given.png": encode(".png", PICTURE), "beside.jpg": JPEG})
+    outcome = program.run(GRAY_AND_COLOR, tmp_path / "given.png")
+    assert outcome.status == 0, outcome.log
+    assert outcome.sources() == ["given.png"]
+    recording = outcome.recording("given.png")
+    assert [(message.frame, message.time) for message in recording.messages["gray"]] == [(0, 0)]
+    assert_shows(recording, "given.png", PICTURE)
