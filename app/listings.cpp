@@ -29,7 +29,8 @@ std::string joined(const Range& range, std::string_view separator, const Functio
 
 std::string arrays_of(const Port& port) {
   return joined(port.arrays(), "; ", [&](const ArraySpec& array) {
-    return fmt::format("{} {} ({}{})", array.name, array.dtype.name, port.length_offset() ? "up to " : "", fmt::join(array.shape, ", "));
+    return fmt::format("{} {} ({}{})", array.name, array.dtype.name, port.length_offset() ? "up to " : "",
+                       fmt::join(array.shape, ", "));
   });
 }
 
@@ -42,7 +43,8 @@ void print_detail(std::string_view label, const std::string& text) {
 void print_options(const std::vector<OptionSpec>& options) {
   for (const OptionSpec& option : options) {
     const std::string fallback = option.default_value.empty() ? "" : "; default " + option.default_value;
-    print_detail("option", fmt::format("{} ({}{}): {}", option.name, option.allowed(), fallback, option.help));
+    print_detail("option",
+                 fmt::format("{} ({}{}): {}", option.name, option.allowed(), fallback, option.help));
   }
 }
 
@@ -62,7 +64,8 @@ void print_stages(const Graph& graph, Device& device) {
     plan = make_plan(graph, {.stored = kExampleFrame, .orientation = {}}, device);
     fmt::print("Stages, in running order, for frames of {}x{}:\n", kExampleFrame.width, kExampleFrame.height);
   } catch (const Error& error) {
-    fmt::print("Frames of {}x{} would be refused: {}\n", kExampleFrame.width, kExampleFrame.height, error.what());
+    fmt::print("Frames of {}x{} would be refused: {}\n", kExampleFrame.width, kExampleFrame.height,
+               error.what());
     fmt::print("Stages, in running order:\n");
   }
   for (std::size_t index = 0; index < graph.stages.size(); ++index) {
@@ -72,7 +75,8 @@ void print_stages(const Graph& graph, Device& device) {
       return input.previous ? "previous(" + name + ")" : name;
     });
     fmt::print("  {}: {}\n", stage.name,
-               inputs.empty() ? "decoded, as a " + std::string(stage.kind.name) : stage.type->name + " of " + inputs);
+               inputs.empty() ? "decoded, as a " + std::string(stage.kind.name)
+                              : stage.type->name + " of " + inputs);
     print_detail("options", stage.options.to_string());
     print_detail("arrays", plan ? arrays_of(plan->steps[index].stage.output) : stage.type->arrays);
   }
@@ -80,8 +84,9 @@ void print_stages(const Graph& graph, Device& device) {
 
 std::string available_decoders() {
   std::vector<std::string> names;
-  for (const AVCodecID codec : {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1, AV_CODEC_ID_VP9, AV_CODEC_ID_PRORES,
-                                AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG4, AV_CODEC_ID_MJPEG, AV_CODEC_ID_PNG, AV_CODEC_ID_TIFF}) {
+  for (const AVCodecID codec :
+       {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1, AV_CODEC_ID_VP9, AV_CODEC_ID_PRORES,
+        AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG4, AV_CODEC_ID_MJPEG, AV_CODEC_ID_PNG, AV_CODEC_ID_TIFF}) {
     if (avcodec_find_decoder(codec) != nullptr) {
       names.emplace_back(avcodec_get_name(codec));
     }
@@ -137,7 +142,9 @@ void print_types(const std::string& type) {
 }
 
 void print_info() {
-  const auto print = [](std::string_view label, const std::string& text) { fmt::print("{:<10}{}\n", label, text); };
+  const auto print = [](std::string_view label, const std::string& text) {
+    fmt::print("{:<10}{}\n", label, text);
+  };
   print("skysift", SKYSIFT_VERSION);
   print("CPU", open_cpu_backend().description());
   try {

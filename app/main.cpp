@@ -26,7 +26,8 @@ class CommandLine {
   CommandLine() {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", SKYSIFT_VERSION);
-    app_.add_flag_callback("-v,--verbose", [] { spdlog::set_level(spdlog::level::debug); }, "Also log what FFmpeg reports");
+    app_.add_flag_callback(
+        "-v,--verbose", [] { spdlog::set_level(spdlog::level::debug); }, "Also log what FFmpeg reports");
     app_.fallthrough();
     add_run();
     add_listings();
@@ -60,7 +61,8 @@ class CommandLine {
     add_graph_options(run);
     run.add_option("INPUT", run_.inputs, "Videos, stills or directories; they replace the graph's sources");
     run.add_option("--out", run_.out_dir, "Where file sinks write")->type_name("DIR")->capture_default_str();
-    run.add_option("--publish", run_.publish, "Also publish what the graph records, e.g. tcp://127.0.0.1:5555")
+    run.add_option("--publish", run_.publish,
+                   "Also publish what the graph records, e.g. tcp://127.0.0.1:5555")
         ->type_name("ENDPOINT");
     run.add_option("--backend", run_.backend, "auto takes the GPU if there is one")
         ->transform(CLI::IsMember({"auto", "cpu", "cuda"}, CLI::ignore_case))
@@ -76,11 +78,13 @@ class CommandLine {
     add_graph_options(check);
     check.callback([this] { print_checked_graph(run_.graph, run_.overrides); });
 
-    CLI::App& stages = *app_.add_subcommand("stages", "List the types of stages and sinks, with their options");
+    CLI::App& stages =
+        *app_.add_subcommand("stages", "List the types of stages and sinks, with their options");
     stages.add_option("TYPE", type_, "Only this one");
     stages.callback([this] { print_types(type_); });
 
-    app_.add_subcommand("info", "Show the GPU, decoders and vector instructions in use")->callback(print_info);
+    app_.add_subcommand("info", "Show the GPU, decoders and vector instructions in use")
+        ->callback(print_info);
   }
 
   void add_readers() {

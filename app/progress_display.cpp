@@ -84,7 +84,8 @@ void show_until_stopped(const std::stop_token& stop, const Progress& progress) {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(const Progress& progress) : thread_(show_until_stopped, std::cref(progress)) {}
+ProgressDisplay::ProgressDisplay(const Progress& progress)
+    : thread_(show_until_stopped, std::cref(progress)) {}
 
 std::string format_duration(double seconds) {
   if (seconds < 60) {

@@ -18,12 +18,15 @@ namespace {
 
 /// Adds a sink that publishes what the graph records.
 void add_publisher(GraphSpec& spec, const std::string& endpoint) {
-  const auto record = std::ranges::find_if(spec.sinks, [](const NodeSpec& sink) { return sink.type.value == "record"; });
+  const auto record =
+      std::ranges::find_if(spec.sinks, [](const NodeSpec& sink) { return sink.type.value == "record"; });
   if (record == spec.sinks.end()) {
-    throw UsageError(fmt::format("--publish sends what the graph records, and {} has no record sink", spec.origin));
+    throw UsageError(
+        fmt::format("--publish sends what the graph records, and {} has no record sink", spec.origin));
   }
   const auto text = [](const std::string& value) { return Text{value, "--publish"}; };
-  spec.sinks.push_back({text("publish-option"), text("zeromq"), record->inputs, {{text("bind"), text(endpoint)}}});
+  spec.sinks.push_back(
+      {text("publish-option"), text("zeromq"), record->inputs, {{text("bind"), text(endpoint)}}});
 }
 
 std::vector<std::string> input_paths(const RunArguments& arguments, const Graph& graph) {
@@ -32,15 +35,16 @@ std::vector<std::string> input_paths(const RunArguments& arguments, const Graph&
     std::ranges::transform(graph.sources, std::back_inserter(paths), &Graph::Source::path);
   }
   if (paths.empty()) {
-    throw UsageError(fmt::format("nothing to read: give a video, a still or a directory after \"{}\"", arguments.graph));
+    throw UsageError(
+        fmt::format("nothing to read: give a video, a still or a directory after \"{}\"", arguments.graph));
   }
   return paths;
 }
 
 void log_summary(const Progress& progress, double seconds, const std::vector<std::string>& destinations) {
   const int unfinished = progress.sources - progress.complete - progress.failed;
-  std::string sources = fmt::format("{} of {} source{} complete", progress.complete.load(), progress.sources.load(),
-                                    progress.sources == 1 ? "" : "s");
+  std::string sources = fmt::format("{} of {} source{} complete", progress.complete.load(),
+                                    progress.sources.load(), progress.sources == 1 ? "" : "s");
   if (progress.failed > 0) {
     sources += fmt::format(", {} with errors", progress.failed.load());
   }
@@ -72,7 +76,8 @@ int run_graph(const RunArguments& arguments, const std::stop_token& stop) {
 
   const Backend backend = open_backend(arguments.backend);
   kernels = backend.kernels;
-  const int sessions = backend.hardware ? arguments.decoder_sessions.value_or(backend.hardware->useful_sessions()) : 0;
+  const int sessions =
+      backend.hardware ? arguments.decoder_sessions.value_or(backend.hardware->useful_sessions()) : 0;
   const Job job{.graph = graph,
                 .device = *backend.device,
                 .hardware = sessions > 0 ? backend.hardware.get() : nullptr,
@@ -88,7 +93,8 @@ int run_graph(const RunArguments& arguments, const std::stop_token& stop) {
     const ProgressDisplay display(progress);
     destinations = run_job(job, progress);
   }
-  log_summary(progress, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), destinations);
+  log_summary(progress, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+              destinations);
   return progress.complete == progress.sources && !stop.stop_requested() ? 0 : 1;
 }
 

@@ -18,7 +18,7 @@ PATH=$VENV/bin:$PATH
 
 CODE_FOLDERS=(app config cuda pipeline stages tests)
 mapfile -t sources < <(find "${CODE_FOLDERS[@]}" -name '*.cpp' -o -name '*.cu' | sort)
-mapfile -t headers < <(find "${CODE_FOLDERS[@]}" -name '*.h' -o -name '*.cuh' | sort)
+mapfile -t headers < <(find "${CODE_FOLDERS[@]}" -name '*.h' -o -name '*.cuh' -o -name '*.inl' | sort)
 mapfile -t shell_scripts < <(find .ci/run scripts "${CODE_FOLDERS[@]}" -name '*.sh' -o -path .ci/run | sort)
 
 if (($# > 0)); then

@@ -28,14 +28,16 @@ HOST_DEVICE Column operator*(float weight, Column column) {
   return column;
 }
 
-HOST_DEVICE Column MulAdd(float weight, const Column& column, Column sum) {  // NOLINT(readability-identifier-naming)
+HOST_DEVICE Column MulAdd(float weight, const Column& column,
+                          Column sum) {  // NOLINT(readability-identifier-naming)
   for (int row = 0; row < kRows; ++row) {
     sum.rows[row] = fmaf(weight, column.rows[row], sum.rows[row]);
   }
   return sum;
 }
 
-/// A block blurs kThreads columns down, and then along the rows those that have their whole radius among them.
+/// A block blurs kThreads columns down, and then along the rows those that have their whole radius among
+/// them.
 __global__ void __launch_bounds__(kThreads) blur_kernel(OPERATION Octaves op) {
   __shared__ __align__(16) Column columns[kThreads];
   const Size size = op.base.size;

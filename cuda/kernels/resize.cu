@@ -27,7 +27,8 @@ struct FilterRows {
   HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const {
     const float* left = in.row(y, frame) + axis.first[x];
     return to_byte(weighted_sum(
-        axis.taps, [&](int tap) { return axis.weight(x, tap); }, [&](std::ptrdiff_t tap) { return left[tap * axis.step]; }));
+        axis.taps, [&](int tap) { return axis.weight(x, tap); },
+        [&](std::ptrdiff_t tap) { return left[tap * axis.step]; }));
   }
 };
 

@@ -44,15 +44,17 @@ class Nvdec final : public DecodingHardware {
     if (pixels == nullptr || (pixels->flags & AV_PIX_FMT_FLAG_RGB) != 0) {
       return "its pictures are not known to be YUV";
     }
-    return api_.objection({cuda::codec_of(stream), chroma_of(*pixels), pixels->comp[0].depth, {stream.width, stream.height}});
+    return api_.objection(
+        {cuda::codec_of(stream), chroma_of(*pixels), pixels->comp[0].depth, {stream.width, stream.height}});
   }
 
   std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store) override {
-    return std::make_unique<cuda::NvdecSession>(api_, stream, store);
+    return std::make_unique<cuda::NvdecSession>(api_, decoders_, stream, store);
   }
 
  private:
   cuda::NvdecApi api_;
+  cuda::DecoderPool decoders_{api_};
   int engines_ = 1;
 };
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "cuda/runtime/stream.h"
-#include "pipeline/core/error.h"
+#include "pipeline/sources/decoder.h"
 
 namespace skysift::cuda {
 namespace {
@@ -13,6 +13,12 @@ namespace {
 constexpr std::array<const char*, 4> kChromaNames{"gray", "4:2:0", "4:2:2", "4:4:4"};
 
 }  // namespace
+
+void require(CUresult result, const char* what) {
+  if (result != CUDA_SUCCESS) {
+    throw HardwareRefusal(fmt::format("NVDEC failed to {} (error {})", what, static_cast<int>(result)));
+  }
+}
 
 NvdecApi::NvdecApi() {
   if (cuvid_load_functions(&functions_, nullptr) < 0) {
@@ -36,16 +42,18 @@ CUVIDDECODECAPS NvdecApi::abilities(const StreamShape& shape) const {
 std::optional<std::string> NvdecApi::objection(const StreamShape& shape) const {
   const CUVIDDECODECAPS can = abilities(shape);
   const char* codec = shape.codec == cudaVideoCodec_H264 ? "H.264" : "HEVC";
-  const bool known_output = shape.chroma == cudaVideoChromaFormat_420 || shape.chroma == cudaVideoChromaFormat_444;
+  const bool known_output =
+      shape.chroma == cudaVideoChromaFormat_420 || shape.chroma == cudaVideoChromaFormat_444;
   if (can.bIsSupported == 0 || !known_output) {
-    return fmt::format("NVDEC does not take {}-bit {} {}", shape.bit_depth, kChromaNames.at(shape.chroma), codec);
+    return fmt::format("NVDEC does not take {}-bit {} {}", shape.bit_depth, kChromaNames.at(shape.chroma),
+                       codec);
   }
   const auto width = static_cast<unsigned>(shape.coded.width);
   const auto height = static_cast<unsigned>(shape.coded.height);
   if (width < can.nMinWidth || height < can.nMinHeight || width > can.nMaxWidth || height > can.nMaxHeight ||
       shape.coded.area() / 256 > can.nMaxMBCount) {
-    return fmt::format("NVDEC takes {} from {}x{} to {}x{}, and this is {}x{}", codec, can.nMinWidth, can.nMinHeight,
-                       can.nMaxWidth, can.nMaxHeight, width, height);
+    return fmt::format("NVDEC takes {} from {}x{} to {}x{}, and this is {}x{}", codec, can.nMinWidth,
+                       can.nMinHeight, can.nMaxWidth, can.nMaxHeight, width, height);
   }
   return std::nullopt;
 }

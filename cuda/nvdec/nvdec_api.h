@@ -20,6 +20,9 @@ struct StreamShape {
   bool operator==(const StreamShape&) const = default;
 };
 
+/// Throws HardwareRefusal, "NVDEC failed to `what`", unless `result` is success.
+void require(CUresult result, const char* what);
+
 /// The driver's decoding library. It is loaded at run time, so that the program starts without it.
 class NvdecApi {
  public:

@@ -1,7 +1,5 @@
 #include "cuda/nvdec/nvdec_session.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -15,14 +13,10 @@ namespace {
 constexpr int kDisplayDelay = 2;
 constexpr int kMaxSurfaces = 32;
 
-void require(CUresult result, const char* what) {
-  if (result != CUDA_SUCCESS) {
-    throw HardwareRefusal(fmt::format("NVDEC failed to {} (error {})", what, static_cast<int>(result)));
-  }
-}
-
 StreamShape shape_of(const CUVIDEOFORMAT& video) {
-  return {video.codec, video.chroma_format, video.bit_depth_luma_minus8 + 8,
+  return {video.codec,
+          video.chroma_format,
+          video.bit_depth_luma_minus8 + 8,
           {static_cast<int>(video.coded_width), static_cast<int>(video.coded_height)}};
 }
 
@@ -32,22 +26,22 @@ cudaVideoCodec codec_of(const AVCodecParameters& stream) {
   return stream.codec_id == AV_CODEC_ID_H264 ? cudaVideoCodec_H264 : cudaVideoCodec_HEVC;
 }
 
-NvdecSession::NvdecSession(const NvdecApi& api, const AVCodecParameters& stream, const PictureStore& store)
-    : api_(api), stream_(stream), store_(store) {}
+NvdecSession::NvdecSession(const NvdecApi& api, DecoderPool& decoders, const AVCodecParameters& stream,
+                           const PictureStore& store)
+    : api_(api), decoders_(decoders), stream_(stream), store_(store) {}
 
 NvdecSession::~NvdecSession() {
-  cudaSetDevice(0);
   if (parser_ != nullptr) {
     api_->cuvidDestroyVideoParser(parser_);
   }
-  close_decoder();
 }
 
 void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
   if (parser_ == nullptr) {
     open_parser();
   }
-  incoming_ = {av::timestamp(packet.pts), (packet.flags & AV_PKT_FLAG_KEY) != 0, (packet.flags & AV_PKT_FLAG_DISCARD) != 0};
+  incoming_ = {av::timestamp(packet.pts), (packet.flags & AV_PKT_FLAG_KEY) != 0,
+               (packet.flags & AV_PKT_FLAG_DISCARD) != 0};
   decoded_any_ = false;
   CUVIDSOURCEDATAPACKET data{};
   data.flags = CUVID_PKT_ENDOFPICTURE;
@@ -57,7 +51,8 @@ void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
 
   // The parser passes over what it cannot make sense of without a word.
   const bool is_hevc = stream_.codec_id == AV_CODEC_ID_HEVC;
-  if (!parsed || (!decoded_any_ && read_packet_head(av::bytes_of(packet), is_hevc).role != PictureRole::kNone)) {
+  if (!parsed ||
+      (!decoded_any_ && read_packet_head(av::bytes_of(packet), is_hevc).role != PictureRole::kNone)) {
     handle({std::nullopt, incoming_.timestamp});
   }
 }
@@ -111,58 +106,32 @@ int NvdecSession::callback(void* session, Argument* argument) noexcept {
 
 int NvdecSession::on_sequence(CUVIDEOFORMAT& video) {
   const int surfaces = std::min(video.min_num_decode_surfaces + kDisplayDelay, kMaxSurfaces);
-  if (decoder_ == nullptr || shape_of(video) != shape_of(video_) || surfaces > surfaces_) {
-    close_decoder();
-    surfaces_ = surfaces;
-    open_decoder(video);
+  if (const DecoderPool::Kind kind{shape_of(video), surfaces}; !decoder_ || kind != kind_) {
+    decoder_.reset();
+    decoder_ = decoders_.take(kind);
+    kind_ = kind;
   }
   video_ = video;
   format_ = format_of(video);
-  return surfaces_;
-}
-
-void NvdecSession::open_decoder(const CUVIDEOFORMAT& video) {
-  if (const std::optional<std::string> objection = api_.objection(shape_of(video))) {
-    throw HardwareRefusal(*objection);
-  }
-  const bool deep = video.bit_depth_luma_minus8 > 0;
-  CUVIDDECODECREATEINFO settings{};
-  settings.CodecType = video.codec;
-  settings.ChromaFormat = video.chroma_format;
-  settings.bitDepthMinus8 = video.bit_depth_luma_minus8;
-  if (video.chroma_format == cudaVideoChromaFormat_444) {
-    settings.OutputFormat = deep ? cudaVideoSurfaceFormat_YUV444_16Bit : cudaVideoSurfaceFormat_YUV444;
-  } else {
-    settings.OutputFormat = deep ? cudaVideoSurfaceFormat_P016 : cudaVideoSurfaceFormat_NV12;
-  }
-  settings.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
-  settings.ulCreationFlags = cudaVideoCreate_PreferCUVID;
-  settings.ulWidth = settings.ulTargetWidth = video.coded_width;
-  settings.ulHeight = settings.ulTargetHeight = video.coded_height;
-  settings.ulNumDecodeSurfaces = surfaces_;
-  settings.ulNumOutputSurfaces = 1;
-  require(api_->cuvidCreateDecoder(&decoder_, &settings), "create a decoder");
-}
-
-void NvdecSession::close_decoder() {
-  if (decoder_ != nullptr) {
-    api_->cuvidDestroyDecoder(std::exchange(decoder_, nullptr));
-  }
+  return surfaces;
 }
 
 /// Where the bitstream leaves range and matrix open, the container's tags count.
 PictureFormat NvdecSession::format_of(const CUVIDEOFORMAT& video) const {
   const auto& signal = video.video_signal_description;
   PictureFormat format;
-  format.stored = {video.display_area.right - video.display_area.left, video.display_area.bottom - video.display_area.top};
+  format.stored = {video.display_area.right - video.display_area.left,
+                   video.display_area.bottom - video.display_area.top};
   format.extra_bits = video.bit_depth_luma_minus8 > 0 ? 8 : 0;  // Deep samples fill the top of 16 bits.
   format.full_range = signal.video_full_range_flag != 0 || stream_.color_range == AVCOL_RANGE_JPEG;
   if (store_.keep_color) {
     const bool subsampled = video.chroma_format == cudaVideoChromaFormat_420;
-    const bool tagged = signal.matrix_coefficients != AVCOL_SPC_RGB && signal.matrix_coefficients != AVCOL_SPC_UNSPECIFIED;
+    const bool tagged =
+        signal.matrix_coefficients != AVCOL_SPC_RGB && signal.matrix_coefficients != AVCOL_SPC_UNSPECIFIED;
     format.layout = subsampled ? PixelLayout::kSemiPlanar : PixelLayout::kPlanar;
     format.chroma_shift_x = format.chroma_shift_y = subsampled ? 1 : 0;
-    format.matrix = av::color_matrix(tagged ? signal.matrix_coefficients : static_cast<int>(stream_.color_space), format.stored);
+    format.matrix = av::color_matrix(
+        tagged ? signal.matrix_coefficients : static_cast<int>(stream_.color_space), format.stored);
   }
   return format;
 }
@@ -172,7 +141,7 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
   if (picture.field_pic_flag == 0 || picture.second_field == 0) {
     tag = incoming_;
   }
-  tag.failed |= decoder_ == nullptr || api_->cuvidDecodePicture(decoder_, &picture) != CUDA_SUCCESS;
+  tag.failed |= decoder_ == nullptr || api_->cuvidDecodePicture(decoder_.get(), &picture) != CUDA_SUCCESS;
   decoded_any_ = true;
   return 1;
 }
@@ -192,13 +161,17 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   settings.output_stream = copies_.handle();
   unsigned long long surface = 0;
   unsigned pitch = 0;
-  require(api_->cuvidMapVideoFrame(decoder_, picture.picture_index, &surface, &pitch, &settings), "hand over a picture");
+  require(api_->cuvidMapVideoFrame(decoder_.get(), picture.picture_index, &surface, &pitch, &settings),
+          "hand over a picture");
   CUVIDGETDECODESTATUS status{};
-  api_->cuvidGetDecodeStatus(decoder_, picture.picture_index, &status);  // Leaves it unset if it cannot tell.
-  copy_planes(reinterpret_cast<const std::byte*>(surface), pitch, result.pixels.get());  // NOLINT(performance-no-int-to-ptr)
-  require(api_->cuvidUnmapVideoFrame(decoder_, surface), "take back a picture");
+  api_->cuvidGetDecodeStatus(decoder_.get(), picture.picture_index,
+                             &status);  // Leaves it unset if it cannot tell.
+  copy_planes(reinterpret_cast<const std::byte*>(surface), pitch,
+              result.pixels.get());  // NOLINT(performance-no-int-to-ptr)
+  require(api_->cuvidUnmapVideoFrame(decoder_.get(), surface), "take back a picture");
 
-  if (status.decodeStatus == cuvidDecodeStatus_Error || status.decodeStatus == cuvidDecodeStatus_Error_Concealed) {
+  if (status.decodeStatus == cuvidDecodeStatus_Error ||
+      status.decodeStatus == cuvidDecodeStatus_Error_Concealed) {
     (*handle_)({});
   } else {
     (*handle_)({std::move(result), tag.timestamp, tag.is_key});
@@ -207,7 +180,8 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
 }
 
 void NvdecSession::copy_planes(const std::byte* surface, unsigned pitch, std::byte* out) {
-  const int planes = format_.layout == PixelLayout::kLuma ? 1 : (format_.layout == PixelLayout::kSemiPlanar ? 2 : 3);
+  const int planes =
+      format_.layout == PixelLayout::kLuma ? 1 : (format_.layout == PixelLayout::kSemiPlanar ? 2 : 3);
   const std::size_t sample_bytes = format_.sample_bytes();
   for (int plane = 0; plane < planes; ++plane) {
     // An interleaved chroma row is as long as a luma row, whose length is even.
@@ -216,7 +190,8 @@ void NvdecSession::copy_planes(const std::byte* surface, unsigned pitch, std::by
     const std::size_t first_row = plane * round_up<std::size_t>(video_.coded_height, 2) +
                                   (video_.display_area.top >> (plane == 0 ? 0 : format_.chroma_shift_y));
     const std::byte* from = surface + first_row * pitch + video_.display_area.left * sample_bytes;
-    check(cudaMemcpy2DAsync(out, row_bytes, from, pitch, row_bytes, rows, cudaMemcpyDeviceToDevice, copies_.handle()),
+    check(cudaMemcpy2DAsync(out, row_bytes, from, pitch, row_bytes, rows, cudaMemcpyDeviceToDevice,
+                            copies_.handle()),
           "copying a decoded picture");
     out += row_bytes * rows;
   }

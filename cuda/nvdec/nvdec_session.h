@@ -3,7 +3,7 @@
 #include <array>
 #include <exception>
 
-#include "cuda/nvdec/nvdec_api.h"
+#include "cuda/nvdec/decoder_pool.h"
 #include "cuda/runtime/stream.h"
 #include "pipeline/sources/decoder.h"
 
@@ -11,11 +11,13 @@ namespace skysift::cuda {
 
 /// One NVDEC decoder, fed by the driver's parser.
 ///
-/// It drives the engine directly rather than through libavcodec, which would rebuild the decoder at every cut,
-/// wait for each picture before it sends the next, and never ask the engine whether a picture was damaged.
+/// It drives the engine directly rather than through libavcodec, which would rebuild the decoder at every
+/// cut, wait for each picture before it sends the next, and never ask the engine whether a picture was
+/// damaged.
 class NvdecSession final : public Decoder {
  public:
-  NvdecSession(const NvdecApi& api, const AVCodecParameters& stream, const PictureStore& store);
+  NvdecSession(const NvdecApi& api, DecoderPool& decoders, const AVCodecParameters& stream,
+               const PictureStore& store);
   ~NvdecSession() override;
   NvdecSession(const NvdecSession&) = delete;
   NvdecSession& operator=(const NvdecSession&) = delete;
@@ -41,19 +43,18 @@ class NvdecSession final : public Decoder {
   int on_sequence(CUVIDEOFORMAT& video);
   int on_decode(CUVIDPICPARAMS& picture);
   int on_display(CUVIDPARSERDISPINFO& picture);
-  void open_decoder(const CUVIDEOFORMAT& video);
-  void close_decoder();
   [[nodiscard]] PictureFormat format_of(const CUVIDEOFORMAT& video) const;
   void copy_planes(const std::byte* surface, unsigned pitch, std::byte* out);
 
   const NvdecApi& api_;
+  DecoderPool& decoders_;
   const AVCodecParameters& stream_;
   PictureStore store_;
   Stream copies_{Stream::Priority::kHigh};
   CUvideoparser parser_ = nullptr;
-  CUvideodecoder decoder_ = nullptr;
+  DecoderPool::Lease decoder_;
+  DecoderPool::Kind kind_{};
   CUVIDEOFORMAT video_{};
-  int surfaces_ = 0;
   PictureFormat format_;
   std::array<Tag, 64> tags_;  ///< By surface.
 

@@ -19,7 +19,8 @@ constexpr int kOldestArchitecture = 75;
 
 void require(cudaError_t result) {
   if (result == cudaErrorInsufficientDriver) {
-    throw Error(fmt::format("there is no NVIDIA driver, or it is too old for CUDA {}", CUDART_VERSION / 1000));
+    throw Error(
+        fmt::format("there is no NVIDIA driver, or it is too old for CUDA {}", CUDART_VERSION / 1000));
   }
   if (result != cudaSuccess) {
     throw Error(cudaGetErrorString(result));

@@ -22,7 +22,8 @@ Stream::Stream(Priority priority) {
   int lowest = 0;
   int highest = 0;
   check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "creating a stream");
-  check(cudaStreamCreateWithPriority(&handle_, cudaStreamNonBlocking, priority == Priority::kHigh ? highest : lowest),
+  check(cudaStreamCreateWithPriority(&handle_, cudaStreamNonBlocking,
+                                     priority == Priority::kHigh ? highest : lowest),
         "creating a stream");
 }
 

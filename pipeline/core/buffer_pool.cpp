@@ -21,7 +21,8 @@ Buffer BufferPool::reuse_or_allocate(std::size_t bytes) {
   {
     const std::lock_guard lock(shelf_->mutex);
     std::deque<Idle>& idle = shelf_->buffers;
-    const auto match = std::find_if(idle.rbegin(), idle.rend(), [&](auto& entry) { return entry.bytes == bytes; });
+    const auto match =
+        std::find_if(idle.rbegin(), idle.rend(), [&](auto& entry) { return entry.bytes == bytes; });
     if (match != idle.rend()) {
       Buffer buffer = std::move(match->buffer);
       idle.erase(std::next(match).base());

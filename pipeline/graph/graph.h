@@ -40,7 +40,7 @@ struct Graph {
   };
 
   std::vector<Source> sources;
-  std::vector<Stage> stages;        ///< In running order, with the conversions called `frame` included.
+  std::vector<Stage> stages;  ///< In running order, with the conversions called `frame` included.
   std::vector<Sink> sinks;
   std::vector<std::string> unused;  ///< Stages that were left out because no sink needs them.
   bool needs_color = false;         ///< If false, decoders may drop the chroma.

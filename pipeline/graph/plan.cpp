@@ -38,7 +38,8 @@ Plan make_plan(const Graph& graph, const PictureFormat& format, Device& device) 
   for (const Graph::Stage& stage : graph.stages) {
     StagePlan planned = plan_stage(stage, plan, device);
     const std::size_t output = arena.add(planned.output.bytes());
-    plan.scratch_bytes = std::max(plan.scratch_bytes, round_up(planned.scratch_bytes, BlockLayout::kAlignment));
+    plan.scratch_bytes =
+        std::max(plan.scratch_bytes, round_up(planned.scratch_bytes, BlockLayout::kAlignment));
     plan.steps.push_back({std::move(planned), output, std::nullopt, std::nullopt});
     for (const Graph::Input& input : stage.inputs) {
       if (input.previous) {
@@ -59,7 +60,8 @@ Plan make_plan(const Graph& graph, const PictureFormat& format, Device& device) 
 
   const DeviceLimits limits = device.limits();
   const std::size_t fitting = limits.batch_bytes / limits.batches_in_flight / plan.frame_bytes;
-  plan.batch_frames = static_cast<int>(std::clamp<std::size_t>(fitting, 1, std::min(limits.batch_frames, kMaxBatchFrames)));
+  plan.batch_frames =
+      static_cast<int>(std::clamp<std::size_t>(fitting, 1, std::min(limits.batch_frames, kMaxBatchFrames)));
   return plan;
 }
 

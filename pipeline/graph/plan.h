@@ -8,7 +8,8 @@
 
 namespace skysift {
 
-/// A graph made ready for frames of one format: each stage's shapes, and its place in an arena of device memory.
+/// A graph made ready for frames of one format: each stage's shapes, and its place in an arena of device
+/// memory.
 ///
 /// Offsets are for a batch of one frame. For `batch_frames` frames, every part is that many times as long.
 struct Plan {

@@ -117,7 +117,8 @@ void Engine::fill(Slot& slot) {
 
   auto kept = pending_.begin();
   for (WorkItem& item : pending_) {
-    const bool must_wait = std::any_of(pending_.begin(), kept, [&](auto& earlier) { return earlier.source == item.source; });
+    const bool must_wait =
+        std::any_of(pending_.begin(), kept, [&](auto& earlier) { return earlier.source == item.source; });
     if (must_wait || (item.frame && !fits(*item.frame))) {
       std::swap(*kept++, item);
     } else if (!item.frame) {

@@ -16,8 +16,8 @@ namespace skysift {
 
 /// Runs a graph over frames from any number of sources, in batches, and keeps each source's results in order.
 ///
-/// One thread fills a free slot with the frames that are waiting and starts it; another waits for the slots in
-/// turn and publishes them. Batches thus grow when the device is the slow part, and never wait to fill.
+/// One thread fills a free slot with the frames that are waiting and starts it; another waits for the slots
+/// in turn and publishes them. Batches thus grow when the device is the slow part, and never wait to fill.
 class Engine {
  public:
   Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks);

@@ -44,7 +44,8 @@ class Feeder final : public FrameReceiver {
 };
 
 /// Returns false if the engine has failed.
-bool read_input(const std::shared_ptr<SourceRun>& source, const ReadContext& context, Engine& engine, std::stop_token stop) {
+bool read_input(const std::shared_ptr<SourceRun>& source, const ReadContext& context, Engine& engine,
+                std::stop_token stop) {
   const Input& input = source->input();
   Feeder feeder(source, engine, std::move(stop));
   try {
@@ -75,8 +76,10 @@ void read_inputs(const Job& job, Engine& engine, Progress& progress) {
   std::vector<std::jthread> threads(readers);
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
-      for (std::size_t index = next++; index < job.inputs.size() && !job.stop.stop_requested(); index = next++) {
-        if (!read_input(std::make_shared<SourceRun>(job.inputs[index], progress), context, engine, job.stop)) {
+      for (std::size_t index = next++; index < job.inputs.size() && !job.stop.stop_requested();
+           index = next++) {
+        if (!read_input(std::make_shared<SourceRun>(job.inputs[index], progress), context, engine,
+                        job.stop)) {
           break;
         }
       }
@@ -86,7 +89,9 @@ void read_inputs(const Job& job, Engine& engine, Progress& progress) {
 }
 
 std::unique_ptr<Sink> open_sink(const Graph::Sink& sink, const Job& job) {
-  const auto in_context = [&](const std::exception& error) { return fmt::format("sink \"{}\": {}", sink.name, error.what()); };
+  const auto in_context = [&](const std::exception& error) {
+    return fmt::format("sink \"{}\": {}", sink.name, error.what());
+  };
   try {
     return sink.type->open({sink.options, job.out_dir, job.stop});
   } catch (const Error& error) {

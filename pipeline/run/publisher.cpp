@@ -50,8 +50,9 @@ void Publisher::publish_frame(const Slot& slot, int frame) {
     }
     const PortData results = slot.results(index);
     if (has_overflowed(results, frame)) {
-      source.report_damage(source.input().path, fmt::format("stage \"{}\" found more than it has room for in frame {}",
-                                                            stage.name, entry.frame.info.index));
+      source.report_damage(source.input().path,
+                           fmt::format("stage \"{}\" found more than it has room for in frame {}", stage.name,
+                                       entry.frame.info.index));
       continue;
     }
     const std::shared_ptr<Message> message = copy_out(results, frame);

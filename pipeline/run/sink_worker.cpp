@@ -12,7 +12,11 @@ constexpr std::size_t kQueueMessages = 64;
 }  // namespace
 
 SinkWorker::SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count)
-    : description_(description), sink_(std::move(sink)), sink_count_(sink_count), queue_(kQueueBytes), thread_([this] {
+    : description_(description),
+      sink_(std::move(sink)),
+      sink_count_(sink_count),
+      queue_(kQueueBytes),
+      thread_([this] {
         while (const std::optional<Delivery> delivery = queue_.pop()) {
           deliver(*delivery);
         }

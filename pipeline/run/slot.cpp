@@ -45,7 +45,8 @@ void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
       gather_previous(stage, *carried[stage]);
     }
     if (step.download && !device_.is_host()) {
-      queue_->copy(results(stage).memory[0], output(stage).memory[0], entries_.size() * step.stage.output.bytes());
+      queue_->copy(results(stage).memory[0], output(stage).memory[0],
+                   entries_.size() * step.stage.output.bytes());
     }
   }
 }
@@ -54,13 +55,15 @@ void Slot::run_stage(std::size_t stage) {
   inputs_.clear();
   for (const Graph::Input& input : graph_.stages[stage].inputs) {
     const Plan::Step& step = plan_->steps[input.stage];
-    inputs_.push_back(plan_->data(step, arena_.memory.get(), input.previous ? step.previous.value() : step.output));
+    inputs_.push_back(
+        plan_->data(step, arena_.memory.get(), input.previous ? step.previous.value() : step.output));
   }
-  const Batch batch{.frames = static_cast<int>(entries_.size()),
-                    .pictures = pictures_,
-                    .inputs = inputs_,
-                    .output = output(stage),
-                    .scratch = {arena_.memory.get() + plan_->scratch * plan_->batch_frames, plan_->scratch_bytes}};
+  const Batch batch{
+      .frames = static_cast<int>(entries_.size()),
+      .pictures = pictures_,
+      .inputs = inputs_,
+      .output = output(stage),
+      .scratch = {arena_.memory.get() + plan_->scratch * plan_->batch_frames, plan_->scratch_bytes}};
   plan_->steps[stage].stage.enqueue(batch, *queue_);
 }
 

@@ -15,8 +15,8 @@ namespace skysift {
 
 struct Carry;
 
-/// One input on its way through the pipeline. Whatever holds a part of it shares this object, so the last to let
-/// go, usually a sink, settles its outcome in the log and the Progress.
+/// One input on its way through the pipeline. Whatever holds a part of it shares this object, so the last to
+/// let go, usually a sink, settles its outcome in the log and the Progress.
 class SourceRun {
  public:
   SourceRun(const Input& input, Progress& progress) : input_(input), progress_(progress) {}

@@ -22,7 +22,8 @@ class DecodeBudget {
    public:
     Admission(DecodeBudget& budget, std::size_t bytes) : budget_(budget), bytes_(bytes) {
       std::unique_lock lock(budget_.mutex_);
-      budget_.released_.wait(lock, [&] { return budget_.held_ == 0 || budget_.held_ + bytes <= budget_.total_.bytes; });
+      budget_.released_.wait(
+          lock, [&] { return budget_.held_ == 0 || budget_.held_ + bytes <= budget_.total_.bytes; });
       budget_.held_ += bytes;
     }
     ~Admission() {
@@ -43,7 +44,8 @@ class DecodeBudget {
   /// What each reader may use now. It grows as others finish, so the last long file gets every engine.
   [[nodiscard]] Share share() const {
     const int readers = std::max(readers_.load(), 1);
-    return {std::max(total_.sessions / readers, 1), std::max(total_.cores / readers, 1), total_.bytes / readers};
+    return {std::max(total_.sessions / readers, 1), std::max(total_.cores / readers, 1),
+            total_.bytes / readers};
   }
 
   void reader_finished() { --readers_; }

@@ -12,10 +12,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kVideoExtensions = std::to_array<std::string_view>(
-    {".264", ".265", ".3gp", ".asf", ".avi", ".flv", ".h264", ".h265", ".hevc", ".ivf", ".m2ts", ".m4v", ".mkv",
-     ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m"});
-constexpr auto kStillExtensions =
-    std::to_array<std::string_view>({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"});
+    {".264", ".265", ".3gp", ".asf",  ".avi", ".flv", ".h264", ".h265", ".hevc", ".ivf",  ".m2ts", ".m4v",
+     ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf",  ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"});
+constexpr auto kStillExtensions = std::to_array<std::string_view>(
+    {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"});
 
 char lower(char letter) {
   return static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -97,7 +97,8 @@ class Finder {
     }
     std::error_code error;
     std::vector<std::string> entries;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
       entries.push_back(entry->path().filename().string());
     }
     if (error) {

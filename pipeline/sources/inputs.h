@@ -10,7 +10,8 @@ namespace skysift {
 
 /// One source of frames: a video, or stills.
 struct Input {
-  std::string name;  ///< Unique in a run. A relative path without "..", so it is safe to write under a folder.
+  std::string
+      name;  ///< Unique in a run. A relative path without "..", so it is safe to write under a folder.
   std::filesystem::path path;
   std::vector<std::filesystem::path> stills;  ///< In natural order; empty for a video.
   std::uintmax_t bytes = 0;

@@ -106,7 +106,8 @@ void read_stills(const Input& input, const ReadContext& context, FrameReceiver& 
     }
 
     const DecodeBudget::Share share = context.budget.share();
-    at_once = std::clamp<std::size_t>(share.bytes / (kDecodingOverhead * picture.format.bytes()), 1, share.cores);
+    at_once =
+        std::clamp<std::size_t>(share.bytes / (kDecodingOverhead * picture.format.bytes()), 1, share.cores);
     FrameInfo info{index, static_cast<double>(index), picture.format.displayed(), path.filename()};
     receiver.receive({std::move(info), std::move(picture)});
     ++index;

@@ -23,7 +23,8 @@ HWY_NOINLINE void compute_row(const Op op, int y, int frame) {
 template <class Op>
 void run(const Op& op, int frames, Queue& /*queue*/) {
   if constexpr (Pointwise<Op>) {
-    for_each_item(frames, op.out.size.height, kRowGrain, [&](int frame, int y) { compute_row(op, y, frame); });
+    for_each_item(frames, op.out.size.height, kRowGrain,
+                  [&](int frame, int y) { compute_row(op, y, frame); });
   } else {
     run_on_cpu(op, frames);
   }

@@ -6,7 +6,8 @@
 
 namespace skysift {
 
-/// The CPU's kernels for the best vector instructions that it has. They use all cores, and are done on return.
+/// The CPU's kernels for the best vector instructions that it has. They use all cores, and are done on
+/// return.
 Kernels make_cpu_kernels();
 
 /// The name of those instructions, such as "AVX2".

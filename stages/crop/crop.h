@@ -14,7 +14,9 @@ struct Crop {
   int left;
   int top;
 
-  HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const { return in.row(top + y, frame)[left + x]; }
+  HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const {
+    return in.row(top + y, frame)[left + x];
+  }
 
   static StageType describe(const Kernels& kernels);
 };

@@ -37,13 +37,14 @@ YuvToRgb yuv_to_rgb(const PictureFormat& format) {
           .blue_from_u = static_cast<float>(blue_from_u)};
 }
 
-void enqueue_upright(const PictureFormat& format, const Batch& batch, const PortData& out, const Kernels& kernels,
-                     Queue& queue) {
+void enqueue_upright(const PictureFormat& format, const Batch& batch, const PortData& out,
+                     const Kernels& kernels, Queue& queue) {
   Pictures pictures{.data = {}, .format = format};
   std::ranges::copy(batch.pictures, pictures.data);
   if (out.port->kind() == kColorImage) {
     kernels.launch(FrameToColor{pictures, out.image<Rgb>(), yuv_to_rgb(format)}, batch.frames, queue);
-  } else if (format.layout != PixelLayout::kRgb && format.extra_bits == 0 && format.orientation == Orientation{}) {
+  } else if (format.layout != PixelLayout::kRgb && format.extra_bits == 0 &&
+             format.orientation == Orientation{}) {
     kernels.launch(PlainFrameToLuma{pictures, out.image<std::uint8_t>()}, batch.frames, queue);
   } else {
     kernels.launch(FrameToLuma{pictures, out.image<std::uint8_t>()}, batch.frames, queue);

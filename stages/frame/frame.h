@@ -89,7 +89,8 @@ struct FrameToColor {
     if (format.layout == PixelLayout::kRgb) {
       return in.rgb(in.index_of(at), frame);
     }
-    const float luma = (static_cast<float>(in.sample(in.index_of(at), frame)) - matrix.black) * matrix.luma_gain;
+    const float luma =
+        (static_cast<float>(in.sample(in.index_of(at), frame)) - matrix.black) * matrix.luma_gain;
     if (format.layout == PixelLayout::kLuma) {
       return {to_byte(luma), to_byte(luma), to_byte(luma)};
     }

@@ -8,7 +8,8 @@ StageType Grayscale::describe(const Kernels& kernels) {
     if (in.port->kind() == kGrayImage) {
       queue.copy(batch.output.memory[0], in.memory[0], batch.frames * in.port->bytes());
     } else {
-      kernels.launch(Grayscale{in.image<const Rgb>(), batch.output.image<std::uint8_t>()}, batch.frames, queue);
+      kernels.launch(Grayscale{in.image<const Rgb>(), batch.output.image<std::uint8_t>()}, batch.frames,
+                     queue);
     }
   };
   return {
@@ -19,7 +20,8 @@ StageType Grayscale::describe(const Kernels& kernels) {
       .arrays = "image uint8 (H, W)",
       .plan =
           [enqueue](const PlanContext& context) {
-            return StagePlan{.output = Port::image(kGrayImage, context.inputs[0].image_size()), .enqueue = enqueue};
+            return StagePlan{.output = Port::image(kGrayImage, context.inputs[0].image_size()),
+                             .enqueue = enqueue};
           },
       .frame_as = kGrayImage,
   };

@@ -102,7 +102,8 @@ Resizer::Axis Resizer::make_axis(Device& device, int from, int to, int channels)
   return axis;
 }
 
-Resize Resizer::operation(View<const std::uint8_t> in, View<std::uint8_t> out, Strided<std::byte> scratch) const {
+Resize Resizer::operation(View<const std::uint8_t> in, View<std::uint8_t> out,
+                          Strided<std::byte> scratch) const {
   const View<float> between{scratch.at<float>(0), {in.size.width, out.size.height}, between_.width};
   return {in, between, out, vertical_.view, horizontal_.view};
 }

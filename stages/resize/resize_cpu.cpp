@@ -24,11 +24,13 @@ void filter_columns(const Resize& op, int frame, int y, float* between) {
   int x = 0;
   for (; x + kLanes <= width; x += kLanes) {
     const auto weight = [&](int tap) { return splat(axis.weight(y, tap)); };
-    store(weighted_sum(axis.taps, weight, [&](int tap) { return load_bytes(top + tap * pitch + x); }), between + x);
+    store(weighted_sum(axis.taps, weight, [&](int tap) { return load_bytes(top + tap * pitch + x); }),
+          between + x);
   }
   for (; x < width; ++x) {
     const auto weight = [&](int tap) { return axis.weight(y, tap); };
-    between[x] = weighted_sum(axis.taps, weight, [&](int tap) { return static_cast<float>(top[tap * pitch + x]); });
+    between[x] =
+        weighted_sum(axis.taps, weight, [&](int tap) { return static_cast<float>(top[tap * pitch + x]); });
   }
 }
 
@@ -39,7 +41,9 @@ void filter_row(const Resize& op, const float* between, std::uint8_t* out) {
   for (int x = 0; x < width; x += kLanes) {
     const Ints first = hn::LoadU(IntTag(), axis.first + x);
     const auto weight = [&](int tap) { return load(&axis.weight(x, tap)); };
-    const auto sample = [&](std::ptrdiff_t tap) { return hn::GatherIndex(FloatTag(), between + tap * axis.step, first); };
+    const auto sample = [&](std::ptrdiff_t tap) {
+      return hn::GatherIndex(FloatTag(), between + tap * axis.step, first);
+    };
     const auto bytes = hn::DemoteTo(byte_tag, to_ints(weighted_sum(axis.taps, weight, sample) + splat(0.5F)));
     if (x + kLanes <= width) {
       hn::StoreU(bytes, byte_tag, out + x);
@@ -68,8 +72,9 @@ namespace skysift {
 HWY_EXPORT(resize_row);
 
 void run_on_cpu(const Resize& op, int frames) {
-  for_each_item(frames, op.out.size.height, kRowGrain,
-                [&](int frame, int y) { HWY_DYNAMIC_DISPATCH(resize_row)(op, frame, y); });
+  for_each_item(frames, op.out.size.height, kRowGrain, [&](int frame, int y) {
+    HWY_DYNAMIC_DISPATCH(resize_row)(op, frame, y);
+  });
 }
 
 }  // namespace skysift

@@ -18,7 +18,8 @@ StagePlan plan_dog(const PlanContext& context, const Kernels& kernels) {
   for (ArraySpec& array : arrays) {
     --array.shape[0];
   }
-  const auto enqueue = [&kernels, rectify = context.options.flag("rectify")](const Batch& batch, Queue& queue) {
+  const auto enqueue = [&kernels, rectify = context.options.flag("rectify")](const Batch& batch,
+                                                                             Queue& queue) {
     for (std::size_t octave = 0; octave < batch.output.port->arrays().size(); ++octave) {
       const View<const float> in = stacked_layers(batch.inputs[0], octave).read_only();
       const View<float> out = stacked_layers(batch.output, octave);

@@ -25,7 +25,8 @@ std::vector<float> gaussian_weights(double blur, int radius) {
     total += 2 * bell.back();
   }
   std::vector<float> weights(bell.size());
-  std::ranges::transform(bell, weights.begin(), [&](double value) { return static_cast<float>(value / total); });
+  std::ranges::transform(bell, weights.begin(),
+                         [&](double value) { return static_cast<float>(value / total); });
   return weights;
 }
 

@@ -27,9 +27,10 @@ std::vector<Octaves> layer_blurs(const Options& options, bool first_octave) {
     const double blur = blur_between(present, layer_scale(sigma, layer++, intervals));
     op.radius = gaussian_radius(blur, options.number("epsilon"));
     if (op.radius > kMaxBlurRadius) {
-      throw Error(fmt::format("a layer needs a blur radius of {}, and the limit is {}: lower sigma, or raise "
-                              "intervals or epsilon",
-                              op.radius, kMaxBlurRadius));
+      throw Error(
+          fmt::format("a layer needs a blur radius of {}, and the limit is {}: lower sigma, or raise "
+                      "intervals or epsilon",
+                      op.radius, kMaxBlurRadius));
     }
     std::ranges::copy(gaussian_weights(blur, op.radius), op.weights);
   }
@@ -60,12 +61,14 @@ StagePlan plan_octaves(const PlanContext& context, const Kernels& kernels) {
   std::vector<ArraySpec> arrays;
   Size size = full;
   do {
-    arrays.push_back({fmt::format("octave{}", sizes.size()),
-                      kFloat32,
-                      {intervals + 3, static_cast<std::size_t>(size.height), static_cast<std::size_t>(size.width)}});
+    arrays.push_back(
+        {fmt::format("octave{}", sizes.size()),
+         kFloat32,
+         {intervals + 3, static_cast<std::size_t>(size.height), static_cast<std::size_t>(size.width)}});
     sizes.push_back(size);
     size = next_octave_size(size);
-  } while (std::ssize(sizes) < options.integer("octaves") && std::min(size.width, size.height) >= kMinOctaveSide);
+  } while (std::ssize(sizes) < options.integer("octaves") &&
+           std::min(size.width, size.height) >= kMinOctaveSide);
 
   const auto enqueue = [&kernels, sizes, intervals, first = layer_blurs(options, true),
                         later = layer_blurs(options, false)](const Batch& batch, Queue& queue) {

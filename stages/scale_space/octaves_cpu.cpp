@@ -57,8 +57,9 @@ namespace skysift {
 HWY_EXPORT(blur_row);
 
 void run_on_cpu(const Octaves& op, int frames) {
-  for_each_item(frames, op.base.size.height, kRowGrain,
-                [&](int frame, int y) { HWY_DYNAMIC_DISPATCH(blur_row)(op, frame, y); });
+  for_each_item(frames, op.base.size.height, kRowGrain, [&](int frame, int y) {
+    HWY_DYNAMIC_DISPATCH(blur_row)(op, frame, y);
+  });
 }
 
 }  // namespace skysift

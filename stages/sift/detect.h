@@ -4,7 +4,8 @@
 #include "stages/scale_space/octaves.h"
 #include "stages/sift/sift.h"
 
-// Finding candidates. `dog(dx, dy, ds)` is the difference of Gaussians around a sample, by position and layer.
+// Finding candidates. `dog(dx, dy, ds)` is the difference of Gaussians around a sample, by position and
+// layer.
 
 namespace skysift::sift {
 
@@ -81,7 +82,8 @@ HOST_DEVICE bool fit_peak(const Sift& op, const Site& site, const Dog& dog, Cand
   candidate = {
       .x = static_cast<float>(site.x) + dx,
       .y = static_cast<float>(site.y) + dy,
-      .sigma = static_cast<float>(kSigma) * power_of_two((static_cast<float>(site.layer) + ds) * (1.0F / kIntervals)),
+      .sigma = static_cast<float>(kSigma) *
+               power_of_two((static_cast<float>(site.layer) + ds) * (1.0F / kIntervals)),
       .response = response,
       .score = 0,
       .place = octave.first_place + pixel * kIntervals + (site.layer - 1),

@@ -19,8 +19,8 @@ namespace {
 #include "stages/scale_space/blur.inl"
 #include "stages/sift/layers.inl"
 
-// A tile stores the layers of kTileWidth x kTileHeight pixels, and seeks peaks in the same area moved one pixel
-// right and down. So it blurs two more rows, and a vector's worth of columns more.
+// A tile stores the layers of kTileWidth x kTileHeight pixels, and seeks peaks in the same area moved one
+// pixel right and down. So it blurs two more rows, and a vector's worth of columns more.
 constexpr int kTileWidth = 496;
 constexpr int kTileHeight = 62;
 constexpr int kBlurredWidth = kTileWidth + 16;
@@ -162,8 +162,10 @@ class Tile {
       for (int x = 0; x < last; x += kLanes) {
         const int at = layer * kDogPitch + x;
         const auto magnitude = [&](int dy, int offset) { return hn::Abs(load(rows[1 + dy] + at + offset)); };
-        const Floats in_plane = hn::Max(hn::Max(magnitude(0, -1), magnitude(0, 1)), hn::Max(magnitude(-1, 0), magnitude(1, 0)));
-        const Floats rivals = hn::Max(hn::Max(magnitude(0, -kDogPitch), magnitude(0, kDogPitch)), hn::Max(in_plane, contrast));
+        const Floats in_plane =
+            hn::Max(hn::Max(magnitude(0, -1), magnitude(0, 1)), hn::Max(magnitude(-1, 0), magnitude(1, 0)));
+        const Floats rivals =
+            hn::Max(hn::Max(magnitude(0, -kDogPitch), magnitude(0, kDogPitch)), hn::Max(in_plane, contrast));
         const auto survives = hn::RebindMask(IntTag(), magnitude(0, 0) >= rivals);
         const Ints places = hn::Iota(IntTag(), at);
         hn::StoreU(hn::Compress(places, survives), IntTag(), survivors + count);

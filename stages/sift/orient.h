@@ -32,7 +32,8 @@ HOST_DEVICE Patch descriptor_patch(const Candidate& candidate, float angle) {
   const float rest = angle - static_cast<float>(quarters) * (kPi / 2);
   const float square = rest * rest;
   const float length = kDescriptorSpacing * candidate.sigma * (quarters % 4 >= 2 ? -1.0F : 1.0F);
-  const float across = length * rest * (1 - square * (1.0F / 6 - square * (1.0F / 120 - square * (1.0F / 5040))));
+  const float across =
+      length * rest * (1 - square * (1.0F / 6 - square * (1.0F / 120 - square * (1.0F / 5040))));
   const float along = length * (1 - square * (0.5F - square * (1.0F / 24 - square * (1.0F / 720))));
   return quarters % 2 == 0 ? Patch{candidate.x, candidate.y, along, across}
                            : Patch{candidate.x, candidate.y, -across, along};
@@ -55,7 +56,8 @@ inline constexpr int kVoteBins = kAngleBins + 2;
 HOST_DEVICE float smoothed_votes(const int* votes, int bin) {
   const auto at = [&](int offset) {
     const int wrapped = (bin + offset + kAngleBins) % kAngleBins;
-    return static_cast<float>(votes[wrapped] + (wrapped < kVoteBins - kAngleBins ? votes[wrapped + kAngleBins] : 0));
+    return static_cast<float>(votes[wrapped] +
+                              (wrapped < kVoteBins - kAngleBins ? votes[wrapped + kAngleBins] : 0));
   };
   return 6 * at(0) + 4 * (at(-1) + at(1)) + (at(-2) + at(2));
 }

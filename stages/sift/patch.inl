@@ -52,7 +52,8 @@ HOST_DEVICE V direction_in_bins(const Gradient<V>& gradient) {
   // A polynomial for the arc tangent on 0..1, good to 0.0007 radians.
   constexpr float kBinsPerRadian = kAngleBins / (2 * kPi);
   const V square = slope * slope;
-  V bins = MulAdd(square, Splat(slope, 0.079331F * kBinsPerRadian), Splat(slope, -0.288679F * kBinsPerRadian));
+  V bins =
+      MulAdd(square, Splat(slope, 0.079331F * kBinsPerRadian), Splat(slope, -0.288679F * kBinsPerRadian));
   bins = slope * MulAdd(square, bins, Splat(slope, 0.995354F * kBinsPerRadian));
   bins = IfThenElse(down > across, Splat(bins, kAngleBins / 4.0F) - bins, bins);
   bins = IfThenElse(gradient.x < Splat(bins, 0), Splat(bins, kAngleBins / 2.0F) - bins, bins);
@@ -67,10 +68,11 @@ struct Vote {
 
 template <class V>
 HOST_DEVICE Vote<V> orientation_vote(const Gradient<V>& gradient, V column_weight, float row_weight) {
-  constexpr float kVoteUnit = 64;  // The steepest patch then totals under 2^30.
+  constexpr float kVoteUnit = 64;       // The steepest patch then totals under 2^30.
   constexpr float kWindowEdge = 0.03F;  // Cutting the window at one weight makes it round.
   const V weight = column_weight * Splat(column_weight, row_weight);
-  const V scaled = IfThenElse(weight > Splat(weight, kWindowEdge), weight * Splat(weight, kVoteUnit), Splat(weight, 0));
+  const V scaled =
+      IfThenElse(weight > Splat(weight, kWindowEdge), weight * Splat(weight, kVoteUnit), Splat(weight, 0));
   const V vote = Sqrt(MulAdd(gradient.x, gradient.x, gradient.y * gradient.y)) * scaled;
   const V direction = direction_in_bins(gradient);
   const V bin = Floor(direction);

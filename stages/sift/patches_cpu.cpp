@@ -23,7 +23,8 @@ class Samples {
     const auto* upper = reinterpret_cast<const std::int32_t*>(layer.row(top, frame));
     const auto* lower = reinterpret_cast<const std::int32_t*>(layer.row(top + 1, frame));
     const auto fetch = [&](Floats x, Floats y) {
-      const Floats index = hn::MulAdd(y - splat(static_cast<float>(top)), splat(static_cast<float>(layer.pitch)), x);
+      const Floats index =
+          hn::MulAdd(y - splat(static_cast<float>(top)), splat(static_cast<float>(layer.pitch)), x);
       const Ints offset = hn::ShiftLeft<1>(to_ints(index));
       const Ints above = hn::GatherOffset(IntTag(), upper, offset);
       const Ints below = hn::GatherOffset(IntTag(), lower, offset);
@@ -41,11 +42,13 @@ class Samples {
 
   [[nodiscard]] Gradient<Floats> gradients(int row, int column) const {
     const float* at = &values_[row * kPatchSide + column];
-    return gradient_of(Quad<Floats>{load(at), load(at + 1), load(at + kPatchSide), load(at + kPatchSide + 1)});
+    return gradient_of(
+        Quad<Floats>{load(at), load(at + 1), load(at + kPatchSide), load(at + kPatchSide + 1)});
   }
 
  private:
-  /// No sample is this many pixels from its patch's centre, so indices are small enough to be exact as floats.
+  /// No sample is this many pixels from its patch's centre, so indices are small enough to be exact as
+  /// floats.
   static constexpr int kMaxReach = 64;
   static constexpr int kSamples = kPatchSide * kPatchSide;
 
@@ -115,7 +118,8 @@ void orient_candidate(const Sift& op, int frame, int index) {
   for (int i = 0; i < kGradients; i += kLanes) {
     const int row = i / kPatchSide;
     const int column = i % kPatchSide;
-    const Vote<Floats> vote = orientation_vote(samples.gradients(row, column), load(weights + column), weights[row]);
+    const Vote<Floats> vote =
+        orientation_vote(samples.gradients(row, column), load(weights + column), weights[row]);
     hn::Store(to_ints(vote.bin), IntTag(), bins + i);
     hn::Store(to_ints(vote.lower), IntTag(), lower + i);
     hn::Store(to_ints(vote.upper), IntTag(), upper + i);
@@ -137,7 +141,8 @@ void describe_keypoint(const Sift& op, int frame, int index) {
   const Keypoint& keypoint = op.keypoints[frame][index];
   const Candidate& candidate = op.selected[frame][keypoint.candidate];
   CellVectors cells;
-  bin_gradients(op.patch_weights, Samples(op, frame, candidate, descriptor_patch(candidate, keypoint.angle)), cells);
+  bin_gradients(op.patch_weights, Samples(op, frame, candidate, descriptor_patch(candidate, keypoint.angle)),
+                cells);
 
   float per_cell[kCells];
   for (int cell = 0; cell < kCells; cell += kLanes) {

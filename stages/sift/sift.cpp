@@ -17,8 +17,8 @@ constexpr std::size_t kAutoUpscalePixels = 1'000'000;
 constexpr int kPitchAlignment = 16;
 
 /// The densest pattern that survives the blur has about one peak in 30 pixels, and photos one in 100 or more.
-/// Finer ones leak through faintly, so a lower contrast than the default needs room for all that can be: no two
-/// peaks touch.
+/// Finer ones leak through faintly, so a lower contrast than the default needs room for all that can be: no
+/// two peaks touch.
 std::size_t pixels_per_candidate(float contrast) {
   return contrast >= 0.0005F ? 16 : 2;
 }
@@ -98,8 +98,8 @@ StagePlan plan_sift(const PlanContext& context, const Kernels& kernels) {
   planned.max_keypoints = options.integer("max_keypoints");
   planned.contrast = static_cast<float>(options.number("contrast"));
   planned.edge_limit = static_cast<float>((edge + 1) * (edge + 1) / edge);
-  planned.upscale =
-      options.text("upscale") == "auto" ? input.area() < kAutoUpscalePixels : options.text("upscale") == "true";
+  planned.upscale = options.text("upscale") == "auto" ? input.area() < kAutoUpscalePixels
+                                                      : options.text("upscale") == "true";
   planned.first_blur = blur_weights(planned.upscale ? Base::kDoubled : Base::kGray);
   planned.later_blur = blur_weights(Base::kHalved);
   planned.patch_weights = patch_weights();

@@ -2,7 +2,7 @@
 
     match_quality.py SKYSIFT SCENE...
 
-A SCENE is a folder with img1.png to img4.png and the homographies H1to2p to H1to4p, as in the Oxford data set,
+A SCENE is a folder with img1.png to img4.png and the homographies H1to2p to H1to4p, as in the Oxford set,
 or an aerial photo, which is warped three ways and given noise and another exposure.
 A match passes the ratio test at 0.8, and is correct within 3 pixels.
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+
 import skysift
 
 RATIO = 0.8
@@ -39,7 +40,9 @@ def load_scene(path):
         return cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
 
     if path.is_dir():
-        return [read(path / f"img{n}.png") for n in (1, 2, 3, 4)], [np.loadtxt(path / f"H1to{n}p") for n in (2, 3, 4)]
+        return [read(path / f"img{n}.png") for n in (1, 2, 3, 4)], [
+            np.loadtxt(path / f"H1to{n}p") for n in (2, 3, 4)
+        ]
     views, homographies = zip(*warped_views(read(path)), strict=True)
     return [read(path), *views], homographies
 
@@ -75,7 +78,9 @@ def score(features, homographies):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("skysift", type=Path)
     parser.add_argument("scenes", type=Path, nargs="+")
     arguments = parser.parse_args()

@@ -58,7 +58,8 @@ void time_frames(benchmark::State& state, int frames, const Work& run_and_wait) 
   while (state.KeepRunning()) {
     const auto start = std::chrono::steady_clock::now();
     run_and_wait();
-    times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+    times.push_back(
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
   std::ranges::sort(times);
   state.counters["ms_per_frame"] = times[times.size() / 2] / frames;
@@ -108,7 +109,8 @@ void register_clip(const Backend& backend, const Clip& clip) {
     const std::string name = fmt::format("{}/{}x{}/{}", backend.name, size.width, size.height, label);
     benchmark::RegisterBenchmark(name.c_str(), body)->UseRealTime()->Unit(benchmark::kMillisecond);
   };
-  const auto add_stage = [&](const std::string& label, const std::string& type, const Settings& settings, int frames) {
+  const auto add_stage = [&](const std::string& label, const std::string& type, const Settings& settings,
+                             int frames) {
     add(label, [=, &backend, &clip](benchmark::State& state) {
       StageRunner runner(backend, type, settings, Port::image(kGrayImage, size), frames);
       time_stage(state, backend, runner, clip.grays, frames);

@@ -47,7 +47,9 @@ class Run(NamedTuple):
 
 def probe(path):
     entries = ["-count_packets", "-show_entries", "stream=width,height,nb_read_packets", "-of", "csv=p=0"]
-    text = subprocess.check_output(["ffprobe", "-v", "error", "-select_streams", "v:0", *entries, path], text=True)
+    text = subprocess.check_output(
+        ["ffprobe", "-v", "error", "-select_streams", "v:0", *entries, path], text=True
+    )
     width, height, frames = (int(field) for field in text.strip().split(",")[:3])
     return Clip(path, frames, width, height)
 
@@ -93,7 +95,9 @@ class CardMemory:
 
 def report(clip, what, frames, run, extra=""):
     rate = f"{frames / run.seconds:7.1f} fps ({frames} frames in {run.seconds:.2f} s)"
-    print(f"{clip.width}x{clip.height} {what:<28}{rate}, {run.resident_mib:.0f} MiB resident{extra}", flush=True)
+    print(
+        f"{clip.width}x{clip.height} {what:<28}{rate}, {run.resident_mib:.0f} MiB resident{extra}", flush=True
+    )
 
 
 def time_on_gpu(skysift, clip, folder):
@@ -103,7 +107,8 @@ def time_on_gpu(skysift, clip, folder):
     def ours(what, paths, frames):
         with CardMemory() as card:
             run = run_together(
-                [skysift, "run", graph, "--backend", "cuda", *paths], [skysift, "subscribe", "tcp://127.0.0.1:5599"]
+                [skysift, "run", graph, "--backend", "cuda", *paths],
+                [skysift, "subscribe", "tcp://127.0.0.1:5599"],
             )
         report(clip, f"skysift, {what}", frames, run, f", {card.peak} MiB on the card")
 
@@ -136,7 +141,9 @@ def time_on_cpu(skysift, clip, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("device", choices=["gpu", "cpu"])
     parser.add_argument("skysift", type=Path)
     parser.add_argument("videos", type=Path, nargs="+")

@@ -11,14 +11,16 @@ constexpr std::size_t kGuardBytes = 4096;
 
 }  // namespace
 
-StageRunner::StageRunner(const Backend& backend, const std::string& type, const Settings& settings, const Port& input, int frames)
+StageRunner::StageRunner(const Backend& backend, const std::string& type, const Settings& settings,
+                         const Port& input, int frames)
     : device_(*backend.device),
       catalog_(make_stage_catalog(backend.kernels)),
       queue_(device_.make_queue()),
       frames_(frames),
       inputs_{input},
       input_stride_(input.bytes()) {
-  plan(catalog_.types.at(std::ranges::find(catalog_.types, type, &StageType::name) - catalog_.types.begin()), settings, {});
+  plan(catalog_.types.at(std::ranges::find(catalog_.types, type, &StageType::name) - catalog_.types.begin()),
+       settings, {});
 }
 
 StageRunner::StageRunner(const Backend& backend, Kind kind, const PictureFormat& format, int frames)

@@ -15,11 +15,13 @@ namespace skysift::testing {
 
 using Settings = std::map<std::string, std::string>;
 
-/// One stage on its own, with its memory for a batch. Outputs, scratch and the bytes around them start poisoned.
+/// One stage on its own, with its memory for a batch. Outputs, scratch and the bytes around them start
+/// poisoned.
 class StageRunner {
  public:
   /// `type` is a stage type that takes `input`.
-  StageRunner(const Backend& backend, const std::string& type, const Settings& settings, const Port& input, int frames);
+  StageRunner(const Backend& backend, const std::string& type, const Settings& settings, const Port& input,
+              int frames);
   /// The stage that makes an image of `kind` from decoded pictures.
   StageRunner(const Backend& backend, Kind kind, const PictureFormat& format, int frames);
 

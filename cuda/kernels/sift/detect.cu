@@ -1,5 +1,5 @@
-// One kernel does all of an octave: the blurs, their differences, the search for peaks and their fit. Only the
-// layers that patches sample, the next octave's base and the candidates ever reach the card's memory.
+// One kernel does all of an octave: the blurs, their differences, the search for peaks and their fit. Only
+// the layers that patches sample, the next octave's base and the candidates ever reach the card's memory.
 //
 // A block marches down a strip, eight rows at a time:
 // 1. Each thread blurs one column for all layers, from a window of the base that it keeps in registers.
@@ -32,7 +32,8 @@ constexpr int kWindowRows = kStepRows + 2 * kMaxRadius;
 
 // Shared memory is a ring of rows: those of this step, and the last two of the step before.
 // A row is made of float4s: the even ones first, then the odd ones. Neighbouring threads, eight pixels apart,
-// then read neighbouring float4s, and the gap between the halves keeps the column stores off each other's banks.
+// then read neighbouring float4s, and the gap between the halves keeps the column stores off each other's
+// banks.
 constexpr int kRingRows = kStepRows + 2;
 constexpr int kOddQuads = kThreads / 8 + 4;
 constexpr int kLayerQuads = kOddQuads + kThreads / 8;
@@ -61,7 +62,8 @@ class BaseColumn {
   /// A value as it is loaded. It is converted a step later, so that nothing waits for the load.
   using Raw = std::conditional_t<kBase == Base::kHalved, float, int>;
 
-  __device__ BaseColumn(const Sift& op, int octave, int frame, int x) : last_row_(op.octaves[octave].size.height - 1) {
+  __device__ BaseColumn(const Sift& op, int octave, int frame, int x)
+      : last_row_(op.octaves[octave].size.height - 1) {
     x = clamp_to(x, 0, op.octaves[octave].size.width - 1);
     if constexpr (kBase == Base::kHalved) {
       top_ = op.base(octave).row(0, frame) + x;
@@ -132,7 +134,8 @@ __device__ void blur_run(const BlurWeights& weights, const float4* row, Run& blu
 #pragma unroll
   for (int i = 0; i < kRunPixels; ++i) {
     blurred[i] = blur(
-        kRadius, [&](int k) { return weights.layer[kLayer][k]; }, [&](int k) { return pixels[kMaxRadius + i + k]; });
+        kRadius, [&](int k) { return weights.layer[kLayer][k]; },
+        [&](int k) { return pixels[kMaxRadius + i + k]; });
   }
 }
 
@@ -183,11 +186,14 @@ class RunPass {
     if constexpr (kLayer < kIntervals) {
       const auto pair = [&](int i) {
         constexpr unsigned kLowHalves = 0x5410;
-        return __byte_perm(__float_as_uint(to_stored_bits(blurred[i])), __float_as_uint(to_stored_bits(blurred[i + 1])), kLowHalves);
+        return __byte_perm(__float_as_uint(to_stored_bits(blurred[i])),
+                           __float_as_uint(to_stored_bits(blurred[i + 1])), kLowHalves);
       };
-      *reinterpret_cast<uint4*>(op_.layer(octave_, kLayer).row(y_, frame_) + x_) = {pair(0), pair(2), pair(4), pair(6)};
+      *reinterpret_cast<uint4*>(op_.layer(octave_, kLayer).row(y_, frame_) + x_) = {pair(0), pair(2), pair(4),
+                                                                                    pair(6)};
     } else if (kLayer == kIntervals && y_ % 2 == 0 && octave_ + 1 < op_.octave_count) {
-      *reinterpret_cast<float4*>(op_.base(octave_ + 1).row(y_ / 2, frame_) + x_ / 2) = {blurred[0], blurred[2], blurred[4], blurred[6]};
+      *reinterpret_cast<float4*>(op_.base(octave_ + 1).row(y_ / 2, frame_) + x_ / 2) = {
+          blurred[0], blurred[2], blurred[4], blurred[6]};
     }
   }
 
@@ -206,7 +212,8 @@ class RunPass {
     const float after = __shfl_down_sync(kAllLanes, middle_[0], 1);
 #pragma unroll
     for (int i = 0; i < kRunPixels; ++i) {
-      const float in_row = Max(Abs(i > 0 ? middle_[i - 1] : before), Abs(i + 1 < kRunPixels ? middle_[i + 1] : after));
+      const float in_row =
+          Max(Abs(i > 0 ? middle_[i - 1] : before), Abs(i + 1 < kRunPixels ? middle_[i + 1] : after));
       const float in_scale = Max(Abs(finer_[i]), Abs(coarser[i]));
       if (Abs(middle_[i]) >= Max(Max(in_row, in_scale), op_.contrast)) {
         hopefuls_ |= 1U << ((layer - 1) * kRunPixels + i);
@@ -218,8 +225,8 @@ class RunPass {
   int octave_, frame_, x_, y_;
   bool stores_;
   float4* row_;
-  Run layer_;   ///< The layer before.
-  Run finer_;   ///< The last two differences.
+  Run layer_;  ///< The layer before.
+  Run finer_;  ///< The last two differences.
   Run middle_;
   unsigned hopefuls_ = 0;
 };
@@ -232,7 +239,8 @@ __device__ unsigned sought_pixels(int strip_left, int run_left, int width) {
 }
 
 /// Adds the peaks among the hopeful pixels of a run to the frame's candidates.
-__device__ void examine(const Sift& op, int octave, int frame, int run_left, int y, int ring, unsigned hopefuls) {
+__device__ void examine(const Sift& op, int octave, int frame, int run_left, int y, int ring,
+                        unsigned hopefuls) {
   const float* rows[3];
 #pragma unroll
   for (int i = 0; i < 3; ++i) {
@@ -244,7 +252,8 @@ __device__ void examine(const Sift& op, int octave, int frame, int run_left, int
   // Most fail against the rows above and below. Weeding them out first keeps the warp together for the rest.
   for (unsigned rest = hopefuls; rest != 0; rest &= rest - 1) {
     const unsigned bit = __ffs(static_cast<int>(rest)) - 1;
-    const int at = static_cast<int>(bit / kRunPixels + 1) * kLayerFloats + column_slot(first_column + bit % kRunPixels);
+    const int at =
+        static_cast<int>(bit / kRunPixels + 1) * kLayerFloats + column_slot(first_column + bit % kRunPixels);
     if (Abs(rows[1][at]) < Max(Abs(rows[0][at]), Abs(rows[2][at]))) {
       hopefuls ^= 1U << bit;
     }
@@ -253,9 +262,12 @@ __device__ void examine(const Sift& op, int octave, int frame, int run_left, int
   for (; hopefuls != 0; hopefuls &= hopefuls - 1) {
     const unsigned bit = __ffs(static_cast<int>(hopefuls)) - 1;
     const unsigned column = first_column + bit % kRunPixels;
-    const Site site{octave, static_cast<int>(bit / kRunPixels + 1), run_left + static_cast<int>(bit % kRunPixels), y};
+    const Site site{octave, static_cast<int>(bit / kRunPixels + 1),
+                    run_left + static_cast<int>(bit % kRunPixels), y};
     const int columns[3] = {column_slot(column - 1), column_slot(column), column_slot(column + 1)};
-    const auto dog = [&](int dx, int dy, int ds) { return rows[1 + dy][(site.layer + ds) * kLayerFloats + columns[1 + dx]]; };
+    const auto dog = [&](int dx, int dy, int ds) {
+      return rows[1 + dy][(site.layer + ds) * kLayerFloats + columns[1 + dx]];
+    };
     Candidate candidate;
     if (is_peak(dog) && fit_peak(op, site, dog, candidate)) {
       const int index = atomicAdd(&op.tally[frame]->candidates, 1);
@@ -298,12 +310,13 @@ __global__ void __launch_bounds__(kThreads, 2) detect_kernel(OPERATION Sift op, 
   }
   column.load(first_row + kMaxRadius, incoming);
 
-  int ring = 0;          // Where the row two above this step's first lies.
+  int ring = 0;            // Where the row two above this step's first lies.
   unsigned held_over = 0;  // The last warp's hopefuls wait a step for the row below them.
   for (int top = first_row; top < end_row; top += kStepRows) {
 #pragma unroll
     for (int row = 0; row < kWindowRows; ++row) {
-      window[row] = row < 2 * kMaxRadius ? window[row + kStepRows] : Column::to_float(incoming[row - 2 * kMaxRadius]);
+      window[row] =
+          row < 2 * kMaxRadius ? window[row + kStepRows] : Column::to_float(incoming[row - 2 * kMaxRadius]);
     }
     column.load(top + kStepRows + kMaxRadius, incoming);
 
@@ -311,7 +324,8 @@ __global__ void __launch_bounds__(kThreads, 2) detect_kernel(OPERATION Sift op, 
     for (int row = 0; row < kStepRows; ++row) {
       float layers[kLayers];
       blur_all_layers<kBase>(
-          kBase == Base::kHalved ? op.later_blur : op.first_blur, [&](int k) { return window[kMaxRadius + row + k]; }, layers);
+          kBase == Base::kHalved ? op.later_blur : op.first_blur,
+          [&](int k) { return window[kMaxRadius + row + k]; }, layers);
       if (row == 0) {
         __syncthreads();  // The step before is still being examined up to here.
       }
@@ -345,12 +359,13 @@ __global__ void __launch_bounds__(kThreads, 2) detect_kernel(OPERATION Sift op, 
   }
 }
 
-/// Long marches waste the least on their overlap, and short ones fill the card. This takes the number of steps
-/// with which the last block is done soonest.
+/// Long marches waste the least on their overlap, and short ones fill the card. This takes the number of
+/// steps with which the last block is done soonest.
 int choose_steps(Size size, int frames) {
   static const int blocks_at_once = [] {
     int multiprocessors = 0;
-    cuda::check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0), "reading its properties");
+    cuda::check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0),
+                "reading its properties");
     return 2 * multiprocessors;
   }();
   constexpr int kMostSteps = 32;
@@ -368,7 +383,8 @@ int choose_steps(Size size, int frames) {
 
 template <Base kBase>
 void launch_detect(const Sift& op, int frames, int octave, cudaStream_t stream) {
-  static const cudaError_t allowed = cudaFuncSetAttribute(detect_kernel<kBase>, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
+  static const cudaError_t allowed =
+      cudaFuncSetAttribute(detect_kernel<kBase>, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
   cuda::check(allowed, "reserving shared memory");
   const Size size = op.octaves[octave].size;
   const int steps = choose_steps(size, frames);

@@ -47,7 +47,9 @@ class Samples {
     return __uint_as_float(__float_as_uint(kShift) | __ldg(pixel)) - kShift;
   }
 
-  __device__ float right(int row) const { return __shfl_down_sync(kAllLanes, own_[row], 1, kPatchSide); }
+  __device__ float right(int row) const {
+    return __shfl_down_sync(kAllLanes, own_[row], 1, kPatchSide);
+  }
 
   float own_[kPatchSide];
 };
@@ -82,7 +84,8 @@ __global__ void __launch_bounds__(kThreads) orient_kernel(OPERATION Sift op) {
   __syncwarp();
 #pragma unroll
   for (int row = 0; row < kGradientSide; ++row) {
-    const Vote<float> vote = orientation_vote(samples.gradient(row), column_weight, op.patch_weights.orientation[row]);
+    const Vote<float> vote =
+        orientation_vote(samples.gradient(row), column_weight, op.patch_weights.orientation[row]);
     int* bins = &votes[patch][static_cast<int>(vote.bin)];
     atomicAdd(bins, static_cast<int>(vote.lower));
     atomicAdd(bins + 1, static_cast<int>(vote.upper));
@@ -165,8 +168,9 @@ __global__ void __launch_bounds__(kThreads) describe_kernel(OPERATION Sift op) {
   float bins[kCellBins];
 #pragma unroll
   for (int bin = 0; bin < kCellBins; ++bin) {
-    bins[bin] = cell_bin([&](int i) { return weights[i]; },
-                         [&](int i) { return column_sums[patch][bin][cell_row][cell_column * kCellStep + i]; });
+    bins[bin] =
+        cell_bin([&](int i) { return weights[i]; },
+                 [&](int i) { return column_sums[patch][bin][cell_row][cell_column * kCellStep + i]; });
   }
   const float squares = sum_over_cells(sum_of_squares(bins));
   const float sum = sum_over_cells(clip_bins(bins, squares));

@@ -23,7 +23,8 @@ __device__ int bin_of(std::uint64_t key) {
 /// Calls `work(i)` for the thread's share of 0..count - 1.
 template <class Work>
 __device__ void for_each_index(int count, const Work& work) {
-  for (int i = static_cast<int>(blockIdx.x * kThreads + threadIdx.x); i < count; i += kBlocksPerFrame * kThreads) {
+  for (int i = static_cast<int>(blockIdx.x * kThreads + threadIdx.x); i < count;
+       i += kBlocksPerFrame * kThreads) {
     work(i);
   }
 }

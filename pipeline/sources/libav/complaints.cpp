@@ -24,7 +24,8 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
   text = text.substr(0, text.find('\n'));
   spdlog::debug("libav: {}", text);
 
-  const bool from_demuxer = sender != nullptr && *static_cast<const AVClass**>(sender) == avformat_get_class();
+  const bool from_demuxer =
+      sender != nullptr && *static_cast<const AVClass**>(sender) == avformat_get_class();
   if (from_demuxer && level <= AV_LOG_ERROR && listener != nullptr && listener->empty()) {
     *listener = text;
   }

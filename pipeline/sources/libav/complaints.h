@@ -6,8 +6,8 @@ namespace skysift::av {
 
 /// Catches the first error that a demuxer logs on this thread while the object lives.
 ///
-/// Some causes, such as a Matroska file that ends early, are told nowhere else. The rest of libav's log goes to
-/// ours at the debug level, from the first use of this class or of `capture_log` on.
+/// Some causes, such as a Matroska file that ends early, are told nowhere else. The rest of libav's log goes
+/// to ours at the debug level, from the first use of this class or of `capture_log` on.
 class DemuxerComplaint {
  public:
   DemuxerComplaint();

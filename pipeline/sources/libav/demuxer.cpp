@@ -16,7 +16,8 @@ namespace {
 
 /// Left out are formats that name other files or URLs, and those that would take any text for a video.
 constexpr const char* kFormats =
-    "mov,matroska,mpegts,avi,flv,ivf,mpeg,mxf,asf,ogg,nut,dv,gif,yuv4mpegpipe,h264,hevc,mpegvideo,m4v,obu,mjpeg";
+    "mov,matroska,mpegts,avi,flv,ivf,mpeg,mxf,asf,ogg,nut,dv,gif,yuv4mpegpipe,h264,hevc,mpegvideo,m4v,obu,"
+    "mjpeg";
 
 constexpr double kAssumedFrameRate = 25;
 
@@ -55,7 +56,9 @@ void probe_streams(AVFormatContext& file) {
 
 /// The largest video that is not cover art or a thumbnail.
 AVStream* main_video(const AVFormatContext& file) {
-  const auto pixels = [](const AVStream* stream) { return Size{stream->codecpar->width, stream->codecpar->height}.area(); };
+  const auto pixels = [](const AVStream* stream) {
+    return Size{stream->codecpar->width, stream->codecpar->height}.area();
+  };
   AVStream* best = nullptr;
   for (AVStream* stream : std::span(file.streams, file.nb_streams)) {
     const bool is_video = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
@@ -94,7 +97,8 @@ void Demuxer::check_index_against_size() {
   const AVIndexEntry* last = avformat_index_get_entry(stream_, avformat_index_get_entries_count(stream_) - 1);
   const std::int64_t size = avio_size(file_->pb);
   if (last != nullptr && size >= 0 && last->pos + last->size > size) {
-    on_damage_(fmt::format("the file is cut short: it has {} bytes, and its index needs {}", size, last->pos + last->size));
+    on_damage_(fmt::format("the file is cut short: it has {} bytes, and its index needs {}", size,
+                           last->pos + last->size));
   }
 }
 
@@ -148,7 +152,8 @@ bool Demuxer::is_reordered(std::int64_t timestamp) {
 
 void Demuxer::reject(const AVPacket& packet) {
   skipping_ = true;
-  on_damage_(packet.pos < 0 ? "a frame's data is damaged" : fmt::format("the data near byte {} is damaged", packet.pos));
+  on_damage_(packet.pos < 0 ? "a frame's data is damaged"
+                            : fmt::format("the data near byte {} is damaged", packet.pos));
 }
 
 double Demuxer::pixel_aspect() const {
@@ -165,7 +170,9 @@ std::int64_t Demuxer::estimated_frames() const {
   if (stream_->nb_frames > 0) {
     return stream_->nb_frames;
   }
-  return file_->duration > 0 ? std::llround(static_cast<double>(file_->duration) / AV_TIME_BASE * frame_rate()) : 0;
+  return file_->duration > 0
+             ? std::llround(static_cast<double>(file_->duration) / AV_TIME_BASE * frame_rate())
+             : 0;
 }
 
 }  // namespace skysift

@@ -24,7 +24,8 @@ bool has_plain_planes(const AVPixFmtDescriptor& pixels) {
   const int sample_bytes = pixels.comp[0].depth > 8 ? 2 : 1;
   for (int i = 0; i < pixels.nb_components; ++i) {
     const AVComponentDescriptor& part = pixels.comp[i];
-    if (part.plane != i || part.step != sample_bytes || part.shift != 0 || part.depth < 8 || part.depth > 16) {
+    if (part.plane != i || part.step != sample_bytes || part.shift != 0 || part.depth < 8 ||
+        part.depth > 16) {
       return false;
     }
   }
@@ -33,7 +34,8 @@ bool has_plain_planes(const AVPixFmtDescriptor& pixels) {
 
 bool needs_conversion(const AVFrame& frame) {
   const AVPixFmtDescriptor& pixels = descriptor_of(frame);
-  return frame.format != AV_PIX_FMT_RGB24 && !((is_gray(pixels) || is_yuv(pixels)) && has_plain_planes(pixels));
+  return frame.format != AV_PIX_FMT_RGB24 &&
+         !((is_gray(pixels) || is_yuv(pixels)) && has_plain_planes(pixels));
 }
 
 /// Untagged gray is full range, and untagged YUV is limited.
@@ -69,8 +71,8 @@ void pack_planes(const AVFrame& frame, const PictureFormat& format, std::byte* o
   for (int plane = 0; plane < planes; ++plane) {
     const Size size = plane == 0 ? format.stored : format.chroma();
     const int row_bytes = size.width * (format.layout == PixelLayout::kRgb ? 3 : format.sample_bytes());
-    av_image_copy_plane(reinterpret_cast<std::uint8_t*>(out), row_bytes, frame.data[plane], frame.linesize[plane],
-                        row_bytes, size.height);
+    av_image_copy_plane(reinterpret_cast<std::uint8_t*>(out), row_bytes, frame.data[plane],
+                        frame.linesize[plane], row_bytes, size.height);
     out += static_cast<std::size_t>(row_bytes) * size.height;
   }
 }
@@ -116,10 +118,11 @@ av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
   } else if (is_yuv(pixels)) {
     target = deep ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
   }
-  constexpr int kExact = SWS_POINT | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
+  constexpr int kExact =
+      SWS_POINT | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
   converter_.reset(sws_getCachedContext(converter_.release(), frame.width, frame.height,
-                                        static_cast<AVPixelFormat>(frame.format), frame.width, frame.height, target,
-                                        kExact, nullptr, nullptr, nullptr));
+                                        static_cast<AVPixelFormat>(frame.format), frame.width, frame.height,
+                                        target, kExact, nullptr, nullptr, nullptr));
   if (!converter_) {
     throw Error(fmt::format("the pixel format {} is not supported", pixels.name));
   }
@@ -131,7 +134,8 @@ av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
   converted->color_range = frame.color_range;
   converted->colorspace = frame.colorspace;
   av::check(av_frame_get_buffer(converted.get(), 0), "cannot allocate a picture");
-  av::check(sws_scale(converter_.get(), frame.data, frame.linesize, 0, frame.height, converted->data, converted->linesize),
+  av::check(sws_scale(converter_.get(), frame.data, frame.linesize, 0, frame.height, converted->data,
+                      converted->linesize),
             "cannot convert a picture");
   return converted;
 }

@@ -19,7 +19,8 @@ constexpr std::array<std::uint8_t, 16> kMark{0x03, 0xFB, 0x5A, 0xE1, 0x17, 0xC8,
 
 /// Null if the picture gets no mark.
 std::uint8_t* mark_in(const AVCodecContext& codec, const AVFrame& frame, Size shown) {
-  const std::ptrdiff_t row_bytes = av_image_get_linesize(static_cast<AVPixelFormat>(frame.format), shown.width, 0);
+  const std::ptrdiff_t row_bytes =
+      av_image_get_linesize(static_cast<AVPixelFormat>(frame.format), shown.width, 0);
   if (codec.codec_id != AV_CODEC_ID_HEVC || row_bytes < std::ssize(kMark)) {
     return nullptr;
   }
@@ -29,7 +30,8 @@ std::uint8_t* mark_in(const AVCodecContext& codec, const AVFrame& frame, Size sh
 /// Refuses a picture past the limits before its memory is taken.
 int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   const Size shown{codec->width, codec->height};
-  const int result = is_within_limits(shown) ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(EINVAL);
+  const int result =
+      is_within_limits(shown) ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(EINVAL);
   if (std::uint8_t* mark = result < 0 ? nullptr : mark_in(*codec, *frame, shown)) {
     std::ranges::copy(kMark, mark);
   }

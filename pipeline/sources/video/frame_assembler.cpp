@@ -26,7 +26,8 @@ void FrameAssembler::add(Decoded decoded) {
     damaged_timestamp_ = decoded.timestamp ? decoded.timestamp : damaged_timestamp_;
     since_damage_ = 0;
     if (!std::exchange(distrust_, true)) {
-      const std::string where = frames_ == 0 ? "at the start" : fmt::format("after frame {} ({:.2f} s)", frames_ - 1, time_);
+      const std::string where =
+          frames_ == 0 ? "at the start" : fmt::format("after frame {} ({:.2f} s)", frames_ - 1, time_);
       receiver_.damaged(input_.path, fmt::format("damaged pictures {} are left out", where));
     }
     return;

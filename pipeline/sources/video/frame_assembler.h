@@ -8,8 +8,8 @@
 
 namespace skysift {
 
-/// Makes numbered, timed frames of a decoder's pictures, and leaves out those that are built on a damaged one:
-/// all up to the next key frame, and the B-frames shown just before it.
+/// Makes numbered, timed frames of a decoder's pictures, and leaves out those that are built on a damaged
+/// one: all up to the next key frame, and the B-frames shown just before it.
 class FrameAssembler {
  public:
   FrameAssembler(Demuxer& demuxer, const Input& input, FrameReceiver& receiver);

@@ -5,8 +5,8 @@
 
 namespace skysift {
 
-/// Turns timestamps into seconds since the first frame. Where they are missing or run backwards, it goes on by
-/// one frame's time.
+/// Turns timestamps into seconds since the first frame. Where they are missing or run backwards, it goes on
+/// by one frame's time.
 class FrameClock {
  public:
   /// A tick lasts `tick_numerator / tick_denominator` seconds.

@@ -8,12 +8,12 @@ namespace skysift {
 
 /// What a picture means for cutting a stream.
 enum class PictureRole {
-  kNone,       ///< The packet holds headers or markers, and no picture.
-  kJunk,       ///< The packet holds nothing that belongs in a stream.
-  kRestart,    ///< Nothing from here on refers to anything before it: IDR, and HEVC's BLA.
-  kOpenStart,  ///< HEVC's CRA: only its leading pictures refer to what came before.
-  kLeading,    ///< Follows a start, is shown before it, and needs nothing earlier (RADL).
-  kStraddling, ///< The same, but needs pictures from before the start (RASL).
+  kNone,        ///< The packet holds headers or markers, and no picture.
+  kJunk,        ///< The packet holds nothing that belongs in a stream.
+  kRestart,     ///< Nothing from here on refers to anything before it: IDR, and HEVC's BLA.
+  kOpenStart,   ///< HEVC's CRA: only its leading pictures refer to what came before.
+  kLeading,     ///< Follows a start, is shown before it, and needs nothing earlier (RADL).
+  kStraddling,  ///< The same, but needs pictures from before the start (RASL).
   kOther,
 };
 

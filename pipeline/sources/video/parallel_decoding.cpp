@@ -46,7 +46,8 @@ class Session {
         handle(std::move(decoded));
       });
     } catch (const HardwareRefusal& refusal) {
-      std::call_once(stream_.fallback_logged, [&] { spdlog::info("{}: decoding in software: {}", stream_.name, refusal.what()); });
+      std::call_once(stream_.fallback_logged,
+                     [&] { spdlog::info("{}: decoding in software: {}", stream_.name, refusal.what()); });
       decoder_ = std::make_unique<SoftwareDecoder>(stream_.parameters, stream_.context.store, /*threads=*/1);
       send(piece, [&](Decoded decoded) {
         if (--given < 0) {
@@ -148,7 +149,8 @@ class PieceScheduler {
   [[nodiscard]] bool has_room_for(const Piece& piece) const {
     const DecodeBudget::Share share = stream_.context.budget.share();
     const std::size_t sessions = running_.size() + std::max<std::size_t>(idle_.size(), 1);
-    const std::size_t bytes = sessions * session_bytes(stream_.parameters) + (waiting_frames_ + piece.packets.size()) * frame_bytes_;
+    const std::size_t bytes = sessions * session_bytes(stream_.parameters) +
+                              (waiting_frames_ + piece.packets.size()) * frame_bytes_;
     return share.sessions > 1 && std::ssize(running_) < share.sessions && bytes <= share.bytes;
   }
 
@@ -181,7 +183,8 @@ std::size_t session_bytes(const AVCodecParameters& stream) {
   return kSessionPictures * luma_bytes(stream) * 3 / 2 + kSessionOverheadBytes;
 }
 
-void decode_in_pieces(Demuxer& demuxer, const std::string& name, const ReadContext& context, const DecodedHandler& handle) {
+void decode_in_pieces(Demuxer& demuxer, const std::string& name, const ReadContext& context,
+                      const DecodedHandler& handle) {
   PieceCutter cutter(demuxer);
   Stream stream{cutter.parameters(), name, context};
   PieceScheduler scheduler(stream, handle);

@@ -24,11 +24,13 @@ bool is_leading(PictureRole role) {
 PieceCutter::PieceCutter(Demuxer& demuxer)
     : demuxer_(demuxer), is_hevc_(demuxer.stream().codecpar->codec_id == AV_CODEC_ID_HEVC) {
   AVBSFContext* filter = nullptr;
-  av::check(av_bsf_list_parse_str(is_hevc_ ? "hevc_mp4toannexb" : "h264_mp4toannexb", &filter), "cannot set up the stream");
+  av::check(av_bsf_list_parse_str(is_hevc_ ? "hevc_mp4toannexb" : "h264_mp4toannexb", &filter),
+            "cannot set up the stream");
   to_annex_b_ = av::own(filter);
   av::check(avcodec_parameters_copy(filter->par_in, demuxer.stream().codecpar), "cannot set up the stream");
   av::check(av_bsf_init(filter), "the stream's header is damaged");
-  remember(read_packet_head({parameters().extradata, static_cast<std::size_t>(parameters().extradata_size)}, is_hevc_));
+  remember(read_packet_head({parameters().extradata, static_cast<std::size_t>(parameters().extradata_size)},
+                            is_hevc_));
   upcoming_.opens = true;
 }
 
@@ -42,7 +44,8 @@ std::optional<Piece> PieceCutter::next() {
       return piece;
     }
     bytes += unit->packet->size;
-    piece.packets.push_back(std::exchange(at_start_, false) ? with_parameter_sets(*unit->packet) : std::move(unit->packet));
+    piece.packets.push_back(std::exchange(at_start_, false) ? with_parameter_sets(*unit->packet)
+                                                            : std::move(unit->packet));
     if (piece.packets.size() >= kMaxPackets || bytes >= kMaxBytes) {
       return piece;
     }

@@ -19,8 +19,8 @@ struct Piece {
 /// Cuts an H.264 or HEVC stream at its key frames, so that several sessions can decode it at once.
 ///
 /// Each piece that opens begins with all parameter sets seen so far. At an open GOP of HEVC, the leading
-/// pictures stay with the earlier piece, which borrows the key frame. H.264 is cut at IDR pictures only, since
-/// its other key frames do not promise exact pictures.
+/// pictures stay with the earlier piece, which borrows the key frame. H.264 is cut at IDR pictures only,
+/// since its other key frames do not promise exact pictures.
 class PieceCutter {
  public:
   explicit PieceCutter(Demuxer& demuxer);
