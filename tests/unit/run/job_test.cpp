@@ -1,0 +1,193 @@
+#include "pipeline/run/job.h"
+
+#include <gmock/gmock.h>
+
+#include "config/load_graph.h"
+#include "stages/catalog.h"
+#include "stages/cpu/cpu_kernels.h"
+#include "tests/unit/run/counting_device.h"
+#include "tests/unit/run/keeping_sink.h"
+#include "tests/unit/wire/samples.h"
+
+namespace skysift {
+namespace {
+
+using testing::ElementsAre;
+using Lines = std::vector<std::string>;
+
+constexpr std::string_view kStages = R"(
+stages:
+  gray:   {type: grayscale, input: frame}
+  before: {type: crop, input: previous(gray)}
+  twice:  {type: crop, input: previous(before)}
+  window: {type: crop, input: gray, width: 8, height: 4}
+sinks:
+)";
+
+/// Far more than the queues between a reader and a sink hold.
+constexpr int kEndless = 3000;
+
+/// A video whose frames are each of one value, which counts up from `first`.
+struct Video {
+  std::string name;
+  int frames;
+  int first = 0;
+  Size size{8, 4};
+
+  /// What a sink gets from a stage that shows the frame of `lag` frames ago.
+  [[nodiscard]] Lines lines(std::string_view stage = "gray", int lag = 0) const {
+    Lines lines;
+    for (int n = 0; n + lag < frames; ++n) {
+      lines.push_back(fmt::format("{} #{} frame {}: {}x{} of {}", stage, n, n + lag, size.width, size.height,
+                                  (first + n) % 256));
+    }
+    lines.push_back(fmt::format("complete, {} frames", frames));
+    return lines;
+  }
+};
+
+/// The parameter is the most frames in a batch.
+class RunJob : public testing::TestWithParam<int> {
+ protected:
+  Video add(const Video& video) {
+    std::string bytes = fmt::format("YUV4MPEG2 W{} H{} F25:1 Cmono\n", video.size.width, video.size.height);
+    for (int n = 0; n < video.frames; ++n) {
+      bytes += "FRAME\n" + std::string(video.size.area(), static_cast<char>(video.first + n));
+    }
+    samples::write_file(folder / video.name, bytes);
+    paths.push_back(folder / video.name);
+    return video;
+  }
+
+  /// Adds the source "stills", whose pictures are of the values 10, 11, ...
+  void add_stills(const std::vector<Size>& sizes) {
+    std::filesystem::create_directory(folder / "stills");
+    for (int value = 10; const Size size : sizes) {
+      samples::write_file(folder / fmt::format("stills/{}.pgm", value),
+                          fmt::format("P5 {} {} 255\n", size.width, size.height) +
+                              std::string(size.area(), static_cast<char>(value)));
+      ++value;
+    }
+    paths.push_back(folder / "stills");
+  }
+
+  /// The sinks `one` and, if it is given a stage, `two` take these stages.
+  Lines run(const std::string& for_one, const std::string& for_two = "") {
+    std::string yaml = fmt::format("{}  one: {{type: one, input: {}}}\n", kStages, for_one);
+    yaml += for_two.empty() ? "" : fmt::format("  two: {{type: two, input: {}}}\n", for_two);
+    samples::write_file(folder / "graph.yaml", yaml);
+
+    const Kernels kernels = make_cpu_kernels();
+    const StageCatalog stages = make_stage_catalog(kernels);
+    const std::vector sinks{KeepingSink::type("one", one), KeepingSink::type("two", two)};
+    const Graph graph = resolve_graph(load_graph(folder / "graph.yaml", {}), stages, sinks);
+    const std::vector<Input> inputs = find_inputs(paths, folder / "out");
+    return run_job({graph, device, nullptr, 0, inputs, folder / "out", stop.get_token()}, progress);
+  }
+
+  static void fail_at(Kept& sink, const std::string& source, int frame) {
+    sink.before_write = [source, frame](const Message& message) {
+      if (message.source == source && message.frame.index == frame) {
+        throw Error("the disk is full");
+      }
+    };
+  }
+
+  samples::Folder folder;
+  std::vector<std::string> paths;
+  CountingDevice device{GetParam()};
+  std::stop_source stop;
+  Progress progress;
+  Kept one, two;
+};
+
+TEST_P(RunJob, EachSourceArrivesWholeAndInOrderWhateverItsFormat) {
+  const std::vector videos{add({"a", 90}), add({"b", 70, 100, {5, 9}}), add({"c", 1, 200}),
+                           add({"d", 40, 210})};
+  EXPECT_THAT(run("gray"), ElementsAre("kept 4"));
+  for (const Video& video : videos) {
+    EXPECT_EQ(one.lines[video.name], video.lines());
+  }
+  EXPECT_TRUE(one.closed);
+  EXPECT_EQ(progress.frames, 201);
+  EXPECT_EQ(progress.complete, 4);
+  EXPECT_NEAR(progress.done_work, progress.total_work, 1e-6);
+  EXPECT_EQ(device.live_bytes, 0);
+}
+
+TEST_P(RunJob, PreviousCrossesBatchesButNeverSources) {
+  const std::vector videos{add({"a", 90}), add({"b", 70, 100}), add({"c", 1, 200}),
+                           add({"d", 40, 210, {5, 9}})};
+  run("before", "twice");
+  for (const Video& video : videos) {
+    EXPECT_EQ(one.lines[video.name], video.lines("before", 1));
+    EXPECT_EQ(two.lines[video.name], video.lines("twice", 2));
+  }
+}
+
+TEST_P(RunJob, AChangeOfSizeKeepsTheOrderAndStartsPreviousAfresh) {
+  add_stills({{8, 4}, {8, 4}, {4, 8}, {4, 8}, {8, 4}});
+  run("gray", "before");
+  EXPECT_THAT(one.lines["stills"], ElementsAre("gray #0 frame 0: 8x4 of 10", "gray #1 frame 1: 8x4 of 11",
+                                               "gray #2 frame 2: 4x8 of 12", "gray #3 frame 3: 4x8 of 13",
+                                               "gray #4 frame 4: 8x4 of 14", "complete, 5 frames"));
+  EXPECT_THAT(two.lines["stills"], ElementsAre("before #0 frame 1: 8x4 of 10", "before #1 frame 3: 4x8 of 12",
+                                               "complete, 5 frames"));
+}
+
+TEST_P(RunJob, AFrameThatTheGraphCannotTakeCostsOneStillOrOneVideo) {
+  add({"small", 30, 0, {4, 4}});
+  const Video fitting = add({"fitting", 30});
+  add_stills({{8, 4}, {4, 4}, {9, 9}});
+  run("window");
+  EXPECT_FALSE(one.lines.contains("small"));
+  EXPECT_EQ(one.lines["fitting"], fitting.lines("window"));
+  EXPECT_THAT(one.lines["stills"], ElementsAre("window #0 frame 0: 8x4 of 10", "window #1 frame 2: 8x4 of 12",
+                                               "damaged, 2 frames"));
+  EXPECT_EQ(progress.failed, 2);
+}
+
+TEST_P(RunJob, AFailingSinkHarmsNeitherOtherSinksNorOtherSources) {
+  const Video a = add({"a", 300});
+  const Video b = add({"b", 50, 100});
+  fail_at(one, "a", 1);
+  run("gray", "gray");
+  EXPECT_THAT(one.lines["a"], ElementsAre(a.lines()[0], "abandoned"));
+  EXPECT_EQ(one.lines["b"], b.lines());
+  EXPECT_EQ(two.lines["a"], a.lines());
+  EXPECT_EQ(progress.failed, 1);
+  EXPECT_EQ(progress.complete, 1);
+}
+
+TEST_P(RunJob, ASourceThatNoSinkTakesIsNotReadToItsEnd) {
+  add({"a", kEndless});
+  fail_at(one, "a", 0);
+  run("gray");
+  EXPECT_THAT(one.lines["a"], ElementsAre("abandoned"));
+  EXPECT_LT(progress.frames, kEndless);
+  EXPECT_EQ(progress.failed, 1);
+}
+
+TEST_P(RunJob, AStopDeliversWhatWasReadAndEndsTheSourceAsStopped) {
+  Video read = add({"a", kEndless});
+  one.before_write = [&](const Message&) { stop.request_stop(); };
+  run("gray");
+  read.frames = static_cast<int>(progress.frames);
+  ASSERT_LT(read.frames, kEndless);
+  Lines expected = read.lines();
+  expected.back() = fmt::format("stopped, {} frames", read.frames);
+  EXPECT_EQ(one.lines["a"], expected);
+  EXPECT_EQ(progress.complete + progress.failed, 0);
+}
+
+TEST_P(RunJob, BuffersAreRecycled) {
+  add({"a", kEndless});
+  run("before");
+  EXPECT_EQ(progress.frames, kEndless);
+  EXPECT_LT(device.allocations, 20 + 5 * GetParam());
+}
+
+INSTANTIATE_TEST_SUITE_P(BatchFrames, RunJob, testing::Values(1, 3, kMaxBatchFrames));
+
+}  // namespace
+}  // namespace skysift
