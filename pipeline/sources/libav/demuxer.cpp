@@ -73,6 +73,13 @@ AVStream* main_video(const AVFormatContext& file) {
   return best;
 }
 
+/// MPEG-TS gives no frame its length, so this is the only sign that the last one is incomplete.
+bool ends_inside_transport_packet(AVFormatContext& file) {
+  std::int64_t packet_bytes = 0;
+  av_opt_get_int(&file, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_bytes);
+  return packet_bytes > 0 && avio_size(file.pb) % packet_bytes > 0;
+}
+
 }  // namespace
 
 Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
@@ -91,6 +98,10 @@ Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
     other->discard = other == stream_ ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
   }
   check_index_against_size();
+  if (ends_inside_transport_packet(*file_)) {
+    on_damage_("the file is cut short: it ends inside a packet");
+    ahead_ = read_next();
+  }
 }
 
 void Demuxer::check_index_against_size() {
@@ -103,6 +114,14 @@ void Demuxer::check_index_against_size() {
 }
 
 av::Owned<AVPacket> Demuxer::read() {
+  if (!ahead_) {
+    return read_next();
+  }
+  av::Owned<AVPacket> packet = std::exchange(ahead_, read_next());
+  return ahead_ ? std::move(packet) : nullptr;
+}
+
+av::Owned<AVPacket> Demuxer::read_next() {
   av::Owned<AVPacket> packet = av::own(av_packet_alloc());
   while (!ended_) {
     av_packet_unref(packet.get());

@@ -36,6 +36,7 @@ class Demuxer {
 
  private:
   void check_index_against_size();
+  av::Owned<AVPacket> read_next();
   bool admit(const AVPacket& packet);
 
   DamageHandler on_damage_;
@@ -43,6 +44,7 @@ class Demuxer {
   AVStream* stream_ = nullptr;
   bool skipping_ = false;
   bool ended_ = false;
+  av::Owned<AVPacket> ahead_;  ///< Of a file that ends inside its last frame, one packet is read ahead.
   std::optional<std::int64_t> latest_;   ///< The highest timestamp since the last key frame.
   std::optional<std::int64_t> resumed_;  ///< That of the last key frame, if packets were skipped before it.
   std::set<std::int64_t> reordered_;

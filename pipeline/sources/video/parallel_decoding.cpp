@@ -49,6 +49,10 @@ class Session {
       std::call_once(stream_.fallback_logged,
                      [&] { spdlog::info("{}: decoding in software: {}", stream_.name, refusal.what()); });
       decoder_ = std::make_unique<SoftwareDecoder>(stream_.parameters, stream_.context.store, /*threads=*/1);
+      if (!piece.opens) {
+        handle({});  // The pictures that the rest of this GOP is built on went with the hardware's session.
+        given = 0;
+      }
       send(piece, [&](Decoded decoded) {
         if (--given < 0) {
           handle(std::move(decoded));
