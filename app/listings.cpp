@@ -9,7 +9,6 @@
 #include "config/load_graph.h"
 #include "pipeline/graph/plan.h"
 #include "pipeline/sinks/catalog.h"
-#include "pipeline/sources/inputs.h"
 #include "pipeline/sources/libav/libav.h"
 #include "stages/catalog.h"
 
@@ -102,8 +101,8 @@ void print_checked_graph(const std::string& graph_name, const std::vector<std::s
   const Graph graph = resolve_graph(load_graph(graph_name, overrides), catalog, sink_catalog());
 
   fmt::print("Sources:{}\n", graph.sources.empty() ? " from the command line" : "");
-  for (const Graph::Source& source : graph.sources) {
-    fmt::print("  {}: {}\n", source.name, displayed_path(source.path));
+  for (const SourceSpec& source : graph.sources) {
+    fmt::print("  {}: {}\n", source.name, source.location() + (source.watch ? ", watched" : ""));
   }
   print_stages(graph, *backend.device);
   if (!graph.unused.empty()) {
@@ -135,6 +134,10 @@ void print_types(const std::string& type) {
       fmt::print("{} (sink): {}\n", sink.name, sink.summary);
       print_options(sink.options);
     }
+  }
+  if (is_wanted("source")) {
+    fmt::print("source: An entry of a graph's sources\n");
+    print_options(source_options());
   }
   if (!type.empty() && std::ranges::find(names, type) == names.end()) {
     throw UsageError(unknown_name("type", type, names));

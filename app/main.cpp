@@ -11,7 +11,7 @@
 #include "app/signals.h"
 #include "config/load_graph.h"
 #include "pipeline/core/error.h"
-#include "pipeline/graph/options.h"
+#include "pipeline/graph/source_spec.h"
 
 namespace skysift {
 namespace {
@@ -59,7 +59,18 @@ class CommandLine {
   void add_run() {
     CLI::App& run = *app_.add_subcommand("run", "Run a graph over videos, stills and directories");
     add_graph_options(run);
-    run.add_option("INPUT", run_.inputs, "Videos, stills or directories; they replace the graph's sources");
+    run.add_option("INPUT", run_.inputs.locations,
+                   "Videos, stills, directories or rtsp:// URLs; they replace the graph's sources");
+    run.add_flag("--watch", run_.inputs.watch, "Keep running, and take new files as they arrive");
+    run.add_flag("--force", run_.force, "Do again what an earlier run has done");
+    for (const OptionSpec& option : source_options()) {
+      if (option.name != "path" && option.name != "url" && option.name != "watch") {
+        const auto keep = [this, name = option.name](const std::string& value) {
+          run_.inputs.settings[name] = value;
+        };
+        run.add_option_function<std::string>("--" + option.name, keep, option.help)->type_name("VALUE");
+      }
+    }
     run.add_option("--out", run_.out_dir, "Where file sinks write")->type_name("DIR")->capture_default_str();
     run.add_option("--publish", run_.publish,
                    "Also publish what the graph records, e.g. tcp://127.0.0.1:5555")
@@ -92,7 +103,8 @@ class CommandLine {
     subscribe.add_option("ENDPOINT", origin_, "e.g. tcp://127.0.0.1:5555")->required();
     subscribe.add_option("TOPIC", topics_, "STAGE or STAGE/SOURCE; by default, all");
     subscribe.add_flag("--follow", follow_, "Wait for the next publisher when one closes");
-    subscribe.callback([this] { status_ = print_subscription(origin_, topics_, follow_, stop_on_signal()); });
+    subscribe.callback(
+        [this] { status_ = print_subscription(origin_, topics_, follow_, stop_on_signal().get_token()); });
 
     CLI::App& dump = *app_.add_subcommand("dump", "Print each header of a recording as a line of JSON");
     dump.add_option("RECORDING", origin_, "A .msgpack file")->required();

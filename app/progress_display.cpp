@@ -20,6 +20,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kBarInterval = 200ms;
 constexpr auto kLogInterval = 10s;
+constexpr auto kServiceLogInterval = 600s;
 constexpr auto kRateWindow = 10s;  ///< Rates are recent ones, so a wait for a subscriber is soon forgotten.
 constexpr int kMaxBarWidth = 30;
 
@@ -29,18 +30,33 @@ struct Reading {
   double work;
 };
 
-Reading read(const Progress& progress) {
+Reading read(const Monitor& progress) {
   return {Clock::now(), progress.frames, progress.done_work};
 }
 
-double share_done(const Progress& progress) {
+double share_done(const Monitor& progress) {
   return progress.total_work > 0 ? std::clamp(progress.done_work / progress.total_work, 0.0, 1.0) : 0;
 }
 
-std::string describe(const Progress& progress, const Reading& earlier, const Reading& now) {
-  const double seconds = std::chrono::duration<double>(now.time - earlier.time).count();
-  std::string text = fmt::format("{:.0f}%, {} frames, {}", std::floor(100 * share_done(progress)), now.frames,
-                                 format_rate(static_cast<double>(now.frames - earlier.frames) / seconds));
+double seconds_between(const Reading& earlier, const Reading& now) {
+  return std::chrono::duration<double>(now.time - earlier.time).count();
+}
+
+std::string frames_and_rate(const Reading& earlier, const Reading& now) {
+  const auto frames = static_cast<double>(now.frames - earlier.frames);
+  return fmt::format("{} frames, {}", now.frames, format_rate(frames / seconds_between(earlier, now)));
+}
+
+std::string describe_service(const Monitor& progress, const Reading& earlier, const Reading& now) {
+  return fmt::format("{}, {} dropped; files: {} complete, {} with errors, {} waiting",
+                     frames_and_rate(earlier, now), progress.dropped_frames.load(), progress.complete.load(),
+                     progress.failed.load(), progress.queued_files.load());
+}
+
+std::string describe(const Monitor& progress, const Reading& earlier, const Reading& now) {
+  const double seconds = seconds_between(earlier, now);
+  std::string text =
+      fmt::format("{:.0f}%, {}", std::floor(100 * share_done(progress)), frames_and_rate(earlier, now));
   if (now.work > earlier.work) {
     const double left = std::max(progress.total_work - now.work, 0.0) / (now.work - earlier.work) * seconds;
     text += fmt::format(", {} left", format_duration(left));
@@ -58,9 +74,10 @@ void draw_bar(double share, const std::string& text) {
   show_status_line(fmt::format("[{:.<{}}] {}", filled, width, text).substr(0, columns));
 }
 
-void show_until_stopped(const std::stop_token& stop, const Progress& progress) {
+void show_until_stopped(const std::stop_token& stop, const Monitor& progress, bool endless) {
   const bool on_terminal = terminal_columns() > 0;
-  const std::chrono::milliseconds interval = on_terminal ? kBarInterval : kLogInterval;
+  const std::chrono::milliseconds interval =
+      on_terminal ? kBarInterval : (endless ? kServiceLogInterval : kLogInterval);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any wake;
@@ -70,8 +87,11 @@ void show_until_stopped(const std::stop_token& stop, const Progress& progress) {
     while (readings.back().time - readings[1].time >= kRateWindow) {
       readings.pop_front();
     }
-    const std::string text = describe(progress, readings.front(), readings.back());
-    if (on_terminal) {
+    const std::string text =
+        (endless ? describe_service : describe)(progress, readings.front(), readings.back());
+    if (on_terminal && endless) {
+      show_status_line(text.substr(0, terminal_columns() - 1));
+    } else if (on_terminal) {
       draw_bar(share_done(progress), text);
     } else {
       spdlog::info("{}", text);
@@ -84,8 +104,8 @@ void show_until_stopped(const std::stop_token& stop, const Progress& progress) {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(const Progress& progress)
-    : thread_(show_until_stopped, std::cref(progress)) {}
+ProgressDisplay::ProgressDisplay(const Monitor& progress, bool endless)
+    : thread_(show_until_stopped, std::cref(progress), endless) {}
 
 std::string format_duration(double seconds) {
   if (seconds < 60) {

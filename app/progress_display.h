@@ -3,14 +3,15 @@
 #include <string>
 #include <thread>
 
-#include "pipeline/run/progress.h"
+#include "pipeline/run/monitor.h"
 
 namespace skysift {
 
 /// Shows a job's progress while it lives: as a bar on a terminal, and otherwise as a log line now and then.
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(const Progress& progress);
+  /// An `endless` run has no bar, and logs less often.
+  ProgressDisplay(const Monitor& progress, bool endless);
 
  private:
   std::jthread thread_;

@@ -1,6 +1,7 @@
 #include "app/run_command.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 #include "app/backend.h"
 #include "app/progress_display.h"
 #include "config/load_graph.h"
-#include "pipeline/run/job.h"
+#include "pipeline/service/service.h"
 #include "pipeline/sinks/catalog.h"
 #include "stages/catalog.h"
 
@@ -29,30 +30,25 @@ void add_publisher(GraphSpec& spec, const std::string& endpoint) {
       {text("publish-option"), text("zeromq"), record->inputs, {{text("bind"), text(endpoint)}}});
 }
 
-std::vector<std::string> input_paths(const RunArguments& arguments, const Graph& graph) {
-  std::vector<std::string> paths = arguments.inputs;
-  if (paths.empty()) {
-    std::ranges::transform(graph.sources, std::back_inserter(paths), &Graph::Source::path);
+void log_summary(const Monitor& totals, double seconds, const std::vector<std::string>& destinations) {
+  const std::int64_t sources = totals.sources + totals.skipped;
+  std::vector<std::string> parts;
+  if (sources > 0) {
+    parts.push_back(fmt::format("{} of {} source{} complete", totals.complete + totals.skipped, sources,
+                                sources == 1 ? "" : "s"));
   }
-  if (paths.empty()) {
-    throw UsageError(
-        fmt::format("nothing to read: give a video, a still or a directory after \"{}\"", arguments.graph));
-  }
-  return paths;
-}
-
-void log_summary(const Progress& progress, double seconds, const std::vector<std::string>& destinations) {
-  const int unfinished = progress.sources - progress.complete - progress.failed;
-  std::string sources = fmt::format("{} of {} source{} complete", progress.complete.load(),
-                                    progress.sources.load(), progress.sources == 1 ? "" : "s");
-  if (progress.failed > 0) {
-    sources += fmt::format(", {} with errors", progress.failed.load());
-  }
-  if (unfinished > 0) {
-    sources += fmt::format(", {} stopped or not begun", unfinished);
-  }
-  spdlog::info("{}: {} frame{} in {} ({})", sources, progress.frames.load(), progress.frames == 1 ? "" : "s",
-               format_duration(seconds), format_rate(static_cast<double>(progress.frames) / seconds));
+  const auto mention = [&](std::int64_t count, std::string_view what) {
+    if (count > 0) {
+      parts.push_back(fmt::format("{} {}", count, what));
+    }
+  };
+  mention(totals.skipped, "of them by an earlier run");
+  mention(totals.failed, "with errors");
+  mention(totals.sources - totals.complete - totals.failed, "stopped or not begun");
+  mention(totals.dropped_frames, "frames of cameras dropped");
+  spdlog::info("{}{}{} frame{} in {} ({})", fmt::join(parts, ", "), parts.empty() ? "" : ": ",
+               totals.frames.load(), totals.frames == 1 ? "" : "s", format_duration(seconds),
+               format_rate(static_cast<double>(totals.frames) / seconds));
   for (const std::string& destination : destinations) {
     spdlog::info("{}", destination);
   }
@@ -60,7 +56,7 @@ void log_summary(const Progress& progress, double seconds, const std::vector<std
 
 }  // namespace
 
-int run_graph(const RunArguments& arguments, const std::stop_token& stop) {
+int run_graph(const RunArguments& arguments, const std::stop_source& stop) {
   // A GPU takes a while to start, so the graph is checked first, and its kernels are filled in afterwards.
   Kernels kernels;
   const StageCatalog catalog = make_stage_catalog(kernels);
@@ -68,34 +64,43 @@ int run_graph(const RunArguments& arguments, const std::stop_token& stop) {
   if (arguments.publish) {
     add_publisher(spec, *arguments.publish);
   }
+  apply_inputs(arguments.inputs, spec);
   const Graph graph = resolve_graph(spec, catalog, sink_catalog());
   for (const std::string& stage : graph.unused) {
     spdlog::warn("stage \"{}\" is left out, since no sink needs it", stage);
   }
-  const std::vector<Input> inputs = find_inputs(input_paths(arguments, graph), arguments.out_dir);
+  if (graph.sources.empty()) {
+    throw UsageError(fmt::format("nothing to read: give a video, a still, a directory or a URL after \"{}\"",
+                                 arguments.graph));
+  }
+  const bool endless = std::ranges::any_of(graph.sources, &SourceSpec::is_endless);
 
   const Backend backend = open_backend(arguments.backend);
   kernels = backend.kernels;
   const int sessions =
       backend.hardware ? arguments.decoder_sessions.value_or(backend.hardware->useful_sessions()) : 0;
-  const Job job{.graph = graph,
-                .device = *backend.device,
-                .hardware = sessions > 0 ? backend.hardware.get() : nullptr,
-                .hardware_sessions = sessions,
-                .inputs = inputs,
-                .out_dir = arguments.out_dir,
-                .stop = stop};
+  const RunnerSettings settings{.graph = graph,
+                                .device = *backend.device,
+                                .hardware = sessions > 0 ? backend.hardware.get() : nullptr,
+                                .hardware_sessions = sessions,
+                                .out_dir = arguments.out_dir,
+                                .stop = stop};
 
-  Progress progress;
+  Monitor monitor;
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::string> destinations;
+  bool interrupted = false;
   {
-    const ProgressDisplay display(progress);
-    destinations = run_job(job, progress);
+    Service service(settings, arguments.force, monitor);
+    const ProgressDisplay display(monitor, endless);
+    service.add(with_login_from_environment(graph.sources, arguments.inputs));
+    destinations = service.run(endless);
+    interrupted = stop.stop_requested();
   }
-  log_summary(progress, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+  log_summary(monitor, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
               destinations);
-  return progress.complete == progress.sources && !stop.stop_requested() ? 0 : 1;
+  // A service ends only by being stopped. A one-off run that is stopped has left work undone.
+  return endless || (monitor.complete == monitor.sources && !interrupted) ? 0 : 1;
 }
 
 }  // namespace skysift

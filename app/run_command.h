@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "app/input_arguments.h"
+
 namespace skysift {
 
 struct RunArguments {
   std::string graph;
   std::vector<std::string> overrides;
-  std::vector<std::string> inputs;
+  InputArguments inputs;
+  bool force = false;
   std::string out_dir = "skysift-out";
   std::optional<std::string> publish;
   std::string backend = "auto";
@@ -18,6 +21,6 @@ struct RunArguments {
 };
 
 /// `skysift run`. Returns the exit status.
-int run_graph(const RunArguments& arguments, const std::stop_token& stop);
+int run_graph(const RunArguments& arguments, const std::stop_source& stop);
 
 }  // namespace skysift

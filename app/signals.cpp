@@ -8,7 +8,7 @@
 
 namespace skysift {
 
-std::stop_token stop_on_signal() {
+std::stop_source stop_on_signal() {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then shows as a failed write.
 
   sigset_t signals;
@@ -17,8 +17,8 @@ std::stop_token stop_on_signal() {
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
-  const std::stop_source stop;
-  std::thread([signals, stop] {
+  std::stop_source stop;
+  std::thread([signals, stop = stop]() mutable {
     int received = 0;
     sigwait(&signals, &received);
     spdlog::info("Stopping");
@@ -26,7 +26,7 @@ std::stop_token stop_on_signal() {
     sigwait(&signals, &received);
     std::_Exit(128 + received);
   }).detach();
-  return stop.get_token();
+  return stop;
 }
 
 }  // namespace skysift

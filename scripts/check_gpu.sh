@@ -28,7 +28,7 @@ sanitizer() {
   local tool
   for tool in memcheck racecheck synccheck; do
     compute-sanitizer --tool "$tool" --error-exitcode 1 \
-      "$bin/skysift_conformance" --gtest_filter='*cuda*:-*Large*' --gtest_brief=1
+      "$bin/skysift_conformance" --gtest_filter='*cuda*:-*1080p*:*Larger*' --gtest_brief=1
   done
 }
 

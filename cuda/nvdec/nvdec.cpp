@@ -48,8 +48,9 @@ class Nvdec final : public DecodingHardware {
         {cuda::codec_of(stream), chroma_of(*pixels), pixels->comp[0].depth, {stream.width, stream.height}});
   }
 
-  std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store) override {
-    return std::make_unique<cuda::NvdecSession>(api_, decoders_, stream, store);
+  std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store,
+                                Pace pace) override {
+    return std::make_unique<cuda::NvdecSession>(api_, decoders_, stream, store, pace);
   }
 
  private:

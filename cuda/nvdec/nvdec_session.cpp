@@ -27,8 +27,12 @@ cudaVideoCodec codec_of(const AVCodecParameters& stream) {
 }
 
 NvdecSession::NvdecSession(const NvdecApi& api, DecoderPool& decoders, const AVCodecParameters& stream,
-                           const PictureStore& store)
-    : api_(api), decoders_(decoders), stream_(stream), store_(store) {}
+                           const PictureStore& store, Pace pace)
+    : api_(api),
+      decoders_(decoders),
+      stream_(stream),
+      store_(store),
+      display_delay_(pace == Pace::kFile ? kDisplayDelay : 0) {}
 
 NvdecSession::~NvdecSession() {
   if (parser_ != nullptr) {
@@ -75,7 +79,7 @@ void NvdecSession::open_parser() {
   settings.CodecType = codec_of(stream_);
   settings.ulMaxNumDecodeSurfaces = 1;  // The sequence callback gives the real number.
   settings.ulErrorThreshold = 100;
-  settings.ulMaxDisplayDelay = kDisplayDelay;
+  settings.ulMaxDisplayDelay = display_delay_;
   settings.pUserData = this;
   settings.pfnSequenceCallback = callback<CUVIDEOFORMAT, &NvdecSession::on_sequence>;
   settings.pfnDecodePicture = callback<CUVIDPICPARAMS, &NvdecSession::on_decode>;
@@ -105,7 +109,7 @@ int NvdecSession::callback(void* session, Argument* argument) noexcept {
 }
 
 int NvdecSession::on_sequence(CUVIDEOFORMAT& video) {
-  const int surfaces = std::min(video.min_num_decode_surfaces + kDisplayDelay, kMaxSurfaces);
+  const int surfaces = std::min(video.min_num_decode_surfaces + display_delay_, kMaxSurfaces);
   if (const DecoderPool::Kind kind{shape_of(video), surfaces}; !decoder_ || kind != kind_) {
     decoder_.reset();
     decoder_ = decoders_.take(kind);
@@ -122,6 +126,10 @@ PictureFormat NvdecSession::format_of(const CUVIDEOFORMAT& video) const {
   PictureFormat format;
   format.stored = {video.display_area.right - video.display_area.left,
                    video.display_area.bottom - video.display_area.top};
+  if (const auto shown = video.display_aspect_ratio; shown.x > 0 && shown.y > 0) {
+    format.pixel_aspect = static_cast<double>(shown.x) * format.stored.height /
+                          (static_cast<double>(shown.y) * format.stored.width);
+  }
   format.extra_bits = video.bit_depth_luma_minus8 > 0 ? 8 : 0;  // Deep samples fill the top of 16 bits.
   format.full_range = signal.video_full_range_flag != 0 || stream_.color_range == AVCOL_RANGE_JPEG;
   if (store_.keep_color) {

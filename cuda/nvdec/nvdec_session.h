@@ -17,7 +17,7 @@ namespace skysift::cuda {
 class NvdecSession final : public Decoder {
  public:
   NvdecSession(const NvdecApi& api, DecoderPool& decoders, const AVCodecParameters& stream,
-               const PictureStore& store);
+               const PictureStore& store, Pace pace);
   ~NvdecSession() override;
   NvdecSession(const NvdecSession&) = delete;
   NvdecSession& operator=(const NvdecSession&) = delete;
@@ -50,6 +50,7 @@ class NvdecSession final : public Decoder {
   DecoderPool& decoders_;
   const AVCodecParameters& stream_;
   PictureStore store_;
+  int display_delay_;
   Stream copies_{Stream::Priority::kHigh};
   CUvideoparser parser_ = nullptr;
   DecoderPool::Lease decoder_;

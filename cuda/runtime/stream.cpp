@@ -52,7 +52,14 @@ void Stream::finish() {
 }
 
 StreamEvent::StreamEvent() {
-  check(cudaEventCreateWithFlags(&handle_, cudaEventDisableTiming), "creating an event");
+  check(cudaEventCreate(&handle_), "creating an event");
+}
+
+double StreamEvent::seconds_since(const Event& earlier) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, dynamic_cast<const StreamEvent&>(earlier).handle(), handle_),
+        "timing a stage");
+  return milliseconds / 1000.0;
 }
 
 StreamEvent::~StreamEvent() {

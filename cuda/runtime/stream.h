@@ -38,6 +38,7 @@ class StreamEvent final : public Event {
   StreamEvent(const StreamEvent&) = delete;
   StreamEvent& operator=(const StreamEvent&) = delete;
 
+  [[nodiscard]] double seconds_since(const Event& earlier) const override;
   [[nodiscard]] cudaEvent_t handle() const { return handle_; }
 
  private:

@@ -30,6 +30,8 @@ struct ArraySpec {
   [[nodiscard]] std::size_t bytes() const {
     return std::accumulate(shape.begin(), shape.end(), dtype.bytes, std::multiplies<>());
   }
+
+  bool operator==(const ArraySpec&) const = default;
 };
 
 }  // namespace skysift

@@ -13,18 +13,16 @@ namespace skysift {
 template <class T>
 class BoundedQueue {
  public:
-  /// The items' weights add up to at most `capacity`, except that an empty queue takes any one item.
   explicit BoundedQueue(std::size_t capacity) : capacity_(capacity) {}
 
   /// Waits for room. Returns false, and drops the item, once the queue is closed.
-  bool push(T item, std::size_t weight = 1) {
+  bool push(T item) {
     std::unique_lock lock(mutex_);
-    has_room_.wait(lock, [&] { return closed_ || items_.empty() || load_ + weight <= capacity_; });
+    has_room_.wait(lock, [&] { return closed_ || items_.size() < capacity_; });
     if (closed_) {
       return false;
     }
-    items_.emplace_back(std::move(item), weight);
-    load_ += weight;
+    items_.push_back(std::move(item));
     has_item_.notify_one();
     return true;
   }
@@ -33,12 +31,13 @@ class BoundedQueue {
   std::optional<T> pop() {
     std::unique_lock lock(mutex_);
     has_item_.wait(lock, [&] { return closed_ || !items_.empty(); });
-    return take_front();
-  }
-
-  std::optional<T> try_pop() {
-    const std::lock_guard lock(mutex_);
-    return take_front();
+    if (items_.empty()) {
+      return std::nullopt;
+    }
+    std::optional<T> item(std::move(items_.front()));
+    items_.pop_front();
+    has_room_.notify_one();
+    return item;
   }
 
   /// Refuses further items. Those in the queue can still be taken.
@@ -50,23 +49,11 @@ class BoundedQueue {
   }
 
  private:
-  std::optional<T> take_front() {
-    if (items_.empty()) {
-      return std::nullopt;
-    }
-    std::optional<T> item(std::move(items_.front().first));
-    load_ -= items_.front().second;
-    items_.pop_front();
-    has_room_.notify_all();
-    return item;
-  }
-
   const std::size_t capacity_;
   std::mutex mutex_;
   std::condition_variable has_item_;
   std::condition_variable has_room_;
-  std::deque<std::pair<T, std::size_t>> items_;
-  std::size_t load_ = 0;
+  std::deque<T> items_;
   bool closed_ = false;
 };
 

@@ -14,6 +14,9 @@ using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 class Event {
  public:
   virtual ~Event() = default;
+
+  /// Both events must have been recorded, and their queue finished.
+  [[nodiscard]] virtual double seconds_since(const Event& earlier) const = 0;
 };
 
 /// Runs work in order. Calls may return before the work is done. One thread uses it at a time.

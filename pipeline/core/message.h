@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +35,8 @@ struct FrameInfo {
   double time = 0;         ///< Seconds since the first frame.
   Size size;               ///< Of the frame as a player shows it.
   std::string file;        ///< For a still, its file name; otherwise empty.
+  /// For a camera, and only for one: when the frame's last packet arrived.
+  std::optional<std::chrono::system_clock::time_point> received = {};
 };
 
 struct Array {
@@ -48,6 +52,10 @@ struct Message {
   FrameInfo frame;
   std::vector<Array> arrays;
   std::shared_ptr<const void> storage;  ///< Owns the arrays' bytes.
+  /// If the stage rests on `previous`: the frame that this meant, which frames left out make an earlier one.
+  std::optional<std::int64_t> previous_frame = {};
+
+  [[nodiscard]] bool is_live() const { return frame.received.has_value(); }
 };
 
 /// The end of a source, which closes each of its topics.
@@ -61,6 +69,7 @@ struct SourceEnd {
   Status status = Status::kComplete;
   std::int64_t frames = 0;
   std::vector<Topic> topics;
+  bool is_live = false;  ///< A camera, whose end is always kStopped.
 };
 
 }  // namespace skysift

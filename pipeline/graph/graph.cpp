@@ -12,18 +12,10 @@
 namespace skysift {
 namespace {
 
-std::vector<Graph::Source> resolve_sources(const std::vector<NodeSpec>& nodes) {
-  const std::vector<OptionSpec> specs{{.name = "path",
-                                       .domain = AnyText{},
-                                       .default_value = "",
-                                       .help = "A video, a still image or a folder.",
-                                       .required = true}};
+std::vector<SourceSpec> resolve_sources(const std::vector<NodeSpec>& nodes) {
   check_names(nodes, "source");
-  std::vector<Graph::Source> sources;
-  for (const NodeSpec& node : nodes) {
-    const Options options(specs, node, node_label("source", node.name.value));
-    sources.push_back({node.name.value, options.text("path")});
-  }
+  std::vector<SourceSpec> sources;
+  std::ranges::transform(nodes, std::back_inserter(sources), resolve_source);
   return sources;
 }
 

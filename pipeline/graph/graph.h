@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pipeline/graph/sink.h"
+#include "pipeline/graph/source_spec.h"
 #include "pipeline/graph/spec.h"
 #include "pipeline/graph/stage.h"
 
@@ -34,12 +35,7 @@ struct Graph {
     std::vector<std::size_t> stages;
   };
 
-  struct Source {
-    std::string name;
-    std::string path;
-  };
-
-  std::vector<Source> sources;
+  std::vector<SourceSpec> sources;
   std::vector<Stage> stages;  ///< In running order, with the conversions called `frame` included.
   std::vector<Sink> sinks;
   std::vector<std::string> unused;  ///< Stages that were left out because no sink needs them.

@@ -12,10 +12,12 @@
 
 namespace skysift {
 
-/// Takes results out of the pipeline. Each sink is called from one thread of its own, and may block it.
+/// Takes results out of the pipeline.
 ///
-/// A source's messages come in order, and mixed with those of other sources. If `write` or `end` throws
-/// Error, `abandon` is the last call for that source; other sources go on.
+/// Calls come from two threads at once: one for all files, which a sink may block, and one for all cameras,
+/// which it must never make wait for a subscriber or for a call about a file. A source's messages come in
+/// order. If `write` or `end` throws Error, `abandon` follows; that is the last call for a file, and a camera
+/// is tried again some seconds later.
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -25,6 +27,10 @@ class Sink {
   virtual void end(const SourceEnd& end) = 0;
   /// Drops whatever is held for the source. Does not throw.
   virtual void abandon(const std::string& source) = 0;
+  /// Comes about twice a second, on the cameras' thread, with or without messages. Does not throw.
+  virtual void tick() {}
+  /// For a sink that stores: whether results of this file are there. Any thread may call it.
+  [[nodiscard]] virtual bool holds(const std::string& /*source*/) const { return false; }
   /// Returns once everything has been delivered, or soon after a stop was asked for.
   virtual void close() = 0;
 
@@ -35,7 +41,8 @@ class Sink {
 struct SinkContext {
   const Options& options;
   std::filesystem::path out_dir;
-  std::stop_token stop;  ///< Once this is set, no call may wait for others for more than a second or two.
+  std::stop_token stop;   ///< Once this is set, no call may wait for others for more than a second or two.
+  std::string name = {};  ///< The sink's, in the graph.
 };
 
 /// The one description of a type of sink.
@@ -44,6 +51,7 @@ struct SinkType {
   std::string summary;
   std::vector<OptionSpec> options;
   bool one_per_graph = false;  ///< A second one would write to the same files.
+  bool stores = false;         ///< It keeps results under the output folder, rather than sending them on.
   /// Throws UsageError if an option's value is wrong, and Error if the destination cannot be used.
   std::function<std::unique_ptr<Sink>(const SinkContext&)> open;
 };

@@ -8,42 +8,36 @@ namespace {
 
 constexpr std::size_t kMaxCachedPlans = 32;
 
-std::size_t bytes_of(const WorkItem& item) {
-  return item.frame ? item.frame->picture.format.bytes() : 0;
-}
-
-/// A frame that the graph cannot take. The next frames of a video would fare no better; other stills may.
+/// A frame that the graph cannot take. The next frames of a video would fare no better; other stills may,
+/// and a camera may change.
 void refuse(SourceRun& source, const FrameInfo& frame, const std::string& cause) {
   const Input& input = source.input();
   source.report_damage(input.stills.size() > 1 ? input.path / frame.file : input.path, cause);
-  if (input.stills.empty()) {
+  if (input.stills.empty() && !input.is_live) {
     source.cancel();
   }
 }
 
 }  // namespace
 
-Engine::Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks)
+Engine::Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks, Monitor& monitor,
+               std::stop_source stop)
     : graph_(graph),
       device_(device),
       limits_(device.limits()),
-      input_bytes_(limits_.batch_bytes / 8),
-      publisher_(graph, sinks),
-      input_(input_bytes_),
+      monitor_(monitor),
+      stop_(std::move(stop)),
+      publisher_(graph, sinks, monitor),
+      inbox_(limits_, monitor),
       free_(limits_.batches_in_flight),
       in_flight_(limits_.batches_in_flight) {
   carried_.resize(graph.stages.size());
   std::ranges::generate(carried_, [&] { return device.make_event(); });
   for (int i = 0; i < limits_.batches_in_flight; ++i) {
-    free_.push(&slots_.emplace_back(graph, device));
+    free_.push(&slots_.emplace_back(graph, device, monitor.on_stage_time != nullptr));
   }
   finisher_ = std::jthread([this] { guard(&Engine::finish_batches); });
   starter_ = std::jthread([this] { guard(&Engine::start_batches); });
-}
-
-bool Engine::submit(WorkItem item) {
-  const std::size_t weight = std::max(bytes_of(item), input_bytes_ / limits_.batch_frames);
-  return input_.push(std::move(item), weight);
 }
 
 void Engine::fail(std::exception_ptr error) {
@@ -51,13 +45,15 @@ void Engine::fail(std::exception_ptr error) {
   if (!failure_) {
     failure_ = std::move(error);
   }
-  input_.close();
+  inbox_.close();
   free_.close();
   in_flight_.close();
+  failed_ = true;
+  stop_.request_stop();
 }
 
 void Engine::finish() {
-  input_.close();
+  inbox_.close();
   starter_.join();
   finisher_.join();
   if (failure_) {
@@ -75,6 +71,7 @@ void Engine::guard(void (Engine::*loop)()) {
 
 void Engine::start_batches() {
   for (std::optional<Slot*> slot; (slot = free_.pop()) && gather_pending();) {
+    const Monitor::Busy busy(monitor_, "starting a batch");
     fill(**slot);
     (*slot)->start(carried_);
     in_flight_.push(*slot);
@@ -84,6 +81,7 @@ void Engine::start_batches() {
 
 void Engine::finish_batches() {
   while (const std::optional<Slot*> slot = in_flight_.pop()) {
+    const Monitor::Busy busy(monitor_, "finishing a batch");
     (*slot)->wait();
     publisher_.publish(**slot);
     (*slot)->clear();
@@ -95,14 +93,14 @@ void Engine::finish_batches() {
 bool Engine::gather_pending() {
   std::size_t bytes = 0;
   for (const WorkItem& item : pending_) {
-    bytes += bytes_of(item);
+    bytes += item.bytes();
   }
-  while (std::ssize(pending_) < limits_.batch_frames && bytes < input_bytes_) {
-    std::optional<WorkItem> item = pending_.empty() ? input_.pop() : input_.try_pop();
+  while (std::ssize(pending_) < limits_.batch_frames && bytes < inbox_.file_bytes()) {
+    std::optional<WorkItem> item = inbox_.pop(/*wait=*/pending_.empty());
     if (!item) {
       break;
     }
-    bytes += bytes_of(*item);
+    bytes += item->bytes();
     pending_.push_back(std::move(*item));
   }
   return !pending_.empty();
@@ -128,16 +126,30 @@ void Engine::fill(Slot& slot) {
       try {
         if (!plan) {
           const std::shared_ptr<const Plan> first = plan_for(item.frame->picture.format);
+          fit_slots_to(*first);
           slot.prepare(first);
           plan = first;
         }
-        slot.add(item.source, std::move(*item.frame));
+        slot.add(item);
       } catch (const Error& error) {
         refuse(*item.source, info, error.what());
       }
     }
   }
   pending_.erase(kept, pending_.end());
+}
+
+/// Call it while holding one slot, which stays in use.
+void Engine::fit_slots_to(const Plan& plan) {
+  const std::size_t fitting =
+      std::clamp<std::size_t>(limits_.batch_bytes / plan.arena_bytes(), 1, slots_.size());
+  for (; slots_.size() - parked_.size() < fitting; parked_.pop_back()) {
+    free_.push(parked_.back());
+  }
+  for (std::optional<Slot*> slot; slots_.size() - parked_.size() > fitting && (slot = free_.pop());) {
+    (*slot)->release_memory();
+    parked_.push_back(*slot);
+  }
 }
 
 std::shared_ptr<const Plan> Engine::plan_for(const PictureFormat& format) {

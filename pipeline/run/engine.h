@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pipeline/core/bounded_queue.h"
+#include "pipeline/run/inbox.h"
 #include "pipeline/run/publisher.h"
 #include "pipeline/run/slot.h"
 
@@ -20,16 +21,19 @@ namespace skysift {
 /// in turn and publishes them. Batches thus grow when the device is the slow part, and never wait to fill.
 class Engine {
  public:
-  Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks);
-  ~Engine() { input_.close(); }
+  /// If it fails, it sets `stop`.
+  Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks, Monitor& monitor,
+         std::stop_source stop);
+  ~Engine() { inbox_.close(); }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  /// Blocks while the engine is behind. Returns false if it has failed. Thread-safe.
-  bool submit(WorkItem item);
+  /// For a file, it blocks while the engine is behind. Returns false if the engine has failed. Thread-safe.
+  bool submit(WorkItem item) { return inbox_.push(std::move(item)); }
 
   /// Makes `finish` throw `error`, and `submit` return false. Thread-safe.
   void fail(std::exception_ptr error);
+  [[nodiscard]] bool has_failed() const { return failed_; }
 
   /// Waits until all that was submitted has gone to the sinks. Throws what made the engine fail.
   void finish();
@@ -39,25 +43,30 @@ class Engine {
   void finish_batches();
   bool gather_pending();
   void fill(Slot& slot);
+  void fit_slots_to(const Plan& plan);
   std::shared_ptr<const Plan> plan_for(const PictureFormat& format);
   void guard(void (Engine::*loop)());
 
   const Graph& graph_;
   Device& device_;
   const DeviceLimits limits_;
-  const std::size_t input_bytes_;
+  Monitor& monitor_;
+  std::stop_source stop_;
   Publisher publisher_;
   std::vector<std::unique_ptr<Event>> carried_;
   std::list<std::shared_ptr<const Plan>> plans_;  ///< Most recently used first.
   std::deque<Slot> slots_;
 
-  BoundedQueue<WorkItem> input_;
-  std::vector<WorkItem> pending_;  ///< Taken from `input_`, and in no batch yet.
+  Inbox inbox_;
+  std::vector<WorkItem> pending_;  ///< Taken from `inbox_`, and in no batch yet.
   BoundedQueue<Slot*> free_;
   BoundedQueue<Slot*> in_flight_;
+  std::vector<Slot*>
+      parked_;  ///< Out of use, while frames are so large that not every slot has room for one.
 
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
+  std::atomic<bool> failed_ = false;
   std::jthread finisher_;
   std::jthread starter_;
 };

@@ -17,9 +17,10 @@ bool has_overflowed(const PortData& results, int frame) {
 
 }  // namespace
 
-Publisher::Publisher(const Graph& graph, std::deque<SinkWorker>& sinks)
+Publisher::Publisher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor)
     : graph_(graph),
       sinks_(sinks),
+      monitor_(monitor),
       sinks_by_stage_(graph.stages.size()),
       host_(make_host_device()),
       storage_(*host_, kIdleStorageBytes) {
@@ -30,9 +31,15 @@ Publisher::Publisher(const Graph& graph, std::deque<SinkWorker>& sinks)
   }
 }
 
-void Publisher::publish(const Slot& slot) {
+void Publisher::publish(Slot& slot) {
   for (int frame = 0; frame < std::ssize(slot.entries()); ++frame) {
     publish_frame(slot, frame);
+    take_snapshot(slot, frame);
+  }
+  if (monitor_.on_stage_time && !slot.entries().empty()) {
+    for (std::size_t stage = 0; stage < graph_.stages.size(); ++stage) {
+      monitor_.on_stage_time(stage, slot.stage_seconds(stage));
+    }
   }
   for (const std::shared_ptr<SourceRun>& source : slot.ended) {
     publish_end(source);
@@ -60,11 +67,23 @@ void Publisher::publish_frame(const Slot& slot, int frame) {
     message->source = source.input().name;
     message->sequence = source.sequences[index]++;
     message->frame = entry.frame.info;
+    message->previous_frame = stage.history > 0 ? std::optional(entry.previous_frame) : std::nullopt;
     for (SinkWorker* sink : sinks_by_stage_[index]) {
       sink->push(entry.source, message, results.port->bytes());
     }
   }
-  source.count_frame();
+  source.count_frame(entry.frame.info);
+}
+
+void Publisher::take_snapshot(Slot& slot, int frame) const {
+  const Slot::Entry& entry = slot.entries()[frame];
+  if (entry.source->stats().snapshot_wanted.exchange(false)) {
+    Snapshot snapshot{entry.frame.info, {}};
+    for (const std::size_t stage : monitor_.snapshot_stages) {
+      snapshot.outputs.push_back(slot.download(stage, frame));
+    }
+    entry.source->stats().set_snapshot(std::make_shared<const Snapshot>(std::move(snapshot)));
+  }
 }
 
 std::shared_ptr<Message> Publisher::copy_out(const PortData& results, int frame) {
@@ -89,7 +108,7 @@ void Publisher::publish_end(const std::shared_ptr<SourceRun>& source) {
     return;
   }
   for (SinkWorker& sink : sinks_) {
-    SourceEnd end{source->input().name, source->status(), source->frames(), {}};
+    SourceEnd end{source->input().name, source->status(), source->frames(), {}, source->input().is_live};
     for (const std::size_t stage : sink.description().stages) {
       end.topics.push_back({graph_.stages[stage].name, source->sequences[stage]});
     }

@@ -14,17 +14,19 @@ namespace skysift {
 /// It copies them out of the slot, so that a slow sink never holds the device's staging memory.
 class Publisher {
  public:
-  Publisher(const Graph& graph, std::deque<SinkWorker>& sinks);
+  Publisher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor);
 
-  void publish(const Slot& slot);
+  void publish(Slot& slot);
 
  private:
   void publish_frame(const Slot& slot, int frame);
+  void take_snapshot(Slot& slot, int frame) const;
   void publish_end(const std::shared_ptr<SourceRun>& source);
   std::shared_ptr<Message> copy_out(const PortData& results, int frame);
 
   const Graph& graph_;
   std::deque<SinkWorker>& sinks_;
+  Monitor& monitor_;
   std::vector<std::vector<SinkWorker*>> sinks_by_stage_;
   std::unique_ptr<Device> host_;
   BufferPool storage_;

@@ -1,57 +1,145 @@
 #include "pipeline/run/sink_worker.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
 namespace skysift {
 namespace {
 
-constexpr std::size_t kQueueBytes = std::size_t{32} << 20;
-constexpr std::size_t kQueueMessages = 64;
+using namespace std::chrono_literals;
+
+constexpr std::size_t kFileBytes = std::size_t{32} << 20;
+constexpr std::size_t kLiveBytes = std::size_t{256} << 20;  ///< A fifth of a second of 64 cameras.
+constexpr std::size_t kLeastWeight = kFileBytes / 64;
+constexpr auto kTickInterval = 500ms;
+/// A camera goes on for months, so a sink that failed on it gets another try.
+constexpr auto kRetryInterval = 10s;
 
 }  // namespace
 
-SinkWorker::SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count)
+SinkWorker::SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count,
+                       Monitor& monitor)
     : description_(description),
+      label_(fmt::format("sink \"{}\"", description.name)),
       sink_(std::move(sink)),
       sink_count_(sink_count),
-      queue_(kQueueBytes),
-      thread_([this] {
-        while (const std::optional<Delivery> delivery = queue_.pop()) {
-          deliver(*delivery);
-        }
-      }) {}
-
-void SinkWorker::push(std::shared_ptr<SourceRun> source, Content content, std::size_t bytes) {
-  queue_.push({std::move(source), std::move(content)}, std::max(bytes, kQueueBytes / kQueueMessages));
+      monitor_(monitor) {
+  files_.thread = std::jthread([this] { run(files_); });
+  cameras_.thread = std::jthread([this] { run(cameras_); });
 }
 
-void SinkWorker::deliver(const Delivery& delivery) {
+void SinkWorker::push(std::shared_ptr<SourceRun> source, Content content, std::size_t bytes) {
+  const std::size_t weight = std::max(bytes, kLeastWeight);
+  const std::lock_guard lock(mutex_);
+  Lane& lane = source->input().is_live ? cameras_ : files_;
+  if (&lane == &cameras_ && lane.load + weight > kLiveBytes) {
+    drop_oldest_live_message();
+  }
+  lane.waiting.push_back({std::move(source), std::move(content), weight});
+  lane.load += weight;
+  ++monitor_.queued_messages;
+  lane.has_work.notify_one();
+}
+
+void SinkWorker::drop_oldest_live_message() {
+  const auto is_message = [](const Delivery& delivery) {
+    return !std::holds_alternative<SourceEnd>(delivery.content);
+  };
+  if (const auto oldest = std::ranges::find_if(cameras_.waiting, is_message);
+      oldest != cameras_.waiting.end()) {
+    oldest->source->count_dropped_message();
+    cameras_.load -= oldest->weight;
+    --monitor_.queued_messages;
+    cameras_.waiting.erase(oldest);
+  }
+}
+
+void SinkWorker::wait_for_room(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  has_room_.wait(lock, stop, [&] { return files_.load < kFileBytes; });
+}
+
+void SinkWorker::run(Lane& lane) {
+  Monitor::Clock::time_point next_tick = Monitor::Clock::now() + kTickInterval;
+  for (;;) {
+    std::optional<Delivery> delivery;  // It may be the last to hold its source, so it ends outside the lock.
+    {
+      std::unique_lock lock(mutex_);
+      lane.has_work.wait_for(lock, kTickInterval, [&] { return closing_ || !lane.waiting.empty(); });
+      if (!lane.waiting.empty()) {
+        delivery = std::move(lane.waiting.front());
+        lane.waiting.pop_front();
+        lane.load -= delivery->weight;
+        --monitor_.queued_messages;
+        has_room_.notify_all();
+      } else if (closing_) {
+        return;
+      }
+    }
+    std::optional<Monitor::Busy> busy;
+    if (description_.type->stores) {
+      busy.emplace(monitor_, label_);
+    }
+    if (delivery) {
+      deliver(lane, *delivery);
+    }
+    if (&lane == &cameras_ && Monitor::Clock::now() >= next_tick) {
+      sink_->tick();
+      next_tick = Monitor::Clock::now() + kTickInterval;
+    }
+  }
+}
+
+void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
   SourceRun& source = *delivery.source;
+  const bool is_live = source.input().is_live;
   const auto* end = std::get_if<SourceEnd>(&delivery.content);
-  if (!failed_.contains(&source)) {
-    try {
-      if (end != nullptr) {
-        sink_->end(*end);
-      } else {
-        sink_->write(*std::get<std::shared_ptr<const Message>>(delivery.content));
+  const auto failure = lane.failures.find(&source);
+  const bool is_barred = failure != lane.failures.end() &&
+                         (!is_live || Monitor::Clock::now() - failure->second < kRetryInterval);
+  try {
+    if (is_barred) {
+      if (is_live && end == nullptr) {
+        source.count_dropped_message();
       }
-    } catch (const std::exception& error) {
-      sink_->abandon(source.input().name);
-      failed_.insert(&source);
-      if (source.report_sink_failure(description_.name, error.what()) == sink_count_) {
-        source.cancel();
+    } else if (end != nullptr) {
+      sink_->end(*end);
+    } else {
+      const Message& message = *std::get<std::shared_ptr<const Message>>(delivery.content);
+      sink_->write(message);
+      if (message.frame.received && monitor_.on_latency) {
+        monitor_.on_latency(
+            std::chrono::duration<double>(std::chrono::system_clock::now() - *message.frame.received)
+                .count());
       }
+    }
+  } catch (const std::exception& error) {
+    sink_->abandon(source.input().name);
+    lane.failures[&source] = Monitor::Clock::now();
+    if (source.report_sink_failure(description_.name, error.what()) == sink_count_ && !is_live) {
+      source.cancel();
     }
   }
   if (end != nullptr) {
-    failed_.erase(&source);
+    lane.failures.erase(&source);
+  }
+}
+
+void SinkWorker::stop_lanes() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  for (Lane* lane : {&files_, &cameras_}) {
+    lane->has_work.notify_one();
+    lane->thread = {};
   }
 }
 
 std::string SinkWorker::close() {
-  queue_.close();
-  thread_.join();
+  stop_lanes();
   sink_->close();
   return sink_->summary();
 }

@@ -1,31 +1,40 @@
 #pragma once
 
+#include <condition_variable>
+#include <deque>
+#include <map>
 #include <memory>
-#include <set>
+#include <mutex>
 #include <thread>
 #include <variant>
 
-#include "pipeline/core/bounded_queue.h"
 #include "pipeline/graph/graph.h"
 #include "pipeline/run/source_run.h"
 
 namespace skysift {
 
-/// Feeds a sink from a thread of its own, and confines the sink's failures to the source that they concern.
+/// Feeds a sink, and confines the sink's failures to the source that they concern.
+///
+/// Files and cameras have a thread each, so that a file that waits for a subscriber holds up no camera.
+/// Nothing blocks in `push`: the readers of files wait for room instead, and cameras lose their oldest
+/// messages.
 class SinkWorker {
  public:
   using Content = std::variant<std::shared_ptr<const Message>, SourceEnd>;
 
-  /// A source is cancelled once `sink_count` sinks have failed on it.
-  SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count);
-  ~SinkWorker() { queue_.close(); }
+  /// A file is cancelled once `sink_count` sinks have failed on it.
+  SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count, Monitor& monitor);
+  ~SinkWorker() { stop_lanes(); }
   SinkWorker(const SinkWorker&) = delete;
   SinkWorker& operator=(const SinkWorker&) = delete;
 
   [[nodiscard]] const Graph::Sink& description() const { return description_; }
+  [[nodiscard]] const Sink& sink() const { return *sink_; }
 
-  /// Blocks while the sink is far behind. `bytes` is the memory that the content holds.
+  /// `bytes` is the memory that the content holds.
   void push(std::shared_ptr<SourceRun> source, Content content, std::size_t bytes);
+  /// Blocks while the sink is far behind with files, or until `stop`.
+  void wait_for_room(const std::stop_token& stop);
 
   /// Waits until all is delivered, and returns the sink's summary. Throws Error if it could not be.
   std::string close();
@@ -34,16 +43,33 @@ class SinkWorker {
   struct Delivery {
     std::shared_ptr<SourceRun> source;
     Content content;
+    std::size_t weight;
   };
 
-  void deliver(const Delivery& delivery);
+  struct Lane {
+    std::deque<Delivery> waiting;
+    std::size_t load = 0;
+    std::condition_variable has_work;
+    /// When the sink failed on a source, until its end comes. Only the lane's thread uses it.
+    std::map<const SourceRun*, Monitor::Clock::time_point> failures;
+    std::jthread thread;
+  };
+
+  void run(Lane& lane);
+  void deliver(Lane& lane, const Delivery& delivery);
+  void drop_oldest_live_message();
+  void stop_lanes();
 
   const Graph::Sink& description_;
+  const std::string label_;
   std::unique_ptr<Sink> sink_;
   int sink_count_;
-  BoundedQueue<Delivery> queue_;
-  std::set<const SourceRun*> failed_;  ///< Until their end comes.
-  std::jthread thread_;
+  Monitor& monitor_;
+  std::mutex mutex_;
+  std::condition_variable_any has_room_;
+  bool closing_ = false;
+  Lane files_;
+  Lane cameras_;
 };
 
 }  // namespace skysift

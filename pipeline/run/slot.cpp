@@ -4,10 +4,28 @@
 #include <utility>
 
 namespace skysift {
+namespace {
+
+bool carries_alike(const Plan& a, const Plan& b) {
+  return &a == &b ||
+         std::ranges::equal(a.steps, b.steps, [](const Plan::Step& first, const Plan::Step& second) {
+           return !first.previous || first.stage.output.arrays() == second.stage.output.arrays();
+         });
+}
+
+}  // namespace
+
+Slot::Slot(const Graph& graph, Device& device, bool timed)
+    : graph_(graph),
+      device_(device),
+      queue_(device.make_queue()),
+      timing_(timed ? 2 * graph.stages.size() : 0) {
+  std::ranges::generate(timing_, [&] { return device.make_event(); });
+}
 
 void Slot::prepare(std::shared_ptr<const Plan> plan) {
   const auto grow = [&](Block& block, std::size_t bytes, Buffer (Device::*allocate)(std::size_t)) {
-    if (block.bytes < bytes) {
+    if (block.bytes < bytes || block.bytes > std::max(2 * bytes, device_.limits().batch_bytes / 2)) {
       block = {};  // The old memory goes first, so that both need not fit.
       block = {(device_.*allocate)(bytes), bytes};
     }
@@ -19,19 +37,19 @@ void Slot::prepare(std::shared_ptr<const Plan> plan) {
   plan_ = std::move(plan);
 }
 
-void Slot::add(std::shared_ptr<SourceRun> source, Frame frame) {
-  if (!source->carry || source->carry->format != plan_->format) {
-    auto carry = std::make_shared<Carry>();
-    carry->format = plan_->format;
+void Slot::add(WorkItem& item) {
+  std::shared_ptr<Carry>& carry = item.source->carry;
+  if (!carry || carry->connection != item.connection || !carries_alike(*carry->plan, *plan_)) {
+    std::vector<Buffer> outputs;
     for (const Plan::Step& step : plan_->steps) {
-      carry->outputs.push_back(step.previous ? device_.allocate(step.stage.output.bytes()) : nullptr);
+      outputs.push_back(step.previous ? device_.allocate(step.stage.output.bytes()) : nullptr);
     }
-    source->carry = std::move(carry);
+    carry = std::make_shared<Carry>(Carry{plan_, item.connection, std::move(outputs)});
   }
-  std::shared_ptr<Carry> carry = source->carry;
-  const std::int64_t predecessors = carry->frames++;
+  Frame& frame = item.frame.value();
+  const std::int64_t previous_frame = std::exchange(carry->last_frame, frame.info.index);
   pictures_.push_back(frame.picture.pixels.get());
-  entries_.push_back({std::move(source), std::move(frame), std::move(carry), predecessors});
+  entries_.push_back({item.source, std::move(frame), carry, carry->frames++, previous_frame});
 }
 
 void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
@@ -64,7 +82,13 @@ void Slot::run_stage(std::size_t stage) {
       .inputs = inputs_,
       .output = output(stage),
       .scratch = {arena_.memory.get() + plan_->scratch * plan_->batch_frames, plan_->scratch_bytes}};
+  if (!timing_.empty()) {
+    queue_->record(*timing_[2 * stage]);
+  }
   plan_->steps[stage].stage.enqueue(batch, *queue_);
+  if (!timing_.empty()) {
+    queue_->record(*timing_[2 * stage + 1]);
+  }
 }
 
 // Each frame's predecessor is copied beside it, so that stages see two plain batches and keep no state.
@@ -101,6 +125,23 @@ PortData Slot::output(std::size_t stage) const {
 PortData Slot::results(std::size_t stage) const {
   const Plan::Step& step = plan_->steps[stage];
   return device_.is_host() ? output(stage) : plan_->data(step, staging_.memory.get(), step.download.value());
+}
+
+Snapshot::Output Slot::download(std::size_t stage, int frame) {
+  const PortData data = output(stage);
+  Snapshot::Output copy{*data.port, std::vector<std::byte>(data.port->bytes())};
+  queue_->copy(copy.bytes.data(), data.memory[frame], copy.bytes.size());
+  queue_->finish();
+  return copy;
+}
+
+double Slot::stage_seconds(std::size_t stage) const {
+  return timing_[2 * stage + 1]->seconds_since(*timing_[2 * stage]);
+}
+
+void Slot::release_memory() {
+  arena_ = {};
+  staging_ = {};
 }
 
 void Slot::clear() {

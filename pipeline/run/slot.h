@@ -9,11 +9,14 @@
 
 namespace skysift {
 
-/// What `previous` needs from a source's last frame. A change of format starts a new one.
+/// What `previous` needs from a source's last frame. A new connection starts a new one, and so does a frame
+/// for which those outputs have another shape.
 struct Carry {
-  PictureFormat format;
+  std::shared_ptr<const Plan> plan;
+  std::int64_t connection = 0;
   std::vector<Buffer> outputs;  ///< By stage; null where no stage reads the previous output.
   std::int64_t frames = 0;
+  std::int64_t last_frame = 0;
 };
 
 /// The queue and memory for one batch in flight.
@@ -23,24 +26,32 @@ class Slot {
     std::shared_ptr<SourceRun> source;
     Frame frame;
     std::shared_ptr<Carry> carry;
-    std::int64_t predecessors = 0;  ///< The source's earlier frames since its format last changed.
+    std::int64_t predecessors = 0;  ///< The earlier frames of its carry.
+    std::int64_t previous_frame = 0;
   };
 
-  Slot(const Graph& graph, Device& device) : graph_(graph), device_(device), queue_(device.make_queue()) {}
+  /// With `timed`, `stage_seconds` can be used.
+  Slot(const Graph& graph, Device& device, bool timed);
 
   /// Makes the idle slot ready for `plan`. Throws Error if memory runs out.
   void prepare(std::shared_ptr<const Plan> plan);
   /// Throws Error if memory runs out.
-  void add(std::shared_ptr<SourceRun> source, Frame frame);
+  void add(WorkItem& item);
   /// Enqueues every stage and the downloads. `carried` has an event for each stage, shared by all slots.
   void start(std::span<const std::unique_ptr<Event>> carried);
   void wait() { queue_->finish(); }
   /// Lets go of the batch's frames and sources.
   void clear();
+  /// Gives the idle slot's memory back.
+  void release_memory();
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   /// A stage's outputs in the host's memory, after `wait`. A sink must take that stage.
   [[nodiscard]] PortData results(std::size_t stage) const;
+
+  /// Any stage's output for one frame, after `wait`. It blocks.
+  [[nodiscard]] Snapshot::Output download(std::size_t stage, int frame);
+  [[nodiscard]] double stage_seconds(std::size_t stage) const;
 
   /// Sources whose last frame is in this batch or an earlier one.
   std::vector<std::shared_ptr<SourceRun>> ended;
@@ -64,6 +75,7 @@ class Slot {
   std::vector<Entry> entries_;
   std::vector<const std::byte*> pictures_;
   std::vector<PortData> inputs_;
+  std::vector<std::unique_ptr<Event>> timing_;  ///< Before and after each stage.
 };
 
 }  // namespace skysift

@@ -3,28 +3,40 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "pipeline/core/message.h"
-#include "pipeline/run/progress.h"
+#include "pipeline/run/monitor.h"
 #include "pipeline/sources/inputs.h"
 
 namespace skysift {
 
 struct Carry;
 
+/// How an input came out, once every sink is done with it.
+struct Outcome {
+  Status status = Status::kComplete;
+  std::int64_t frames = 0;  ///< If 0, the sinks have heard nothing of it.
+  bool sink_failed = false;
+  std::string problem;  ///< The last one logged.
+};
+
+/// Must not throw. It is called from any thread of the pipeline.
+using OutcomeHandler = std::function<void(const Input&, const Outcome&)>;
+
 /// One input on its way through the pipeline. Whatever holds a part of it shares this object, so the last to
-/// let go, usually a sink, settles its outcome in the log and the Progress.
+/// let go, usually a sink, settles its outcome.
 class SourceRun {
  public:
-  SourceRun(const Input& input, Progress& progress) : input_(input), progress_(progress) {}
+  SourceRun(Input input, Monitor& monitor, OutcomeHandler on_outcome);
   ~SourceRun();
   SourceRun(const SourceRun&) = delete;
   SourceRun& operator=(const SourceRun&) = delete;
 
   [[nodiscard]] const Input& input() const { return input_; }
+  [[nodiscard]] SourceStats& stats() { return *stats_; }
 
   /// Logs that frames of `file` are lost.
   void report_damage(const std::filesystem::path& file, const std::string& cause);
@@ -38,21 +50,26 @@ class SourceRun {
   [[nodiscard]] bool is_cancelled() const { return cancelled_; }
 
   void expect(std::int64_t frames) { expected_frames_ = frames; }
-  void count_frame();
-  [[nodiscard]] std::int64_t frames() const { return frames_; }
+  void count_frame(const FrameInfo& frame);
+  void count_dropped_frame();
+  void count_dropped_message();
+  void count_reconnect();
+  [[nodiscard]] std::int64_t frames() const { return stats_->frames; }
 
   std::shared_ptr<Carry> carry;         ///< Belongs to the thread that starts batches.
   std::vector<std::int64_t> sequences;  ///< By stage. Belongs to the thread that finishes batches.
 
  private:
-  const Input& input_;
-  Progress& progress_;
-  std::atomic<int> damages_ = 0;
+  const Input input_;
+  Monitor& monitor_;
+  OutcomeHandler on_outcome_;
+  std::shared_ptr<SourceStats> stats_;
+  std::atomic<std::int64_t> damages_ = 0;
+  std::atomic<Monitor::Clock::time_point> damage_logged_;
   std::atomic<int> failed_sinks_ = 0;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> cancelled_ = false;
   std::atomic<std::int64_t> expected_frames_ = 0;
-  std::int64_t frames_ = 0;
   double work_counted_ = 0;
 };
 

@@ -48,7 +48,7 @@ class DecodeBudget {
             total_.bytes / readers};
   }
 
-  void reader_finished() { --readers_; }
+  void set_readers(int readers) { readers_ = readers; }
 
  private:
   const Share total_;

@@ -41,6 +41,9 @@ struct HardwareRefusal : Error {
   using Error::Error;
 };
 
+/// Whether a decoder should hold pictures back to be faster, or give each out as soon as it can.
+enum class Pace { kFile, kLive };
+
 /// A GPU's video decoding engines. Thread-safe.
 class DecodingHardware {
  public:
@@ -52,7 +55,8 @@ class DecodingHardware {
   /// Why the stream has to be decoded in software; nothing if it need not be.
   [[nodiscard]] virtual std::optional<std::string> objection(const AVCodecParameters& stream) const = 0;
   /// The session takes H.264 or HEVC in Annex B form, and may throw HardwareRefusal at any time.
-  virtual std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store) = 0;
+  virtual std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store,
+                                        Pace pace) = 0;
 };
 
 }  // namespace skysift

@@ -50,11 +50,18 @@ class Finder {
  public:
   explicit Finder(fs::path out_dir) : out_dir_(std::move(out_dir)) {}
 
-  void add(const std::string& given) {
-    if (given.find("://") != std::string::npos) {
-      refuse("", displayed_path(given), "streams are not supported; give a video, a still or a directory");
-      return;
+  void add(const SourceSpec& source) {
+    const std::size_t first = inputs_.size();
+    add_path(source.path);
+    for (Input& input : std::span(inputs_).subspan(first)) {
+      input.selection = source.selection;
     }
+  }
+
+  std::vector<Input> take() { return std::move(inputs_); }
+
+ private:
+  void add_path(const std::string& given) {
     std::error_code error;
     const fs::file_status status = fs::status(given, error);
     const std::string name = given.empty() ? "" : normalised(given).filename().string();
@@ -67,9 +74,6 @@ class Finder {
     }
   }
 
-  std::vector<Input> take() { return std::move(inputs_); }
-
- private:
   void refuse(std::string name, fs::path path, std::string cause) {
     inputs_.push_back({std::move(name), std::move(path), {}, 0, std::move(cause)});
   }
@@ -117,14 +121,14 @@ class Finder {
       } else if (has_extension(path, kVideoExtensions)) {
         add_file(relative / entry, path);
         found = true;
-      } else if (has_extension(path, kStillExtensions)) {
+      } else if (has_extension(path, kStillExtensions) && is_new(path)) {
         stills.stills.push_back(path);
         stills.bytes += size_of(path);
       }
+      found |= has_extension(path, kStillExtensions);
     }
     if (!stills.stills.empty()) {
       inputs_.push_back(std::move(stills));
-      found = true;
     }
     return found;
   }
@@ -172,11 +176,6 @@ void make_names_unique(std::vector<Input>& inputs) {
 
 }  // namespace
 
-std::string displayed_path(const std::string& path) {
-  const std::size_t scheme_end = path.find("://");
-  return scheme_end == std::string::npos ? path : path.substr(0, scheme_end) + "://...";
-}
-
 bool natural_less(std::string_view a, std::string_view b) {
   const bool tie_break = a < b;
   const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
@@ -197,10 +196,10 @@ bool natural_less(std::string_view a, std::string_view b) {
   return a.empty() && b.empty() ? tie_break : a.empty();
 }
 
-std::vector<Input> find_inputs(std::span<const std::string> paths, const fs::path& out_dir) {
+std::vector<Input> find_inputs(std::span<const SourceSpec> sources, const fs::path& out_dir) {
   Finder finder(out_dir);
-  for (const std::string& path : paths) {
-    finder.add(path);
+  for (const SourceSpec& source : sources) {
+    finder.add(source);
   }
   std::vector<Input> inputs = finder.take();
   make_names_unique(inputs);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <stop_token>
 #include <string>
 
 #include "pipeline/core/message.h"
@@ -29,6 +30,15 @@ class FrameReceiver {
   virtual void damaged(const std::filesystem::path& file, const std::string& cause) = 0;
 };
 
+/// Takes what a reader finds in a live stream. `receive` never blocks and never throws.
+class StreamReceiver : public FrameReceiver {
+ public:
+  /// The next frame has no previous one.
+  virtual void connected() = 0;
+  /// A connection has ended, or could not be made. `cause` holds no part of the URL but its host and port.
+  virtual void disconnected(const std::string& cause) = 0;
+};
+
 struct ReadContext {
   PictureStore store;
   DecodeBudget& budget;
@@ -38,5 +48,9 @@ struct ReadContext {
 /// Both give the input's intact frames in order, and throw Error, with the cause alone, if they cannot go on.
 void read_video(const Input& input, const ReadContext& context, FrameReceiver& receiver);
 void read_stills(const Input& input, const ReadContext& context, FrameReceiver& receiver);
+
+/// Reads a camera until `stop`, and connects again whenever that is needed. Throws only DeviceError.
+void read_stream(const SourceSpec& camera, const ReadContext& context, StreamReceiver& receiver,
+                 const std::stop_token& stop);
 
 }  // namespace skysift

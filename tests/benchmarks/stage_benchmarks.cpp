@@ -29,7 +29,7 @@ struct Clip {
 Clip read_clip(const Backend& cpu, const std::string& path) {
   Demuxer demuxer(path, [](const std::string& cause) { throw Error(cause); });
   BufferPool pool(*cpu.device, 0);
-  SoftwareDecoder decoder(*demuxer.stream().codecpar, {*cpu.device, pool, false}, 1);
+  SoftwareDecoder decoder(demuxer.parameters(), {*cpu.device, pool, false}, 1);
   Clip clip;
   while (clip.pictures.size() < kBatchFrames) {
     const av::Owned<AVPacket> packet = demuxer.read();

@@ -3,6 +3,7 @@
     whole_process.py gpu|cpu SKYSIFT VIDEO...
 
 Each video is repeated, without encoding it again, until it is long enough to hide the start-up.
+The start-up is the time for the video as it is, so give one of about a second.
 """
 
 import argparse
@@ -104,31 +105,35 @@ def time_on_gpu(skysift, clip, folder):
     graph = folder / "publish.yaml"
     graph.write_text(PUBLISHING_GRAPH)
 
-    def ours(what, paths, frames):
+    def ours(paths):
+        publisher = [skysift, "run", graph, "--backend", "cuda", *paths]
+        return run_together(publisher, [skysift, "subscribe", "tcp://127.0.0.1:5599"])
+
+    def ffmpeg(paths):
+        nvdec = ["ffmpeg", "-v", "error", "-nostdin", "-hwaccel", "cuda", "-hwaccel_output_format", "cuda"]
+        return run_together(*[[*nvdec, "-i", path, "-f", "null", "-"] for path in paths])
+
+    def copies(original, count):
+        for index in range(count):
+            copy = folder / f"copy{index}-{original.path.name}"
+            if not copy.exists():
+                copy.hardlink_to(original.path)
+            yield copy
+
+    def measure(what, program, video, files):
+        start_up = program(list(copies(short, files)))
         with CardMemory() as card:
-            run = run_together(
-                [skysift, "run", graph, "--backend", "cuda", *paths],
-                [skysift, "subscribe", "tcp://127.0.0.1:5599"],
-            )
-        report(clip, f"skysift, {what}", frames, run, f", {card.peak} MiB on the card")
+            run = program(list(copies(video, files)))
+        steady = files * (video.frames - short.frames) / (run.seconds - start_up.seconds)
+        extra = f", {card.peak} MiB on the card; start-up {start_up.seconds:.2f} s, {steady:.0f} fps after it"
+        report(clip, what, files * video.frames, run, extra)
 
-    def ffmpeg(what, part, sessions):
-        nvdec = ["-hwaccel", "cuda", "-hwaccel_output_format", "cuda", "-i", part.path, "-f", "null", "-"]
-        run = run_together(*[["ffmpeg", "-v", "error", "-nostdin", *nvdec]] * sessions)
-        report(clip, f"FFmpeg NVDEC, {what}", part.frames * sessions, run)
-
-    long = repeated(clip, GPU_PIXELS, folder)
+    short = repeated(clip, 0, folder)
     part = repeated(clip, GPU_PIXELS / FILES_AT_ONCE, folder)
-    copies = [folder / f"copy{index}-{part.path.name}" for index in range(FILES_AT_ONCE)]
-    for copy in copies:
-        copy.hardlink_to(part.path)
-
-    ours("start-up", [clip.path], clip.frames)
-    ffmpeg("start-up", clip, 1)
-    ours("one file", [long.path], long.frames)
-    ffmpeg("one file", part, 1)
-    ours(f"{FILES_AT_ONCE} files", copies, part.frames * FILES_AT_ONCE)
-    ffmpeg(f"{FILES_AT_ONCE} files", part, FILES_AT_ONCE)
+    measure("skysift, one file", ours, repeated(clip, GPU_PIXELS, folder), 1)
+    measure("FFmpeg NVDEC, one file", ffmpeg, part, 1)
+    measure(f"skysift, {FILES_AT_ONCE} files", ours, part, FILES_AT_ONCE)
+    measure(f"FFmpeg NVDEC, {FILES_AT_ONCE} files", ffmpeg, part, FILES_AT_ONCE)
 
 
 def time_on_cpu(skysift, clip, folder):

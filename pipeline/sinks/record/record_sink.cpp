@@ -40,6 +40,11 @@ class RecordSink final : public Sink {
 
   void abandon(const std::string& source) override { files_.erase(source); }
 
+  [[nodiscard]] bool holds(const std::string& source) const override {
+    std::error_code ignored;
+    return fs::is_regular_file(out_dir_ / (source + ".msgpack"), ignored);
+  }
+
   void close() override { files_.clear(); }
 
   [[nodiscard]] std::string summary() const override {
@@ -95,6 +100,7 @@ SinkType record_sink_type() {
       .summary = "Writes each source's messages to OUT/SOURCE.msgpack, which appears only when whole",
       .options = {},
       .one_per_graph = true,
+      .stores = true,
       .open = [](const SinkContext& context) { return std::make_unique<RecordSink>(context.out_dir); },
   };
 }

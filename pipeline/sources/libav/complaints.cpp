@@ -13,8 +13,18 @@ namespace skysift::av {
 namespace {
 
 thread_local std::string* listener = nullptr;
+thread_local Owned<AVBufferRef> blame;  // One byte, shared with the picture that this thread decodes.
+
+/// Decoders also log errors that do the picture no harm, such as those in a camera's private SEI.
+bool tells_of_damage(std::string_view format) {
+  return format.starts_with("concealing ") || format.starts_with("error while decoding MB") ||
+         format.starts_with("The cu_qp_delta");
+}
 
 void on_log(void* sender, int level, const char* format, va_list arguments) {
+  if (blame && tells_of_damage(format)) {
+    *blame->data = 1;
+  }
   if ((level & 0xFF) > AV_LOG_WARNING) {  // The high bits hold a colour.
     return;
   }
@@ -32,6 +42,16 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
 }
 
 }  // namespace
+
+void blame_decoder_errors_on(AVFrame& picture) {
+  blame.reset(av_buffer_allocz(1));
+  av_buffer_unref(&picture.opaque_ref);
+  picture.opaque_ref = blame ? av_buffer_ref(blame.get()) : nullptr;
+}
+
+bool was_blamed(const AVFrame& picture) {
+  return picture.opaque_ref != nullptr && *picture.opaque_ref->data != 0;
+}
 
 void capture_log() {
   static std::once_flag once;

@@ -2,6 +2,8 @@
 
 #include <string>
 
+struct AVFrame;
+
 namespace skysift::av {
 
 /// Catches the first error that a demuxer logs on this thread while the object lives.
@@ -21,6 +23,11 @@ class DemuxerComplaint {
  private:
   std::string text_;
 };
+
+/// Has the errors that a decoder logs on this thread from now on count against `picture`. With several
+/// threads, FFmpeg 5 loses the flags that would tell of them.
+void blame_decoder_errors_on(AVFrame& picture);
+bool was_blamed(const AVFrame& picture);
 
 void capture_log();
 

@@ -4,194 +4,168 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 #include <utility>
-#include <vector>
 
-#include "pipeline/core/error.h"
 #include "pipeline/sources/libav/complaints.h"
+#include "pipeline/sources/libav/video_file.h"
+#include "pipeline/sources/video/nal_units.h"
 
 namespace skysift {
 namespace {
 
-/// Left out are formats that name other files or URLs, and those that would take any text for a video.
-constexpr const char* kFormats =
-    "mov,matroska,mpegts,avi,flv,ivf,mpeg,mxf,asf,ogg,nut,dv,gif,yuv4mpegpipe,h264,hevc,mpegvideo,m4v,obu,"
-    "mjpeg";
-
 constexpr double kAssumedFrameRate = 25;
-
-av::Owned<AVFormatContext> open_file(const std::filesystem::path& path) {
-  av::check_readable(path);
-  AVDictionary* options = nullptr;
-  av_dict_set(&options, "format_whitelist", kFormats, 0);
-  av_dict_set(&options, "protocol_whitelist", "file", 0);
-  AVFormatContext* file = nullptr;
-  const av::DemuxerComplaint complaint;
-  const int result = avformat_open_input(&file, ("file:" + path.string()).c_str(), nullptr, &options);
-  av_dict_free(&options);
-  if (complaint.text() == "moov atom not found") {
-    avformat_close_input(&file);
-    throw Error("no MP4 index: the file is cut short, still being written, or not a video");
-  }
-  if (result == AVERROR_INVALIDDATA || result == AVERROR(EINVAL) || result == AVERROR_EOF) {
-    throw Error("not a video in a known format, or its header is damaged");
-  }
-  av::check(result, "cannot open");
-  return av::own(file);
-}
-
-void probe_streams(AVFormatContext& file) {
-  // Probing decodes a frame, so the limit on pictures has to hold here too.
-  std::vector<AVDictionary*> options(file.nb_streams);
-  for (AVDictionary*& stream_options : options) {
-    av_dict_set_int(&stream_options, "max_pixels", kMaxPicturePixels, 0);
-  }
-  const int result = avformat_find_stream_info(&file, options.data());
-  for (AVDictionary*& stream_options : options) {
-    av_dict_free(&stream_options);
-  }
-  av::check(result, "cannot read its streams");
-}
-
-/// The largest video that is not cover art or a thumbnail.
-AVStream* main_video(const AVFormatContext& file) {
-  const auto pixels = [](const AVStream* stream) {
-    return Size{stream->codecpar->width, stream->codecpar->height}.area();
-  };
-  AVStream* best = nullptr;
-  for (AVStream* stream : std::span(file.streams, file.nb_streams)) {
-    const bool is_video = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
-                          (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
-    if (is_video && (best == nullptr || pixels(stream) > pixels(best))) {
-      best = stream;
-    }
-  }
-  if (best == nullptr) {
-    throw Error("the file holds no video stream");
-  }
-  return best;
-}
-
-/// MPEG-TS gives no frame its length, so this is the only sign that the last one is incomplete.
-bool ends_inside_transport_packet(AVFormatContext& file) {
-  std::int64_t packet_bytes = 0;
-  av_opt_get_int(&file, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_bytes);
-  return packet_bytes > 0 && avio_size(file.pb) % packet_bytes > 0;
-}
+/// A longer GOP is decoded from its start, rather than held in memory.
+constexpr std::size_t kMaxSkippedGop = 1000;
 
 }  // namespace
 
 Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
-    : on_damage_(std::move(on_damage)), file_(open_file(path)) {
-  {
-    // A short file is read to its end here.
-    const av::DemuxerComplaint complaint;
-    probe_streams(*file_);
-    stream_ = main_video(*file_);
-    if (complaint.text().starts_with("File ended prematurely")) {
-      on_damage_(complaint.text());
-    }
+    : on_damage_(std::move(on_damage)),
+      file_(av::open_video_file(path, on_damage_)),
+      stream_(av::select_main_video(*file_)),
+      screen_(stream_->codecpar->codec_id == AV_CODEC_ID_H264),
+      last_is_incomplete_(av::ends_inside_transport_packet(*file_)) {
+  if (const AVCodecID codec = stream_->codecpar->codec_id;
+      codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) {
+    converter_.emplace(*stream_->codecpar);
   }
-  check_picture_size({stream_->codecpar->width, stream_->codecpar->height});
-  for (AVStream* other : std::span(file_->streams, file_->nb_streams)) {
-    other->discard = other == stream_ ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
+  if (const std::optional<std::string> shortfall = av::index_shortfall(*file_, *stream_)) {
+    on_damage_(*shortfall);
   }
-  check_index_against_size();
-  if (ends_inside_transport_packet(*file_)) {
+  if (last_is_incomplete_) {
     on_damage_("the file is cut short: it ends inside a packet");
-    ahead_ = read_next();
-  }
-}
-
-void Demuxer::check_index_against_size() {
-  const AVIndexEntry* last = avformat_index_get_entry(stream_, avformat_index_get_entries_count(stream_) - 1);
-  const std::int64_t size = avio_size(file_->pb);
-  if (last != nullptr && size >= 0 && last->pos + last->size > size) {
-    on_damage_(fmt::format("the file is cut short: it has {} bytes, and its index needs {}", size,
-                           last->pos + last->size));
   }
 }
 
 av::Owned<AVPacket> Demuxer::read() {
-  if (!ahead_) {
-    return read_next();
+  for (;;) {
+    while (ahead_.size() < 2) {
+      ahead_.push_back(read_entry());
+    }
+    Entry entry = std::move(ahead_.front());
+    ahead_.pop_front();
+    if (!entry.packet) {
+      return nullptr;
+    }
+    const Entry& next = ahead_.front();
+    const bool damage_starts_in_it =
+        (!next.packet && last_is_incomplete_) ||
+        (next.follows_damage && converter_ && AnnexBConverter::ends_in_zeros(*entry.packet));
+    if (entry.follows_damage || damage_starts_in_it) {
+      screen_.report_loss();
+    }
+    if (!damage_starts_in_it && screen_.admit(*entry.packet)) {
+      return std::move(entry.packet);
+    }
   }
-  av::Owned<AVPacket> packet = std::exchange(ahead_, read_next());
-  return ahead_ ? std::move(packet) : nullptr;
 }
 
-av::Owned<AVPacket> Demuxer::read_next() {
-  av::Owned<AVPacket> packet = av::own(av_packet_alloc());
-  while (!ended_) {
-    av_packet_unref(packet.get());
+Demuxer::Entry Demuxer::read_entry() {
+  Entry entry;
+  const auto report = [&](const std::string& cause) {
+    entry.follows_damage = true;
+    on_damage_(cause);
+  };
+  while (!ended_ && !entry.packet) {
+    av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
     const int result = av_read_frame(file_.get(), packet.get());
     if (!complaint.text().empty()) {
-      on_damage_(complaint.text());
-      skipping_ = true;
+      report(complaint.text());
     }
     if (result < 0) {
       ended_ = true;
-      const int cause = result == AVERROR_EOF ? file_->pb->error : result;
-      if (cause < 0) {
-        on_damage_("cannot read to the end: " + av::error_text(cause));
+      if (const int cause = result == AVERROR_EOF ? file_->pb->error : result; cause < 0) {
+        report("cannot read to the end: " + av::error_text(cause));
+      } else if (const std::optional<std::string> shortfall =
+                     av::length_shortfall(*file_, *stream_, reached_)) {
+        report(*shortfall);
+        last_is_incomplete_ = true;
       }
-    } else if (packet->stream_index != stream_->index || packet->size == 0) {
-      continue;
-    } else if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
-      reject(*packet);
-    } else if (admit(*packet)) {
-      return packet;
+    } else if (packet->stream_index == stream_->index && packet->size > 0) {
+      const std::int64_t position = packet->pos;
+      reached_ = std::max(reached_, packet->dts);
+      if ((packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {
+        entry.packet = converter_ ? converter_->convert(*packet) : std::move(packet);
+      }
+      if (!entry.packet && !entry.follows_damage) {
+        report(position < 0 ? "a frame's data is damaged"
+                            : fmt::format("the data near byte {} is damaged", position));
+      }
     }
   }
-  return nullptr;
+  return entry;
 }
 
-bool Demuxer::admit(const AVPacket& packet) {
-  const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
-  if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
-    resumed_ = std::exchange(skipping_, false) ? timestamp : std::nullopt;
-    latest_ = timestamp;
+// `ahead_` holds the packets since the last key frame that is not past the time. Those before it are counted.
+SkippedStart Demuxer::skip_towards(double seconds) {
+  const std::optional<std::int64_t> origin = av::timestamp(stream_->start_time);
+  const AVFieldOrder fields = stream_->codecpar->field_order;
+  if (seconds <= 0 || !origin || (fields != AV_FIELD_PROGRESSIVE && fields != AV_FIELD_UNKNOWN)) {
+    return {};  // Packets of single fields could not be counted as frames.
   }
-  // In an open GOP, the pictures shown before a key frame need those that were skipped.
-  if (skipping_ || (timestamp && timestamp < resumed_)) {
-    return false;
+  const auto is_shown = [](const Entry& entry) { return (entry.packet->flags & AV_PKT_FLAG_DISCARD) == 0; };
+  SkippedStart skipped{0, *origin};
+  std::int64_t key_timestamp = *origin;
+  std::int64_t last_decoded = AV_NOPTS_VALUE;
+  while (ahead_.size() < kMaxSkippedGop) {
+    const Entry& entry = ahead_.emplace_back(read_entry());
+    const AVPacket* packet = entry.packet.get();
+    if (packet == nullptr || entry.follows_damage || packet->pts == AV_NOPTS_VALUE ||
+        packet->dts < std::exchange(last_decoded, packet->dts)) {
+      break;
+    }
+    const bool is_past = static_cast<double>(packet->pts - *origin) * av_q2d(stream_->time_base) > seconds;
+    const bool is_key = (packet->flags & AV_PKT_FLAG_KEY) != 0;
+    if (is_key && (is_past || !starts_cleanly(*packet))) {
+      break;
+    }
+    if (is_key && packet->pts > key_timestamp) {
+      key_timestamp = packet->pts;
+      skipped.frames += std::count_if(ahead_.begin(), ahead_.end() - 1, is_shown);
+      ahead_.erase(ahead_.begin(), ahead_.end() - 1);
+    } else if (skipped.frames > 0 && packet->pts < key_timestamp) {
+      skipped.frames += is_shown(entry) ? 1 : 0;  // It leads an open GOP.
+      ahead_.pop_back();
+    }
   }
-  if (timestamp && timestamp < latest_ && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
-    reordered_.insert(*timestamp);
+  return skipped;
+}
+
+/// Whether a decoder that has seen only the header can begin with this key frame.
+bool Demuxer::starts_cleanly(const AVPacket& key) const {
+  if (!converter_) {
+    return true;
   }
-  latest_ = std::max(latest_, timestamp);
-  return true;
+  const bool is_hevc = parameters().codec_id == AV_CODEC_ID_HEVC;
+  const PacketHead head = read_packet_head(av::bytes_of(key), is_hevc);
+  const bool is_start = head.role == PictureRole::kRestart || head.role == PictureRole::kOpenStart;
+  // Once the stream has brought parameter sets of its own, the header's may be out of date.
+  const bool first_brought_sets =
+      !read_packet_head(av::bytes_of(*ahead_.front().packet), is_hevc).parameter_sets.empty();
+  return is_start && (!head.parameter_sets.empty() || !first_brought_sets);
 }
 
-bool Demuxer::is_reordered(std::int64_t timestamp) {
-  return reordered_.erase(timestamp) > 0;
+const AVCodecParameters& Demuxer::parameters() const {
+  return converter_ ? converter_->parameters() : *stream_->codecpar;
 }
 
-void Demuxer::reject(const AVPacket& packet) {
-  skipping_ = true;
-  on_damage_(packet.pos < 0 ? "a frame's data is damaged"
-                            : fmt::format("the data near byte {} is damaged", packet.pos));
-}
-
-double Demuxer::pixel_aspect() const {
-  const AVRational aspect = av_guess_sample_aspect_ratio(file_.get(), stream_, nullptr);
-  return aspect.num > 0 ? av_q2d(aspect) : 1;
-}
-
-double Demuxer::frame_rate() const {
+StreamTraits Demuxer::traits() const {
+  const AVRational aspect = stream_->sample_aspect_ratio;
   const AVRational rate = av_guess_frame_rate(file_.get(), stream_, nullptr);
-  return rate.num > 0 && rate.den > 0 ? av_q2d(rate) : kAssumedFrameRate;
+  return {.orientation = av::orientation_of(*stream_),
+          .pixel_aspect = aspect.num > 0 && aspect.den > 0 ? std::optional(av_q2d(aspect)) : std::nullopt,
+          .tick_numerator = stream_->time_base.num,
+          .tick_denominator = stream_->time_base.den,
+          .frame_rate = rate.num > 0 && rate.den > 0 ? av_q2d(rate) : kAssumedFrameRate};
 }
 
 std::int64_t Demuxer::estimated_frames() const {
   if (stream_->nb_frames > 0) {
     return stream_->nb_frames;
   }
-  return file_->duration > 0
-             ? std::llround(static_cast<double>(file_->duration) / AV_TIME_BASE * frame_rate())
-             : 0;
+  const double seconds = static_cast<double>(std::max<std::int64_t>(file_->duration, 0)) / AV_TIME_BASE;
+  return std::llround(seconds * traits().frame_rate);
 }
 
 }  // namespace skysift

@@ -86,6 +86,9 @@ Picture FrameImporter::import(const AVFrame& frame) {
 
   Picture picture{format_of(source, store_.keep_color), nullptr};
   picture.format.orientation = av::orientation_of(frame);
+  if (frame.sample_aspect_ratio.num > 0) {
+    picture.format.pixel_aspect = av_q2d(frame.sample_aspect_ratio);
+  }
   picture.pixels = store_.pool.take(picture.format.bytes());
   if (store_.device.is_host()) {
     pack_planes(source, picture.format, picture.pixels.get());

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -61,6 +62,22 @@ void check_readable(const std::filesystem::path& path) {
 Owned<AVPacket> make_packet(std::size_t bytes) {
   Owned<AVPacket> packet = own(av_packet_alloc());
   check(av_new_packet(packet.get(), static_cast<int>(bytes)), "cannot allocate a packet");
+  return packet;
+}
+
+Owned<AVPacket> join(std::span<const std::span<const std::uint8_t>> parts, const AVPacket& like) {
+  std::size_t bytes = 0;
+  for (const auto part : parts) {
+    bytes += part.size();
+  }
+  Owned<AVPacket> packet = make_packet(bytes);
+  packet->pts = like.pts;
+  packet->dts = like.dts;
+  packet->flags = like.flags;
+  std::uint8_t* out = packet->data;
+  for (const auto part : parts) {
+    out = std::ranges::copy(part, out).out;
+  }
   return packet;
 }
 

@@ -27,6 +27,7 @@ namespace skysift::av {
 
 struct Free {
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
+  void operator()(AVBufferRef* buffer) const { av_buffer_unref(&buffer); }
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVCodecContext* codec) const { avcodec_free_context(&codec); }
   void operator()(AVCodecParameters* stream) const { avcodec_parameters_free(&stream); }
@@ -56,6 +57,9 @@ void check(int code, std::string_view what);
 void check_readable(const std::filesystem::path& path);
 
 Owned<AVPacket> make_packet(std::size_t bytes);
+
+/// A packet of `parts`, with the timestamps and flags of `like`.
+Owned<AVPacket> join(std::span<const std::span<const std::uint8_t>> parts, const AVPacket& like);
 
 inline std::span<const std::uint8_t> bytes_of(const AVPacket& packet) {
   return {packet.data, static_cast<std::size_t>(packet.size)};

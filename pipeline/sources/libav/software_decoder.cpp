@@ -35,12 +35,16 @@ int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   if (std::uint8_t* mark = result < 0 ? nullptr : mark_in(*codec, *frame, shown)) {
     std::ranges::copy(kMark, mark);
   }
+  if (result >= 0) {
+    av::blame_decoder_errors_on(*frame);
+  }
   return result;
 }
 
 bool is_damaged(const AVCodecContext& codec, const AVFrame& frame) {
   const std::uint8_t* mark = mark_in(codec, frame, {frame.width, frame.height});
-  return frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0 ||
+  return av::was_blamed(frame) || frame.decode_error_flags != 0 ||
+         (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0 ||
          (mark != nullptr && std::equal(kMark.begin(), kMark.end(), mark));
 }
 
@@ -57,6 +61,12 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
   av::check(avcodec_parameters_to_context(codec_.get(), &stream), "cannot set up the decoder");
   codec_->thread_count = std::min(threads, kMaxThreads);
   codec_->get_buffer2 = allocate_picture;
+#if LIBAVCODEC_VERSION_MAJOR < 60
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  codec_->thread_safe_callbacks = 1;  // As is always so in later versions.
+#pragma GCC diagnostic pop
+#endif
   codec_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Crops exactly; the picture is copied anyway.
   if (stream.codec_id == AV_CODEC_ID_MJPEG) {
     codec_->err_recognition |= AV_EF_EXPLODE;  // Otherwise half a JPEG passes for a whole one.

@@ -8,49 +8,76 @@ namespace skysift {
 namespace {
 
 /// No standard reorders more pictures than this.
-constexpr std::size_t kMaxHeld = 16;
+constexpr std::size_t kMaxReordered = 16;
 
 }  // namespace
 
-FrameAssembler::FrameAssembler(Demuxer& demuxer, const Input& input, FrameReceiver& receiver)
-    : demuxer_(demuxer),
-      input_(input),
+FrameAssembler::FrameAssembler(const StreamTraits& traits, PacketScreen& screen, std::filesystem::path file,
+                               FrameReceiver& receiver)
+    : traits_(traits),
+      screen_(screen),
+      file_(std::move(file)),
       receiver_(receiver),
-      orientation_(av::orientation_of(demuxer.stream())),
-      pixel_aspect_(demuxer.pixel_aspect()),
-      clock_(demuxer.stream().time_base.num, demuxer.stream().time_base.den, demuxer.frame_rate()) {}
+      clock_(traits.tick_numerator, traits.tick_denominator, traits.frame_rate) {}
+
+void FrameAssembler::start_after(const SkippedStart& skipped) {
+  if (skipped.frames > 0) {
+    frames_ = skipped.frames;
+    clock_.time_of(skipped.first_timestamp);
+  }
+}
 
 void FrameAssembler::add(Decoded decoded) {
   if (!decoded.picture) {
-    held_.clear();
-    damaged_timestamp_ = decoded.timestamp ? decoded.timestamp : damaged_timestamp_;
-    since_damage_ = 0;
-    if (!std::exchange(distrust_, true)) {
-      const std::string where =
-          frames_ == 0 ? "at the start" : fmt::format("after frame {} ({:.2f} s)", frames_ - 1, time_);
-      receiver_.damaged(input_.path, fmt::format("damaged pictures {} are left out", where));
-    }
+    note_damage(decoded);
     return;
   }
-
   const double time = clock_.time_of(decoded.timestamp);
-  const bool is_reordered = decoded.timestamp && demuxer_.is_reordered(*decoded.timestamp);
-  if (++since_damage_ > kMaxHeld || decoded.timestamp > damaged_timestamp_) {
-    damaged_timestamp_.reset();
-  }
-  if (decoded.is_key && !damaged_timestamp_) {
-    distrust_ = false;
-  }
-  if (distrust_) {
+  const PictureNotes notes = decoded.timestamp ? screen_.take_notes(*decoded.timestamp) : PictureNotes{};
+  if (!is_trusted(decoded, notes)) {
     return;
   }
   PictureFormat& format = decoded.picture->format;
-  format.orientation = orientation_;
-  format.pixel_aspect = pixel_aspect_;
+  format.orientation = traits_.orientation;
+  format.pixel_aspect = traits_.pixel_aspect.value_or(format.pixel_aspect);
   held_.push_back({{0, time, format.displayed(), {}}, std::move(*decoded.picture)});
-  if (!is_reordered || held_.size() > kMaxHeld) {
+  if (!notes.is_reordered || held_.size() > kMaxReordered) {
     release_held();
   }
+}
+
+void FrameAssembler::note_damage(const Decoded& word) {
+  held_.clear();
+  damaged_timestamp_ = word.timestamp ? word.timestamp : damaged_timestamp_;
+  since_damage_ = 0;
+  frames_to_recovery_.reset();
+  if (!std::exchange(distrust_, true)) {
+    const std::string where =
+        frames_ == 0 ? "at the start" : fmt::format("after frame {} ({:.2f} s)", frames_ - 1, time_);
+    receiver_.damaged(file_, fmt::format("damaged pictures {} are left out", where));
+  }
+}
+
+bool FrameAssembler::is_trusted(const Decoded& decoded, const PictureNotes& notes) {
+  if (notes.follows_gap) {
+    distrust_ = true;
+    frames_to_recovery_.reset();
+  }
+  if (++since_damage_ > kMaxReordered || decoded.timestamp > damaged_timestamp_) {
+    damaged_timestamp_.reset();
+  }
+  if (!distrust_) {
+    return true;
+  }
+  if (frames_to_recovery_ && !notes.is_reordered) {
+    --*frames_to_recovery_;
+  }
+  if ((decoded.is_key || notes.recovery_frames) && !damaged_timestamp_) {
+    const int from_here = notes.recovery_frames.value_or(0);
+    frames_to_recovery_ = std::min(frames_to_recovery_.value_or(from_here), from_here);
+  }
+  distrust_ = frames_to_recovery_ != 0;
+  return !distrust_;
 }
 
 void FrameAssembler::finish() {

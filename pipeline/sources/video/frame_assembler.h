@@ -1,36 +1,59 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <vector>
 
-#include "pipeline/sources/libav/demuxer.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/video/frame_clock.h"
+#include "pipeline/sources/video/packet_screen.h"
 
 namespace skysift {
 
+/// What a container says of all of a stream's frames.
+struct StreamTraits {
+  Orientation orientation;
+  std::optional<double> pixel_aspect;  ///< If unset, each picture's own counts.
+  int tick_numerator = 1;
+  int tick_denominator = 1;
+  double frame_rate = 1;
+};
+
+/// The frames at the start of a video that were passed over without being decoded.
+struct SkippedStart {
+  std::int64_t frames = 0;
+  std::int64_t first_timestamp = 0;
+};
+
 /// Makes numbered, timed frames of a decoder's pictures, and leaves out those that are built on a damaged
-/// one: all up to the next key frame, and the B-frames shown just before it.
+/// one: all until the picture is whole again, and the B-frames shown just before it.
 class FrameAssembler {
  public:
-  FrameAssembler(Demuxer& demuxer, const Input& input, FrameReceiver& receiver);
+  /// `file` is what damage is reported against.
+  FrameAssembler(const StreamTraits& traits, PacketScreen& screen, std::filesystem::path file,
+                 FrameReceiver& receiver);
 
+  void start_after(const SkippedStart& skipped);
   void add(Decoded decoded);
   /// Throws Error if there was no frame at all.
   void finish();
 
  private:
+  void note_damage(const Decoded& word);
+  bool is_trusted(const Decoded& decoded, const PictureNotes& notes);
   void release_held();
 
-  Demuxer& demuxer_;
-  const Input& input_;
+  StreamTraits traits_;
+  PacketScreen& screen_;
+  std::filesystem::path file_;
   FrameReceiver& receiver_;
-  Orientation orientation_;
-  double pixel_aspect_;
   FrameClock clock_;
   std::vector<Frame> held_;  ///< Until the later picture that they may be built on has come out intact.
   std::int64_t frames_ = 0;
   double time_ = 0;  ///< Of the last frame given out.
+
   bool distrust_ = false;
+  std::optional<int> frames_to_recovery_;
   std::optional<std::int64_t> damaged_timestamp_;  ///< A key frame from before it mends nothing.
   std::size_t since_damage_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace skysift {
 namespace {
@@ -13,6 +14,7 @@ constexpr std::array<std::uint8_t, 3> kStartCode{0, 0, 1};
 struct UnitType {
   PictureRole role = PictureRole::kNone;
   bool is_parameter_set = false;
+  bool is_h264_sei = false;
 };
 
 /// The numbers are those of table 7-1 in each standard.
@@ -21,7 +23,7 @@ UnitType h264_type(std::uint8_t header) {
   if (type >= 1 && type <= 5) {
     return {type == 5 ? PictureRole::kRestart : PictureRole::kOther};
   }
-  return {type == 0 ? PictureRole::kJunk : PictureRole::kNone, type == 7 || type == 8};
+  return {type == 0 ? PictureRole::kJunk : PictureRole::kNone, type == 7 || type == 8, type == 6};
 }
 
 UnitType hevc_type(std::uint8_t header) {
@@ -36,6 +38,40 @@ UnitType hevc_type(std::uint8_t header) {
     return {type <= 7 ? PictureRole::kLeading : PictureRole::kStraddling};
   }
   return {PictureRole::kOther};
+}
+
+/// The recovery_frame_cnt of an SEI unit's recovery point; 0 if it has none.
+int recovery_frames_in(Bytes unit) {
+  constexpr std::size_t kRecoveryPoint = 6;
+  std::vector<std::uint8_t> payload;
+  for (std::size_t i = 1; i < unit.size(); ++i) {
+    if (i < 3 || unit[i] != 3 || unit[i - 1] != 0 || unit[i - 2] != 0) {  // 00 00 03 stands for 00 00.
+      payload.push_back(unit[i]);
+    }
+  }
+  std::size_t at = 0;
+  const auto next_byte = [&] { return at < payload.size() ? payload[at++] : std::uint8_t{0}; };
+  const auto next_number = [&] {
+    std::size_t sum = 0;
+    for (std::uint8_t byte = 255; byte == 255; sum += byte) {
+      byte = next_byte();
+    }
+    return sum;
+  };
+  while (at < payload.size()) {
+    const std::size_t type = next_number();
+    const std::size_t size = next_number();
+    if (type == kRecoveryPoint) {
+      std::uint32_t bits = 0;
+      for (int i = 0; i < 4; ++i) {
+        bits = bits << 8 | next_byte();
+      }
+      const int length = 2 * std::countl_zero(bits) + 1;  // An Exp-Golomb code.
+      return length < 32 ? static_cast<int>(bits >> (32 - length)) - 1 : 0;
+    }
+    at += size;
+  }
+  return 0;
 }
 
 std::size_t find_start_code(Bytes bytes) {
@@ -53,11 +89,15 @@ PacketHead read_packet_head(Bytes packet, bool is_hevc) {
     if (type.role != PictureRole::kJunk) {
       head.role = type.role;
       if (type.role != PictureRole::kNone) {
+        head.slices = rest;
         break;
       }
     }
     Bytes unit = rest.first(find_start_code(rest));
     rest = rest.subspan(unit.size());
+    if (type.is_h264_sei) {
+      head.recovery_frames = std::max(head.recovery_frames, recovery_frames_in(unit));
+    }
     if (type.is_parameter_set) {
       while (unit.back() == 0) {
         unit = unit.first(unit.size() - 1);

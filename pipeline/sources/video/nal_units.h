@@ -20,6 +20,8 @@ enum class PictureRole {
 struct PacketHead {
   PictureRole role = PictureRole::kJunk;
   std::vector<std::span<const std::uint8_t>> parameter_sets;  ///< Without their start codes.
+  std::span<const std::uint8_t> slices;                       ///< The packet from its first slice on.
+  int recovery_frames = 0;  ///< From an H.264 recovery point, if there is one.
 };
 
 /// Reads the units of an H.264 or HEVC packet in Annex B form, up to its first slice.

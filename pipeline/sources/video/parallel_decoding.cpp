@@ -39,7 +39,7 @@ class Session {
     int given = 0;
     try {
       if (!decoder_) {
-        decoder_ = stream_.context.hardware->open(stream_.parameters, stream_.context.store);
+        decoder_ = stream_.context.hardware->open(stream_.parameters, stream_.context.store, Pace::kFile);
       }
       send(piece, [&](Decoded decoded) {
         ++given;
@@ -171,6 +171,10 @@ class PieceScheduler {
     idle_.push_back(running_.front().forward(handle_));
     waiting_frames_ -= running_.front().packets();
     running_.pop_front();
+    if (std::ssize(idle_) > 1 &&
+        std::ssize(idle_) + std::ssize(running_) > stream_.context.budget.share().sessions) {
+      idle_.pop_back();  // Other sources have come, and the share has shrunk.
+    }
   }
 
   Stream& stream_;
@@ -190,7 +194,7 @@ std::size_t session_bytes(const AVCodecParameters& stream) {
 void decode_in_pieces(Demuxer& demuxer, const std::string& name, const ReadContext& context,
                       const DecodedHandler& handle) {
   PieceCutter cutter(demuxer);
-  Stream stream{cutter.parameters(), name, context};
+  Stream stream{demuxer.parameters(), name, context};
   PieceScheduler scheduler(stream, handle);
   while (std::optional<Piece> piece = cutter.next()) {
     scheduler.decode(std::move(*piece));

@@ -22,15 +22,9 @@ bool is_leading(PictureRole role) {
 }  // namespace
 
 PieceCutter::PieceCutter(Demuxer& demuxer)
-    : demuxer_(demuxer), is_hevc_(demuxer.stream().codecpar->codec_id == AV_CODEC_ID_HEVC) {
-  AVBSFContext* filter = nullptr;
-  av::check(av_bsf_list_parse_str(is_hevc_ ? "hevc_mp4toannexb" : "h264_mp4toannexb", &filter),
-            "cannot set up the stream");
-  to_annex_b_ = av::own(filter);
-  av::check(avcodec_parameters_copy(filter->par_in, demuxer.stream().codecpar), "cannot set up the stream");
-  av::check(av_bsf_init(filter), "the stream's header is damaged");
-  remember(read_packet_head({parameters().extradata, static_cast<std::size_t>(parameters().extradata_size)},
-                            is_hevc_));
+    : demuxer_(demuxer), is_hevc_(demuxer.parameters().codec_id == AV_CODEC_ID_HEVC) {
+  const AVCodecParameters& stream = demuxer.parameters();
+  remember(read_packet_head({stream.extradata, static_cast<std::size_t>(stream.extradata_size)}, is_hevc_));
   upcoming_.opens = true;
 }
 
@@ -84,17 +78,10 @@ std::optional<PieceCutter::Unit> PieceCutter::take_unit() {
 
 std::optional<PieceCutter::Unit> PieceCutter::read_unit() {
   while (av::Owned<AVPacket> packet = demuxer_.read()) {
-    const av::Owned<AVPacket> original = av::own(av_packet_clone(packet.get()));
-    const bool converted = av_bsf_send_packet(to_annex_b_.get(), packet.get()) >= 0 &&
-                           av_bsf_receive_packet(to_annex_b_.get(), packet.get()) >= 0;
-    const PacketHead head = converted ? read_packet_head(av::bytes_of(*packet), is_hevc_) : PacketHead{};
+    const PacketHead head = read_packet_head(av::bytes_of(*packet), is_hevc_);
     remember(head);
-    if (head.role == PictureRole::kJunk) {
-      demuxer_.reject(*original);
-    } else if (head.role == PictureRole::kOther) {
-      drop_straddling_ = false;
-    }
-    if (head.role != PictureRole::kJunk && !(head.role == PictureRole::kStraddling && drop_straddling_)) {
+    drop_straddling_ = drop_straddling_ && head.role != PictureRole::kOther;
+    if (head.role != PictureRole::kStraddling || !drop_straddling_) {
       return Unit{std::move(packet), head.role};
     }
   }
@@ -119,10 +106,7 @@ av::Owned<AVPacket> PieceCutter::with_parameter_sets(const AVPacket& packet) con
     prefix.insert(prefix.end(), {0, 0, 0, 1});
     prefix.insert(prefix.end(), set.begin(), set.end());
   }
-  av::Owned<AVPacket> joined = av::make_packet(prefix.size() + packet.size);
-  av::check(av_packet_copy_props(joined.get(), &packet), "cannot copy a packet");
-  std::ranges::copy(av::bytes_of(packet), std::ranges::copy(prefix, joined->data).out);
-  return joined;
+  return av::join({{prefix, av::bytes_of(packet)}}, packet);
 }
 
 }  // namespace skysift

@@ -25,9 +25,6 @@ class PieceCutter {
  public:
   explicit PieceCutter(Demuxer& demuxer);
 
-  /// The stream as the pieces have it.
-  [[nodiscard]] const AVCodecParameters& parameters() const { return *to_annex_b_->par_out; }
-
   /// Nothing at the end.
   std::optional<Piece> next();
 
@@ -45,7 +42,6 @@ class PieceCutter {
 
   Demuxer& demuxer_;
   bool is_hevc_;
-  av::Owned<AVBSFContext> to_annex_b_;
   std::deque<std::vector<std::uint8_t>> parameter_sets_;  ///< Distinct, and the latest last.
   std::optional<Unit> peeked_;
   Piece upcoming_;

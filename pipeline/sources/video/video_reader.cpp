@@ -25,10 +25,11 @@ bool takes_hardware(const Input& input, const AVCodecParameters& stream, const R
 void read_video(const Input& input, const ReadContext& context, FrameReceiver& receiver) {
   Demuxer demuxer(input.path, [&](const std::string& cause) { receiver.damaged(input.path, cause); });
   receiver.expect(demuxer.estimated_frames());
-  const AVCodecParameters& stream = *demuxer.stream().codecpar;
+  const AVCodecParameters& stream = demuxer.parameters();
   const DecodeBudget::Admission admission(context.budget, session_bytes(stream));
 
-  FrameAssembler assembler(demuxer, input, receiver);
+  FrameAssembler assembler(demuxer.traits(), demuxer.screen(), input.path, receiver);
+  assembler.start_after(demuxer.skip_towards(input.selection.start));
   const DecodedHandler handle = [&](Decoded decoded) { assembler.add(std::move(decoded)); };
   if (takes_hardware(input, stream, context)) {
     decode_in_pieces(demuxer, input.name, context, handle);

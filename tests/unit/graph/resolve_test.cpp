@@ -97,7 +97,7 @@ TEST(ResolveGraph, NamesWhatIsMissing) {
   EXPECT_THAT(detector().sink("a", "", {"gray"}).error(),
               HasSubstr("type is missing, expected store or send"));
   EXPECT_THAT(detector().sink("a", "send", {}).error(), HasSubstr("input is missing"));
-  EXPECT_THAT(detector().source("a", {}).error(), HasSubstr("path is missing"));
+  EXPECT_THAT(detector().source("a", {}).error(), HasSubstr("give either path or url"));
   EXPECT_THAT(ToyGraph().stage("gray", "grayscale", {"frame"}).error(),
               StartsWith("graph.yaml: the graph has no sinks"));
 }

@@ -14,32 +14,23 @@ namespace {
 
 TEST(BoundedQueue, GivesItemsInOrderAlsoAfterItIsClosed) {
   BoundedQueue<std::unique_ptr<int>> queue(3);
-  EXPECT_EQ(queue.try_pop(), std::nullopt);
   for (const int item : {1, 2, 3}) {
     EXPECT_TRUE(queue.push(std::make_unique<int>(item)));
   }
   EXPECT_EQ(*queue.pop().value(), 1);
   queue.close();
   EXPECT_FALSE(queue.push(std::make_unique<int>(4)));
-  EXPECT_EQ(*queue.try_pop().value(), 2);
+  EXPECT_EQ(*queue.pop().value(), 2);
   EXPECT_EQ(*queue.pop().value(), 3);
   EXPECT_EQ(queue.pop(), std::nullopt);
 }
 
-TEST(BoundedQueue, TakesAnItemOfAnyWeightWhenEmpty) {
-  BoundedQueue<int> queue(10);
-  EXPECT_TRUE(queue.push(1, 1000));
-  EXPECT_EQ(queue.pop(), 1);
-  EXPECT_TRUE(queue.push(2, 4));
-  EXPECT_TRUE(queue.push(3, 6));
-}
-
-TEST(BoundedQueue, AProducerIsNeverFurtherAheadThanTheWeightsAllow) {
+TEST(BoundedQueue, AProducerIsNeverFurtherAheadThanTheCapacity) {
   constexpr int kItems = 500;
-  BoundedQueue<int> queue(10);
+  BoundedQueue<int> queue(3);
   std::atomic<int> pushed = 0;
   const std::jthread producer([&] {
-    while (pushed < kItems && queue.push(pushed, /*weight=*/3)) {
+    while (pushed < kItems && queue.push(pushed)) {
       ++pushed;
     }
   });
@@ -84,7 +75,7 @@ TEST(BoundedQueue, ManyThreadsPassEachItemOnce) {
     });
     producers.emplace_back([&, thread] {
       for (int item = thread; item < kItems; item += kThreads) {
-        queue.push(item, 1 + item % 5);
+        queue.push(item);
       }
     });
   }

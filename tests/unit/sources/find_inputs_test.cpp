@@ -20,11 +20,12 @@ class FindInputs : public testing::Test {
     }
   }
 
-  [[nodiscard]] std::vector<Input> find(std::vector<std::string> paths) const {
-    for (std::string& path : paths) {
-      path = folder / path;
+  [[nodiscard]] std::vector<Input> find(const std::vector<std::string>& paths) const {
+    std::vector<SourceSpec> sources;
+    for (const std::string& path : paths) {
+      sources.emplace_back().path = folder / path;
     }
-    return find_inputs(paths, folder / "card/out");
+    return find_inputs(sources, folder / "card/out");
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& paths) const {
@@ -96,15 +97,6 @@ TEST_F(FindInputs, GivesTheCauseForWhatCannotBeRead) {
   EXPECT_THAT(inputs[1].problem, HasSubstr("no videos or stills"));
   EXPECT_EQ(inputs[2].problem, "");
   EXPECT_EQ(inputs[2].name, "a.mp4") << "a missing file is nobody's namesake";
-}
-
-TEST_F(FindInputs, KeepsNothingOfAUrlButItsScheme) {
-  const std::vector<std::string> paths{"rtsp://viewer:secret@camera.invalid/live"};
-  const std::vector<Input> inputs = find_inputs(paths, "out");
-  ASSERT_EQ(inputs.size(), 1);
-  EXPECT_EQ(inputs[0].path, "rtsp://...");
-  EXPECT_THAT(inputs[0].problem, HasSubstr("not supported"));
-  EXPECT_THAT(inputs[0].name + inputs[0].problem, Not(HasSubstr("secret")));
 }
 
 }  // namespace

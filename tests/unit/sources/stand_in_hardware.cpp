@@ -32,7 +32,8 @@ class StandInSession final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> StandInHardware::open(const AVCodecParameters& stream, const PictureStore& store) {
+std::unique_ptr<Decoder> StandInHardware::open(const AVCodecParameters& stream, const PictureStore& store,
+                                               Pace /*pace*/) {
   if (opened++ >= sessions_allowed) {
     ++closed;
     ++refusals;

@@ -15,7 +15,8 @@ class StandInHardware final : public DecodingHardware {
   [[nodiscard]] std::optional<std::string> objection(const AVCodecParameters& /*stream*/) const override {
     return objection_to_all;
   }
-  std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store) override;
+  std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store,
+                                Pace /*pace*/) override;
 
   std::optional<std::string> objection_to_all;
   int sessions_allowed = std::numeric_limits<int>::max();

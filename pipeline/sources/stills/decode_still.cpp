@@ -1,13 +1,12 @@
-#include <algorithm>
+#include "pipeline/sources/stills/decode_still.h"
+
 #include <array>
 #include <cerrno>
-#include <deque>
 #include <fstream>
-#include <future>
 #include <system_error>
 
 #include "pipeline/sources/libav/software_decoder.h"
-#include "pipeline/sources/reader.h"
+#include "pipeline/sources/stills/tiff_tags.h"
 
 namespace skysift {
 namespace {
@@ -15,9 +14,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::uintmax_t kMaxStillBytes = 2'000'000'000;
-
-/// A decoder and its frame take about this many times the memory of the picture that is kept.
-constexpr std::size_t kDecodingOverhead = 4;
 
 /// The format goes by the first bytes, since extensions are often wrong.
 AVCodecID codec_of(const AVPacket& file) {
@@ -60,11 +56,29 @@ av::Owned<AVPacket> read_whole(const std::filesystem::path& path) {
   return packet;
 }
 
+/// A copy that was broken off can leave zeros for the rest of the file, and zeros are valid JPEG data.
+/// Without them, the decoder sees that the picture is cut short.
+void drop_trailing_zeros(AVPacket& jpeg) {
+  while (jpeg.data[jpeg.size - 1] == 0) {
+    --jpeg.size;
+  }
+}
+
+}  // namespace
+
 Picture decode_still(const std::filesystem::path& path, const PictureStore& store) {
   const av::Owned<AVPacket> file = read_whole(path);
   const av::Owned<AVCodecParameters> stream = av::own(avcodec_parameters_alloc());
   stream->codec_type = AVMEDIA_TYPE_VIDEO;
   stream->codec_id = codec_of(*file);
+  if (stream->codec_id == AV_CODEC_ID_MJPEG) {
+    drop_trailing_zeros(*file);
+  }
+  const TiffTags tiff =
+      stream->codec_id == AV_CODEC_ID_TIFF ? read_tiff_tags(av::bytes_of(*file)) : TiffTags{};
+  if (tiff.holds_jpeg) {
+    throw Error("TIFF with JPEG compression is not supported");  // FFmpeg would give a black picture.
+  }
 
   // A camera's JPEG may hold a preview after the picture, so only the first result counts.
   std::optional<Decoded> first;
@@ -79,39 +93,10 @@ Picture decode_still(const std::filesystem::path& path, const PictureStore& stor
   if (!first || !first->picture) {
     throw Error("the picture is damaged, cut short, or in a form that FFmpeg cannot decode");
   }
-  return std::move(*first->picture);
-}
-
-}  // namespace
-
-void read_stills(const Input& input, const ReadContext& context, FrameReceiver& receiver) {
-  receiver.expect(std::ssize(input.stills));
-  std::deque<std::future<Picture>> decoding;
-  auto next = input.stills.begin();
-  std::size_t at_once = 1;  // Until the size of the pictures is known.
-  std::int64_t index = 0;
-
-  for (const std::filesystem::path& path : input.stills) {
-    while (next != input.stills.end() && decoding.size() < at_once) {
-      decoding.push_back(std::async(std::launch::async, decode_still, *next++, context.store));
-    }
-    std::future<Picture> oldest = std::move(decoding.front());
-    decoding.pop_front();
-    Picture picture;
-    try {
-      picture = oldest.get();
-    } catch (const Error& error) {
-      receiver.damaged(path, error.what());
-      continue;
-    }
-
-    const DecodeBudget::Share share = context.budget.share();
-    at_once =
-        std::clamp<std::size_t>(share.bytes / (kDecodingOverhead * picture.format.bytes()), 1, share.cores);
-    FrameInfo info{index, static_cast<double>(index), picture.format.displayed(), path.filename()};
-    receiver.receive({std::move(info), std::move(picture)});
-    ++index;
-  }
+  Picture& picture = *first->picture;
+  picture.format.orientation = tiff.orientation.value_or(picture.format.orientation);
+  picture.format.pixel_aspect = 1;  // Viewers ignore a still's dots per inch.
+  return std::move(picture);
 }
 
 }  // namespace skysift

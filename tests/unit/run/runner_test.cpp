@@ -1,4 +1,4 @@
-#include "pipeline/run/job.h"
+#include "pipeline/run/runner.h"
 
 #include <gmock/gmock.h>
 
@@ -47,7 +47,7 @@ struct Video {
 };
 
 /// The parameter is the most frames in a batch.
-class RunJob : public testing::TestWithParam<int> {
+class RunFiles : public testing::TestWithParam<int> {
  protected:
   Video add(const Video& video) {
     std::string bytes = fmt::format("YUV4MPEG2 W{} H{} F25:1 Cmono\n", video.size.width, video.size.height);
@@ -55,7 +55,7 @@ class RunJob : public testing::TestWithParam<int> {
       bytes += "FRAME\n" + std::string(video.size.area(), static_cast<char>(video.first + n));
     }
     samples::write_file(folder / video.name, bytes);
-    paths.push_back(folder / video.name);
+    sources.emplace_back().path = folder / video.name;
     return video;
   }
 
@@ -68,7 +68,7 @@ class RunJob : public testing::TestWithParam<int> {
                               std::string(size.area(), static_cast<char>(value)));
       ++value;
     }
-    paths.push_back(folder / "stills");
+    sources.emplace_back().path = folder / "stills";
   }
 
   /// The sinks `one` and, if it is given a stage, `two` take these stages.
@@ -81,8 +81,9 @@ class RunJob : public testing::TestWithParam<int> {
     const StageCatalog stages = make_stage_catalog(kernels);
     const std::vector sinks{KeepingSink::type("one", one), KeepingSink::type("two", two)};
     const Graph graph = resolve_graph(load_graph(folder / "graph.yaml", {}), stages, sinks);
-    const std::vector<Input> inputs = find_inputs(paths, folder / "out");
-    return run_job({graph, device, nullptr, 0, inputs, folder / "out", stop.get_token()}, progress);
+    Runner runner({graph, device, nullptr, 0, folder / "out", stop}, progress);
+    runner.add_files(find_inputs(sources, folder / "out"));
+    return runner.finish();
   }
 
   static void fail_at(Kept& sink, const std::string& source, int frame) {
@@ -94,14 +95,14 @@ class RunJob : public testing::TestWithParam<int> {
   }
 
   samples::Folder folder;
-  std::vector<std::string> paths;
+  std::vector<SourceSpec> sources;
   CountingDevice device{GetParam()};
   std::stop_source stop;
-  Progress progress;
+  Monitor progress;
   Kept one, two;
 };
 
-TEST_P(RunJob, EachSourceArrivesWholeAndInOrderWhateverItsFormat) {
+TEST_P(RunFiles, EachSourceArrivesWholeAndInOrderWhateverItsFormat) {
   const std::vector videos{add({"a", 90}), add({"b", 70, 100, {5, 9}}), add({"c", 1, 200}),
                            add({"d", 40, 210})};
   EXPECT_THAT(run("gray"), ElementsAre("kept 4"));
@@ -115,7 +116,7 @@ TEST_P(RunJob, EachSourceArrivesWholeAndInOrderWhateverItsFormat) {
   EXPECT_EQ(device.live_bytes, 0);
 }
 
-TEST_P(RunJob, PreviousCrossesBatchesButNeverSources) {
+TEST_P(RunFiles, PreviousCrossesBatchesButNeverSources) {
   const std::vector videos{add({"a", 90}), add({"b", 70, 100}), add({"c", 1, 200}),
                            add({"d", 40, 210, {5, 9}})};
   run("before", "twice");
@@ -125,7 +126,7 @@ TEST_P(RunJob, PreviousCrossesBatchesButNeverSources) {
   }
 }
 
-TEST_P(RunJob, AChangeOfSizeKeepsTheOrderAndStartsPreviousAfresh) {
+TEST_P(RunFiles, AChangeOfSizeKeepsTheOrderAndStartsPreviousAfresh) {
   add_stills({{8, 4}, {8, 4}, {4, 8}, {4, 8}, {8, 4}});
   run("gray", "before");
   EXPECT_THAT(one.lines["stills"], ElementsAre("gray #0 frame 0: 8x4 of 10", "gray #1 frame 1: 8x4 of 11",
@@ -135,7 +136,7 @@ TEST_P(RunJob, AChangeOfSizeKeepsTheOrderAndStartsPreviousAfresh) {
                                                "complete, 5 frames"));
 }
 
-TEST_P(RunJob, AFrameThatTheGraphCannotTakeCostsOneStillOrOneVideo) {
+TEST_P(RunFiles, AFrameThatTheGraphCannotTakeCostsOneStillOrOneVideo) {
   add({"small", 30, 0, {4, 4}});
   const Video fitting = add({"fitting", 30});
   add_stills({{8, 4}, {4, 4}, {9, 9}});
@@ -147,7 +148,7 @@ TEST_P(RunJob, AFrameThatTheGraphCannotTakeCostsOneStillOrOneVideo) {
   EXPECT_EQ(progress.failed, 2);
 }
 
-TEST_P(RunJob, AFailingSinkHarmsNeitherOtherSinksNorOtherSources) {
+TEST_P(RunFiles, AFailingSinkHarmsNeitherOtherSinksNorOtherSources) {
   const Video a = add({"a", 300});
   const Video b = add({"b", 50, 100});
   fail_at(one, "a", 1);
@@ -159,7 +160,7 @@ TEST_P(RunJob, AFailingSinkHarmsNeitherOtherSinksNorOtherSources) {
   EXPECT_EQ(progress.complete, 1);
 }
 
-TEST_P(RunJob, ASourceThatNoSinkTakesIsNotReadToItsEnd) {
+TEST_P(RunFiles, ASourceThatNoSinkTakesIsNotReadToItsEnd) {
   add({"a", kEndless});
   fail_at(one, "a", 0);
   run("gray");
@@ -168,7 +169,7 @@ TEST_P(RunJob, ASourceThatNoSinkTakesIsNotReadToItsEnd) {
   EXPECT_EQ(progress.failed, 1);
 }
 
-TEST_P(RunJob, AStopDeliversWhatWasReadAndEndsTheSourceAsStopped) {
+TEST_P(RunFiles, AStopDeliversWhatWasReadAndEndsTheSourceAsStopped) {
   Video read = add({"a", kEndless});
   one.before_write = [&](const Message&) { stop.request_stop(); };
   run("gray");
@@ -180,14 +181,14 @@ TEST_P(RunJob, AStopDeliversWhatWasReadAndEndsTheSourceAsStopped) {
   EXPECT_EQ(progress.complete + progress.failed, 0);
 }
 
-TEST_P(RunJob, BuffersAreRecycled) {
+TEST_P(RunFiles, BuffersAreRecycled) {
   add({"a", kEndless});
   run("before");
   EXPECT_EQ(progress.frames, kEndless);
   EXPECT_LT(device.allocations, 20 + 5 * GetParam());
 }
 
-INSTANTIATE_TEST_SUITE_P(BatchFrames, RunJob, testing::Values(1, 3, kMaxBatchFrames));
+INSTANTIATE_TEST_SUITE_P(BatchFrames, RunFiles, testing::Values(1, 3, kMaxBatchFrames));
 
 }  // namespace
 }  // namespace skysift

@@ -1,0 +1,155 @@
+#include "pipeline/graph/source_spec.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "pipeline/graph/node_checks.h"
+#include "pipeline/graph/wording.h"
+
+namespace skysift {
+namespace {
+
+constexpr std::string_view kScheme = "rtsp://";
+constexpr double kMaxSeconds = 1e9;
+
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           punctuation.find(letter) != std::string_view::npos;
+  });
+}
+
+/// A % that is not followed by two hexadecimal digits stands for itself.
+std::string percent_decoded(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + 1;
+    const bool is_escape =
+        text.size() >= 3 && text[0] == '%' && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    result += is_escape ? static_cast<char>(byte) : text[0];
+    text.remove_prefix(is_escape ? 3 : 1);
+  }
+  return result;
+}
+
+/// A password may hold any character, so the login reaches to the last @.
+CameraAddress parse_url(const Text& url, const std::string& owner) {
+  const auto same_letter = [](char a, char b) { return std::tolower(static_cast<unsigned char>(a)) == b; };
+  std::string_view rest = url.value;
+  if (!std::ranges::equal(rest.substr(0, kScheme.size()), kScheme, same_letter)) {
+    refuse(url.origin, owner, "a URL must begin with rtsp://");
+  }
+  rest.remove_prefix(kScheme.size());
+
+  CameraAddress camera;
+  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) {
+    const std::string_view login = rest.substr(0, at);
+    rest.remove_prefix(at + 1);
+    // What ${NAME} put into a login is the password itself. What was typed into one may be percent-encoded.
+    const std::size_t written_at = url.unexpanded.rfind('@');
+    const bool is_literal = written_at != std::string::npos && url.unexpanded.find("${") < written_at;
+    const auto decoded = [&](std::string_view text) {
+      return is_literal ? std::string(text) : percent_decoded(text);
+    };
+    const std::size_t colon = std::min(login.find(':'), login.size());
+    camera.user = decoded(login.substr(0, colon));
+    camera.password = decoded(login.substr(std::min(colon + 1, login.size())));
+  }
+  camera.host = rest.substr(0, rest.find_first_of("/?"));
+  camera.resource = rest.substr(camera.host.size());
+
+  const std::size_t colon = camera.host.find(':', camera.host.starts_with('[') ? camera.host.find(']') : 0);
+  const bool port_is_number = colon == std::string::npos ||
+                              camera.host.find_first_not_of("0123456789", colon + 1) == std::string::npos;
+  if (camera.host.empty() || !is_made_of(camera.host, ".-_:[]") || !port_is_number) {
+    refuse(url.origin, owner, "the URL is not of the form rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH");
+  }
+  if (std::ranges::any_of(camera.resource,
+                          [](unsigned char letter) { return letter <= ' ' || letter == 0x7F; })) {
+    refuse(url.origin, owner, "the URL's path holds a space or a control character; write a space as %20");
+  }
+  return camera;
+}
+
+const Text* find_setting(const NodeSpec& node, std::string_view key) {
+  const auto found =
+      std::ranges::find_if(node.settings, [&](const Setting& setting) { return setting.key.value == key; });
+  return found == node.settings.end() ? nullptr : &found->value;
+}
+
+Selection read_selection(const Options& options, const NodeSpec& node, const std::string& owner) {
+  const auto optional = [&](const std::string& name) {
+    return options.has(name) ? std::optional(options.number(name)) : std::nullopt;
+  };
+  const Selection selection{options.number("start"), optional("end"), options.integer("every"),
+                            optional("rate")};
+  if (selection.end && *selection.end <= selection.start) {
+    refuse(node.name.origin, owner, "end must be later than start");
+  }
+  if (selection.rate && selection.every > 1) {
+    refuse(node.name.origin, owner, "give either every or rate");
+  }
+  return selection;
+}
+
+}  // namespace
+
+std::string SourceSpec::location() const {
+  return camera ? std::string(kScheme) + camera->host : path;
+}
+
+const std::vector<OptionSpec>& source_options() {
+  static const std::vector<OptionSpec> kOptions{
+      {"path", AnyText{}, "", "A video, a still or a directory"},
+      {"watch", Flag{}, "false", "Keep running, and take the directory's files as they arrive"},
+      {"url", AnyText{}, "", "A camera: rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH"},
+      {"transport", Choice{{"tcp", "udp"}}, "tcp", "How a camera sends its video"},
+      {"timeout", NumberRange{0.5, 3600}, "10", "Seconds without video after which a camera is called again"},
+      {"start", NumberRange{0, kMaxSeconds}, "0", "Seconds to pass over at the start of each file"},
+      {"end", NumberRange{0, kMaxSeconds}, "", "The time in each file at which to stop, in seconds"},
+      {"every", IntegerRange{1, 1'000'000}, "1", "Take one frame in so many"},
+      {"rate", NumberRange{1e-6, 1e6}, "", "Take at most so many frames a second"},
+  };
+  return kOptions;
+}
+
+SourceSpec resolve_source(const NodeSpec& node) {
+  check_names({&node, 1}, "source");
+  const std::string owner = node_label("source", node.name.value);
+  const Options options(source_options(), node, owner);
+  SourceSpec source{node.name.value, "", options.flag("watch"), std::nullopt,
+                    read_selection(options, node, owner)};
+  if (options.has("path") == options.has("url")) {
+    refuse(node.name.origin, owner, "give either path or url");
+  }
+  if (options.has("path")) {
+    source.path = options.text("path");
+    if (source.path.find("://") != std::string::npos) {
+      refuse(find_setting(node, "path")->origin, owner, "path is a URL; a camera takes the key url");
+    }
+    return source;
+  }
+  if (source.watch || source.selection.start > 0 || source.selection.end) {
+    refuse(node.name.origin, owner, "watch, start and end are for files, not for a camera");
+  }
+  source.camera = parse_url(*find_setting(node, "url"), owner);
+  source.camera->timeout = options.number("timeout");
+  source.camera->udp = options.text("transport") == "udp";
+  return source;
+}
+
+std::string camera_name(const CameraAddress& camera) {
+  const std::string path = camera.resource.substr(0, camera.resource.find('?'));
+  std::string name = camera.host + (is_made_of(path, "/.-_") ? path : "");
+  std::ranges::replace_if(
+      name,
+      [](char letter) {
+        return !is_made_of({&letter, 1}, "-");
+      },
+      '_');
+  return name.substr(0, name.find_last_not_of('_') + 1);
+}
+
+}  // namespace skysift

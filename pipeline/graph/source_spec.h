@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/graph/options.h"
+
+namespace skysift {
+
+/// The part of a source that is wanted. Frames keep the numbers and times that they have in the whole.
+struct Selection {
+  double start = 0;           ///< Seconds.
+  std::optional<double> end;  ///< Seconds; a frame at this time is left out.
+  int every = 1;
+  std::optional<double> rate;  ///< At most so many frames a second.
+
+  bool operator==(const Selection&) const = default;
+};
+
+/// How to reach a camera. Any part of it but `host` may hold a password, so none of that is ever shown.
+struct CameraAddress {
+  std::string host;      ///< With its port, if one was given.
+  std::string resource;  ///< The path and query, as written.
+  std::string user;      ///< Both as they are, without percent-encoding.
+  std::string password;
+  double timeout = 0;  ///< Seconds without video after which a connection is given up.
+  bool udp = false;
+};
+
+/// A checked entry of a graph's `sources`, or an INPUT: files, or a camera.
+struct SourceSpec {
+  std::string name;
+  std::string path;  ///< Empty for a camera.
+  bool watch = false;
+  std::optional<CameraAddress> camera;
+  Selection selection;
+
+  [[nodiscard]] bool is_endless() const { return watch || camera; }
+  /// The path, or what may be shown of the URL.
+  [[nodiscard]] std::string location() const;
+};
+
+const std::vector<OptionSpec>& source_options();
+
+/// Throws UsageError, which never holds any part of a URL.
+SourceSpec resolve_source(const NodeSpec& node);
+
+/// A name for a camera that was given none: its host, port and path, as far as they cannot hold a password.
+std::string camera_name(const CameraAddress& camera);
+
+}  // namespace skysift

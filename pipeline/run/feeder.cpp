@@ -1,0 +1,81 @@
+#include "pipeline/run/feeder.h"
+
+#include <spdlog/spdlog.h>
+
+#include <cmath>
+#include <utility>
+
+namespace skysift {
+namespace {
+
+/// Containers round their times, some to a millisecond. A frame this near a boundary counts as on it.
+constexpr double kTimeSlack = 0.0006;
+
+}  // namespace
+
+void Feeder::receive(Frame frame) {
+  const Input& input = source_->input();
+  if (input.is_live) {
+    if (is_selected(frame.info)) {
+      engine_.submit({source_, std::move(frame), connection_});
+    }
+    return;
+  }
+
+  if (source_->is_cancelled() ||
+      (input.selection.end && frame.info.time + kTimeSlack >= *input.selection.end)) {
+    throw ReadingEnded();
+  }
+  for (SinkWorker& sink : sinks_) {
+    sink.wait_for_room(stop_);
+  }
+  if (stop_.stop_requested() || (is_selected(frame.info) && !engine_.submit({source_, std::move(frame)}))) {
+    source_->report_stopped();
+    throw ReadingEnded();
+  }
+}
+
+bool Feeder::is_selected(const FrameInfo& frame) {
+  const Selection& selection = source_->input().selection;
+  const double elapsed = frame.time + kTimeSlack - selection.start;
+  if (elapsed < 0) {
+    return false;
+  }
+  const bool is_nth = in_range_++ % selection.every == 0;
+  if (!selection.rate) {
+    return is_nth;
+  }
+  const double interval = std::floor(elapsed * *selection.rate);
+  return std::exchange(last_interval_, interval) != interval;
+}
+
+void Feeder::check_selection() {
+  if (in_range_ == 0 && source_->status() == Status::kComplete) {
+    source_->report_damage(source_->input().path,
+                           "it has no frame between the start and the end that were asked for");
+  }
+}
+
+void Feeder::damaged(const std::filesystem::path& file, const std::string& cause) {
+  source_->report_damage(file, cause);
+}
+
+void Feeder::connected() {
+  spdlog::info("{}: connected to {}", source_->input().name, source_->input().path.string());
+  if (std::exchange(has_connected_, true)) {
+    source_->count_reconnect();
+  }
+  ++connection_;
+  last_cause_.clear();
+  source_->stats().state = SourceStats::State::kRunning;
+}
+
+void Feeder::disconnected(const std::string& cause) {
+  source_->stats().state = SourceStats::State::kConnecting;
+  source_->stats().set_problem(cause);
+  if (std::exchange(last_cause_, cause) != cause) {  // A camera can be away for weeks.
+    spdlog::warn("{}: {}; trying again", source_->input().name, cause);
+  }
+}
+
+}  // namespace skysift

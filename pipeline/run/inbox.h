@@ -1,0 +1,51 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "pipeline/run/work_item.h"
+
+namespace skysift {
+
+/// The frames that wait for a batch. Files wait for room in it; cameras never do, and lose their oldest
+/// frames instead. Thread-safe.
+class Inbox {
+ public:
+  Inbox(const DeviceLimits& limits, Monitor& monitor);
+
+  /// Returns false once the inbox is closed.
+  bool push(WorkItem item);
+  /// Nothing if it is empty: at once, or with `wait` only once it is closed too.
+  std::optional<WorkItem> pop(bool wait);
+  void close();
+
+  /// The most that the frames of files may take together.
+  [[nodiscard]] std::size_t file_bytes() const { return file_limit_; }
+
+ private:
+  struct Entry {
+    WorkItem item;
+    Monitor::Clock::time_point arrival;
+    std::size_t* load;  ///< The total that its weight counts in.
+    std::size_t weight;
+  };
+
+  WorkItem take(const std::deque<Entry>::iterator& entry);
+  [[nodiscard]] bool is_live_frame(const Entry& entry) const;
+
+  Monitor& monitor_;
+  const std::size_t file_limit_;
+  const std::size_t least_file_weight_;
+  const std::size_t live_limit_;
+  std::mutex mutex_;
+  std::condition_variable has_item_;
+  std::condition_variable has_room_;
+  std::deque<Entry> entries_;
+  std::size_t file_load_ = 0;
+  std::size_t live_load_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace skysift

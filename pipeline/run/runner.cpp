@@ -1,0 +1,167 @@
+#include "pipeline/run/runner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "pipeline/core/either_stop.h"
+#include "pipeline/core/host_device.h"
+#include "pipeline/run/feeder.h"
+
+namespace skysift {
+namespace {
+
+std::unique_ptr<Sink> open_sink(const Graph::Sink& sink, const RunnerSettings& settings) {
+  const auto in_context = [&](const std::exception& error) {
+    return fmt::format("sink \"{}\": {}", sink.name, error.what());
+  };
+  try {
+    return sink.type->open({sink.options, settings.out_dir, settings.stop.get_token(), sink.name});
+  } catch (const Error& error) {
+    throw Error(in_context(error));
+  } catch (const UsageError& error) {
+    throw UsageError(in_context(error));
+  }
+}
+
+std::deque<SinkWorker> open_sinks(const RunnerSettings& settings, Monitor& monitor) {
+  std::deque<SinkWorker> sinks;
+  for (const Graph::Sink& sink : settings.graph.sinks) {
+    sinks.emplace_back(sink, open_sink(sink, settings), static_cast<int>(settings.graph.sinks.size()),
+                       monitor);
+  }
+  return sinks;
+}
+
+}  // namespace
+
+Runner::Runner(RunnerSettings settings, Monitor& monitor)
+    : settings_(std::move(settings)),
+      monitor_(monitor),
+      pool_(settings_.device, settings_.device.limits().decode_bytes / 8),
+      budget_({settings_.hardware_sessions, available_cores(), settings_.device.limits().decode_bytes}, 1),
+      context_{{settings_.device, pool_, settings_.graph.needs_color}, budget_, settings_.hardware},
+      sinks_(open_sinks(settings_, monitor)),
+      engine_(settings_.graph, settings_.device, sinks_, monitor, settings_.stop),
+      // Two readers at least, so that one file is opened while another is decoded.
+      readers_(std::max({settings_.hardware_sessions, available_cores() / 4, 2})) {
+  std::ranges::generate(readers_, [this] { return std::jthread([this] { read_files(); }); });
+}
+
+void Runner::add_files(std::vector<Input> inputs, const std::stop_token& cancel,
+                       const OutcomeHandler& on_outcome) {
+  const std::lock_guard lock(mutex_);
+  for (Input& input : inputs) {
+    ++monitor_.sources;
+    monitor_.total_work += static_cast<double>(input.bytes);
+    files_.push_back({std::move(input), cancel, on_outcome});
+  }
+  share_budget();
+  has_file_.notify_all();
+}
+
+void Runner::share_budget() {
+  monitor_.queued_files = std::ssize(files_);
+  budget_.set_readers(static_cast<int>(std::min(reading_ + files_.size(), readers_.size())));
+}
+
+void Runner::read_files() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    has_file_.wait(lock, [&] { return closing_ || !files_.empty(); });
+    if (files_.empty()) {
+      return;
+    }
+    QueuedFile file = std::move(files_.front());
+    files_.pop_front();
+    ++reading_;
+    share_budget();
+    lock.unlock();
+    read_file(std::move(file));
+    lock.lock();
+    --reading_;
+    share_budget();
+  }
+}
+
+void Runner::read_file(QueuedFile file) {
+  const EitherStop stop(settings_.stop.get_token(), file.cancel);
+  const auto source =
+      std::make_shared<SourceRun>(std::move(file.input), monitor_, std::move(file.on_outcome));
+  if (stop.token().stop_requested()) {
+    source->report_stopped();
+    return;
+  }
+  const Input& input = source->input();
+  Feeder feeder(source, engine_, sinks_, stop.token());
+  try {
+    if (!input.problem.empty()) {
+      throw Error(input.problem);
+    }
+    (input.stills.empty() ? read_video : read_stills)(input, context_, feeder);
+  } catch (const ReadingEnded&) {  // NOLINT(bugprone-empty-catch): the source knows why it was ended.
+  } catch (const DeviceError&) {
+    engine_.fail(std::current_exception());
+  } catch (const std::exception& error) {
+    source->report_damage(input.path, error.what());
+  }
+  feeder.check_selection();
+  if (!engine_.submit({source, std::nullopt})) {
+    source->report_stopped();
+  }
+}
+
+void Runner::run_camera(const SourceSpec& camera, const std::stop_token& cancel) {
+  const EitherStop stop(settings_.stop.get_token(), cancel);
+  const auto settled = std::make_shared<std::promise<void>>();
+  {
+    const Input input{camera.name, camera.location(), {}, 0, "", camera.selection, /*is_live=*/true};
+    const auto source =
+        std::make_shared<SourceRun>(input, monitor_, [settled](auto&&...) { settled->set_value(); });
+    Feeder feeder(source, engine_, sinks_, stop.token());
+    try {
+      read_stream(camera, context_, feeder, stop.token());
+    } catch (...) {
+      engine_.fail(std::current_exception());
+    }
+    source->report_stopped();
+    engine_.submit({source, std::nullopt});
+  }
+  // After a failure of the engine, the source is never settled.
+  const std::future<void> done = settled->get_future();
+  while (!engine_.has_failed() &&
+         done.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+  }
+}
+
+bool Runner::holds_results(const std::string& source) const {
+  return std::ranges::all_of(sinks_, [&](const SinkWorker& worker) {
+    return !worker.description().type->stores || worker.sink().holds(source);
+  });
+}
+
+void Runner::stop_readers() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  has_file_.notify_all();
+  for (std::jthread& reader : readers_) {
+    reader = {};
+  }
+}
+
+std::vector<std::string> Runner::finish() {
+  stop_readers();
+  engine_.finish();
+  std::vector<std::string> summaries;
+  for (SinkWorker& sink : sinks_) {
+    if (std::string summary = sink.close(); !summary.empty()) {
+      summaries.push_back(std::move(summary));
+    }
+  }
+  return summaries;
+}
+
+}  // namespace skysift

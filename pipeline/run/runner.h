@@ -1,0 +1,81 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <filesystem>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "pipeline/run/engine.h"
+#include "pipeline/sources/decode_budget.h"
+
+namespace skysift {
+
+struct RunnerSettings {
+  const Graph& graph;
+  Device& device;
+  DecodingHardware* hardware;  ///< Null to decode in software.
+  int hardware_sessions;       ///< The most at once, for files.
+  std::filesystem::path out_dir;
+  /// Ends all reading; what has been read still goes to the sinks. The runner sets it if the device fails.
+  std::stop_source stop;
+};
+
+/// Runs a graph over the files and cameras that it is given, whenever they come. Thread-safe.
+/// An input's failure is logged, and counted in the Monitor; it never affects the others.
+class Runner {
+ public:
+  /// Opens the sinks. Throws UsageError or Error if one cannot be opened.
+  Runner(RunnerSettings settings, Monitor& monitor);
+  ~Runner() { stop_readers(); }
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  /// Queues files, and returns at once. `cancel` stops these alone. `on_outcome` is called for each, even if
+  /// it was stopped before it began. No two sources of one name may be under way at once.
+  void add_files(std::vector<Input> inputs, const std::stop_token& cancel = {},
+                 const OutcomeHandler& on_outcome = {});
+
+  /// Reads a camera in this thread until `cancel` or the run's stop, and returns once the sinks are done with
+  /// it.
+  void run_camera(const SourceSpec& camera, const std::stop_token& cancel);
+
+  /// Whether every sink that stores results still has some of this source's.
+  [[nodiscard]] bool holds_results(const std::string& source) const;
+
+  /// Waits for the queued files, closes the sinks, and returns their words on where the results are.
+  /// Throws what made the run fail. Nothing may be added afterwards.
+  std::vector<std::string> finish();
+
+ private:
+  struct QueuedFile {
+    Input input;
+    std::stop_token cancel;
+    OutcomeHandler on_outcome;
+  };
+
+  void read_files();
+  void read_file(QueuedFile file);
+  void share_budget();
+  void stop_readers();
+
+  RunnerSettings settings_;
+  Monitor& monitor_;
+  BufferPool pool_;
+  DecodeBudget budget_;
+  const ReadContext context_;
+  std::deque<SinkWorker> sinks_;
+  Engine engine_;
+
+  std::mutex mutex_;
+  std::condition_variable has_file_;
+  std::deque<QueuedFile> files_;
+  std::size_t reading_ = 0;
+  bool closing_ = false;
+  std::vector<std::jthread> readers_;
+};
+
+}  // namespace skysift
