@@ -27,7 +27,7 @@ Engine::Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks
       limits_(device.limits()),
       monitor_(monitor),
       stop_(std::move(stop)),
-      publisher_(graph, sinks, monitor),
+      dispatcher_(graph, sinks, monitor),
       inbox_(limits_, monitor),
       free_(limits_.batches_in_flight),
       in_flight_(limits_.batches_in_flight) {
@@ -83,7 +83,7 @@ void Engine::finish_batches() {
   while (const std::optional<Slot*> slot = in_flight_.pop()) {
     const Monitor::Busy busy(monitor_, "finishing a batch");
     (*slot)->wait();
-    publisher_.publish(**slot);
+    dispatcher_.publish(**slot);
     (*slot)->clear();
     free_.push(*slot);
   }

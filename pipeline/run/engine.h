@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "pipeline/core/bounded_queue.h"
+#include "pipeline/run/dispatcher.h"
 #include "pipeline/run/inbox.h"
-#include "pipeline/run/publisher.h"
 #include "pipeline/run/slot.h"
 
 namespace skysift {
@@ -52,7 +52,7 @@ class Engine {
   const DeviceLimits limits_;
   Monitor& monitor_;
   std::stop_source stop_;
-  Publisher publisher_;
+  Dispatcher dispatcher_;
   std::vector<std::unique_ptr<Event>> carried_;
   std::list<std::shared_ptr<const Plan>> plans_;  ///< Most recently used first.
   std::deque<Slot> slots_;

@@ -1,4 +1,4 @@
-#include "pipeline/run/publisher.h"
+#include "pipeline/run/dispatcher.h"
 
 #include <fmt/format.h>
 
@@ -17,7 +17,7 @@ bool has_overflowed(const PortData& results, int frame) {
 
 }  // namespace
 
-Publisher::Publisher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor)
+Dispatcher::Dispatcher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor)
     : graph_(graph),
       sinks_(sinks),
       monitor_(monitor),
@@ -31,7 +31,7 @@ Publisher::Publisher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor&
   }
 }
 
-void Publisher::publish(Slot& slot) {
+void Dispatcher::publish(Slot& slot) {
   for (int frame = 0; frame < std::ssize(slot.entries()); ++frame) {
     publish_frame(slot, frame);
     take_snapshot(slot, frame);
@@ -46,7 +46,7 @@ void Publisher::publish(Slot& slot) {
   }
 }
 
-void Publisher::publish_frame(const Slot& slot, int frame) {
+void Dispatcher::publish_frame(const Slot& slot, int frame) {
   const Slot::Entry& entry = slot.entries()[frame];
   SourceRun& source = *entry.source;
   source.sequences.resize(graph_.stages.size());
@@ -75,7 +75,7 @@ void Publisher::publish_frame(const Slot& slot, int frame) {
   source.count_frame(entry.frame.info);
 }
 
-void Publisher::take_snapshot(Slot& slot, int frame) const {
+void Dispatcher::take_snapshot(Slot& slot, int frame) const {
   const Slot::Entry& entry = slot.entries()[frame];
   if (entry.source->stats().snapshot_wanted.exchange(false)) {
     Snapshot snapshot{entry.frame.info, {}};
@@ -86,7 +86,7 @@ void Publisher::take_snapshot(Slot& slot, int frame) const {
   }
 }
 
-std::shared_ptr<Message> Publisher::copy_out(const PortData& results, int frame) {
+std::shared_ptr<Message> Dispatcher::copy_out(const PortData& results, int frame) {
   const Port& port = *results.port;
   Buffer storage = storage_.take(port.bytes());
   auto message = std::make_shared<Message>();
@@ -103,7 +103,7 @@ std::shared_ptr<Message> Publisher::copy_out(const PortData& results, int frame)
   return message;
 }
 
-void Publisher::publish_end(const std::shared_ptr<SourceRun>& source) {
+void Dispatcher::publish_end(const std::shared_ptr<SourceRun>& source) {
   if (source->frames() == 0) {
     return;
   }

@@ -12,9 +12,9 @@ namespace skysift {
 
 /// Turns finished batches into messages for the sinks.
 /// It copies them out of the slot, so that a slow sink never holds the device's staging memory.
-class Publisher {
+class Dispatcher {
  public:
-  Publisher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor);
+  Dispatcher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor);
 
   void publish(Slot& slot);
 
