@@ -10,6 +10,7 @@
 #include "pipeline/core/error.h"
 #include "pipeline/wire/loss_tracker.h"
 #include "pipeline/wire/recording_reader.h"
+#include "pipeline/wire/sparse_log.h"
 #include "pipeline/wire/subscriber.h"
 #include "pipeline/wire/text.h"
 
@@ -28,7 +29,11 @@ class HeaderPrinter {
       throw Error(fmt::format("cannot write to standard output: {}", errno_text()));
     }
     for (const std::string& loss : tracker_.observe(header)) {
-      spdlog::warn("{}", loss);
+      if (header.is_live) {
+        camera_losses_.warn(loss);
+      } else {
+        spdlog::warn("{}", loss);
+      }
       whole_ = false;
     }
     return true;
@@ -45,6 +50,7 @@ class HeaderPrinter {
 
  private:
   LossTracker tracker_;
+  SparseLog camera_losses_;
   bool whole_ = true;
 };
 

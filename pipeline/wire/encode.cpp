@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <msgpack/pack.hpp>
@@ -24,6 +25,7 @@ class Packer {
   void begin_array(std::size_t items) { packer_.pack_array(static_cast<std::uint32_t>(items)); }
   void begin_binary(std::size_t bytes) { packer_.pack_bin(static_cast<std::uint32_t>(bytes)); }
   void integer(std::int64_t value) { packer_.pack_int64(value); }
+  void yes() { packer_.pack_true(); }
 
   void text(std::string_view value) {
     const std::string valid = escape_invalid_utf8(value);
@@ -55,15 +57,35 @@ class Packer {
   msgpack::packer<Stream> packer_{stream_};
 };
 
-/// Begins a header with the keys that all events share. The caller adds `further_keys` more.
-void begin_header(Packer& packer, std::string_view event, std::string_view stage, std::string_view source,
-                  std::size_t further_keys) {
-  packer.begin_map(4 + further_keys);
-  packer.key("version").integer(kWireVersion);
-  packer.key("event").text(event);
-  packer.key("stage").text(stage);
-  packer.key("source").text(source);
-}
+/// A header, which begins with the keys that all events share.
+class HeaderPacker {
+ public:
+  HeaderPacker(std::string_view event, std::string_view stage, std::string_view source, bool is_live) {
+    key("version").integer(kWireVersion);
+    key("event").text(event);
+    key("stage").text(stage);
+    key("source").text(source);
+    if (is_live) {
+      key("live").yes();
+    }
+  }
+
+  Packer& key(std::string_view name) {
+    ++keys_;
+    return packer_.key(name);
+  }
+
+  [[nodiscard]] std::string finish() const {
+    std::string opening;
+    Packer(opening).begin_map(keys_);
+    return opening + entries_;
+  }
+
+ private:
+  std::string entries_;
+  Packer packer_{entries_};
+  std::size_t keys_ = 0;
+};
 
 void pack_spec(Packer& packer, const ArraySpec& spec) {
   packer.begin_map(3);
@@ -77,34 +99,36 @@ void pack_spec(Packer& packer, const ArraySpec& spec) {
 
 std::string frame_header(const Message& message) {
   const FrameInfo& frame = message.frame;
-  const bool is_still = !frame.file.empty();
-  std::string header;
-  Packer packer(header);
-  begin_header(packer, "frame", message.stage, message.source, is_still ? 7 : 6);
-  packer.key("frame").integer(frame.index);
-  packer.key("time").float64(frame.time);
-  packer.key("sequence").integer(message.sequence);
-  packer.key("width").integer(frame.size.width);
-  packer.key("height").integer(frame.size.height);
-  packer.key("arrays").begin_array(message.arrays.size());
+  HeaderPacker header("frame", message.stage, message.source, message.is_live());
+  header.key("frame").integer(frame.index);
+  if (message.previous_frame) {
+    header.key("previous_frame").integer(*message.previous_frame);
+  }
+  header.key("time").float64(frame.time);
+  if (frame.received) {
+    header.key("received").float64(std::chrono::duration<double>(frame.received->time_since_epoch()).count());
+  }
+  header.key("sequence").integer(message.sequence);
+  header.key("width").integer(frame.size.width);
+  header.key("height").integer(frame.size.height);
+  Packer& arrays = header.key("arrays");
+  arrays.begin_array(message.arrays.size());
   for (const Array& array : message.arrays) {
-    pack_spec(packer, array.spec);
+    pack_spec(arrays, array.spec);
   }
-  if (is_still) {
-    packer.key("file").text(frame.file);
+  if (!frame.file.empty()) {
+    header.key("file").text(frame.file);
   }
-  return header;
+  return header.finish();
 }
 
 std::string end_header(const SourceEnd& end, const SourceEnd::Topic& topic) {
-  std::string header;
-  Packer packer(header);
-  begin_header(packer, "end", topic.stage, end.source, 4);
-  packer.key("sequence").integer(topic.sequence);
-  packer.key("frames").integer(end.frames);
-  packer.key("status").text(to_string(end.status));
-  packer.key("arrays").begin_array(0);
-  return header;
+  HeaderPacker header("end", topic.stage, end.source, end.is_live);
+  header.key("sequence").integer(topic.sequence);
+  header.key("frames").integer(end.frames);
+  header.key("status").text(to_string(end.status));
+  header.key("arrays").begin_array(0);
+  return header.finish();
 }
 
 }  // namespace

@@ -120,6 +120,7 @@ WireHeader decode_header(std::string_view bytes) {
   }
   header.topic = topic_of(text_field(map, "stage"), text_field(map, "source"));
   header.sequence = count_field(map, "sequence");
+  header.is_live = map.contains("live") && field(map, "live", Json::value_t::boolean).get<bool>();
   for (const Json& array : field(map, "arrays", Json::value_t::array)) {
     header.array_bytes.push_back(bytes_of(array));
   }

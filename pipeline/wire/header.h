@@ -26,6 +26,7 @@ struct WireHeader {
   std::optional<End> end;                  ///< Set in a topic's last message.
   std::vector<std::uint64_t> array_bytes;  ///< The size of each array that follows.
   std::string json;                        ///< All of the header, as one line.
+  bool is_live = false;                    ///< The source is a camera.
 };
 
 /// The length of the header that `bytes` begins with, or nothing if it goes on past them.

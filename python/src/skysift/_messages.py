@@ -25,6 +25,12 @@ class Message:
     height: int
     file: str | None
     """A still's file name; None for a video."""
+    live: bool
+    """Whether the source is a camera."""
+    received: float | None
+    """When a camera's frame arrived, in Unix seconds; None for a file."""
+    previous_frame: int | None
+    """The frame that `previous` meant, if the stage rests on it."""
     arrays: dict[str, NDArray[Any]] = field(repr=False)
     """Writable, aligned and in C order. They stay valid for as long as they are kept."""
     header: dict[str, Any] = field(repr=False)
@@ -50,6 +56,8 @@ class End:
     """How many frames the source gave."""
     sequence: int
     """How many messages the stage sent for it."""
+    live: bool
+    """Whether the source is a camera, whose status is always "stopped"."""
     header: dict[str, Any] = field(repr=False)
 
 

@@ -87,9 +87,10 @@ def array_specs(header: dict[str, Any], count: int) -> list[ArraySpec]:
 def make_event(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Message | End:
     stage, source = _field(header, "stage", str), _field(header, "source", str)
     sequence = _field(header, "sequence", int)
+    live = _optional_field(header, "live", bool) or False
     if _choice(header, "event", ("frame", "end")) == "end":
         status = _choice(header, "status", ("complete", "damaged", "stopped"))
-        return End(stage, source, status, _field(header, "frames", int), sequence, header)
+        return End(stage, source, status, _field(header, "frames", int), sequence, live, header)
     return Message(
         stage=stage,
         source=source,
@@ -99,6 +100,9 @@ def make_event(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Messa
         width=_field(header, "width", int),
         height=_field(header, "height", int),
         file=header.get("file"),
+        live=live,
+        received=_optional_field(header, "received", float),
+        previous_frame=_optional_field(header, "previous_frame", int),
         arrays=arrays,
         header=header,
     )
@@ -134,6 +138,10 @@ def _field(mapping: dict[str, Any], key: str, kind: type) -> Any:
     if type(value) is not kind:
         raise _invalid(key)
     return value
+
+
+def _optional_field(mapping: dict[str, Any], key: str, kind: type) -> Any:
+    return _field(mapping, key, kind) if key in mapping else None
 
 
 def _choice(mapping: dict[str, Any], key: str, words: Sequence[str]) -> Any:
