@@ -25,11 +25,14 @@ end_to_end() {
 }
 
 sanitizer() {
-  local tool
-  for tool in memcheck racecheck synccheck; do
-    compute-sanitizer --tool "$tool" --error-exitcode 1 \
-      "$bin/skysift_conformance" --gtest_filter='*cuda*:-*1080p*:*Larger*' --gtest_brief=1
+  local stage sanitize=(compute-sanitizer --error-exitcode 1) suite=("$bin/skysift_conformance" --gtest_brief=1)
+  "${sanitize[@]}" --tool memcheck "${suite[@]}" --gtest_filter='*cuda*'
+  "${sanitize[@]}" --tool synccheck "${suite[@]}" --gtest_filter='*cuda*'
+  # This tool is a hundred times slower, so it gets a few launches of each kernel.
+  for stage in Sift Resize Octaves; do
+    "${sanitize[@]}" --tool racecheck --launch-count 24 "${suite[@]}" --gtest_filter="*SameBytesFrom$stage/cuda"
   done
+
 }
 
 kernels() {

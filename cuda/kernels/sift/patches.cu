@@ -3,6 +3,7 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
+#include "cuda/kernels/bundle.cuh"
 #include "cuda/kernels/sift/steps.cuh"
 #include "stages/sift/orient.h"
 #include "stages/sift/select.h"
@@ -41,10 +42,8 @@ class Samples {
   }
 
  private:
-  /// Places the bits in a float's mantissa, which is faster than a conversion.
   __device__ static float read(const std::uint16_t* pixel) {
-    constexpr float kShift = 1 << 23;
-    return __uint_as_float(__float_as_uint(kShift) | __ldg(pixel)) - kShift;
+    return cuda::small_to_float(__ldg(pixel));
   }
 
   __device__ float right(int row) const {
