@@ -1,6 +1,8 @@
 #pragma once
 
 #include "stages/crop/crop.h"
+#include "stages/draw/draw.h"
+#include "stages/draw/trace_keypoints.h"
 #include "stages/frame/frame.h"
 #include "stages/grayscale/grayscale.h"
 #include "stages/resize/resize.h"
@@ -22,6 +24,8 @@ using Operations = OperationList<
     Octaves,
     Dog,
     Sift,
+    Draw,
+    TraceKeypoints,
     FrameToLuma,
     PlainFrameToLuma,
     FrameToColor,

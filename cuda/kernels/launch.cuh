@@ -7,6 +7,7 @@ namespace skysift {
 struct Octaves;
 struct Resize;
 struct Sift;
+struct TraceKeypoints;
 }  // namespace skysift
 
 namespace skysift::cuda {
@@ -39,5 +40,6 @@ inline dim3 tiles(Size size, Size tile, int frames) {
 void run_on_gpu(const Octaves& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Resize& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Sift& op, int frames, cudaStream_t stream);
+void run_on_gpu(const TraceKeypoints& op, int frames, cudaStream_t stream);
 
 }  // namespace skysift::cuda

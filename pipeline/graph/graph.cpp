@@ -19,6 +19,13 @@ std::vector<SourceSpec> resolve_sources(const std::vector<NodeSpec>& nodes) {
   return sources;
 }
 
+void check_kind(const SinkType& type, const Graph::Stage& producer, const Text& input,
+                std::string_view owner) {
+  if (!type.takes.empty() && std::ranges::count(type.takes, producer.kind) == 0) {
+    refuse(input.origin, owner, wrong_kind(producer, type.name, type.takes));
+  }
+}
+
 /// The sink's `stages` are indices into the wiring.
 Graph::Sink resolve_sink(const NodeSpec& node, std::span<const SinkType> types, const Wiring& wiring) {
   const std::string owner = node_label("sink", node.name.value);
@@ -37,6 +44,7 @@ Graph::Sink resolve_sink(const NodeSpec& node, std::span<const SinkType> types, 
     if (std::ranges::count(sink.stages, input.stage) > 0) {
       refuse(text.origin, owner, fmt::format("input {} is listed twice", in_quotes(text.shown())));
     }
+    check_kind(*sink.type, wiring.stages()[input.stage], text, owner);
     sink.stages.push_back(input.stage);
   }
   return sink;

@@ -9,6 +9,14 @@
 namespace skysift {
 namespace {
 
+void place_output(StagePlan& planned, const Placement& input) {
+  Placement& output = planned.output.placement;
+  output.window = input.window.part(planned.window);
+  if (output.size == Size{}) {  // It is no image.
+    output.size = input.size;
+  }
+}
+
 StagePlan plan_stage(const Graph::Stage& stage, const Plan& earlier, Device& device) {
   std::vector<Port> inputs;
   inputs.reserve(stage.inputs.size());
@@ -16,7 +24,11 @@ StagePlan plan_stage(const Graph::Stage& stage, const Plan& earlier, Device& dev
     inputs.push_back(earlier.steps[input.stage].stage.output);
   }
   try {
-    return stage.type->plan({stage.options, inputs, earlier.format, device});
+    StagePlan planned = stage.type->plan({stage.options, inputs, earlier.format, device});
+    if (!inputs.empty()) {
+      place_output(planned, inputs.front().placement);
+    }
+    return planned;
   } catch (const Error& error) {
     throw Error(fmt::format("stage \"{}\": {}", stage.name, error.what()));
   }

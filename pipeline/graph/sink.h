@@ -9,6 +9,7 @@
 
 #include "pipeline/core/message.h"
 #include "pipeline/graph/options.h"
+#include "pipeline/graph/stage.h"
 
 namespace skysift {
 
@@ -50,8 +51,9 @@ struct SinkType {
   std::string name;
   std::string summary;
   std::vector<OptionSpec> options;
-  bool one_per_graph = false;  ///< A second one would write to the same files.
-  bool stores = false;         ///< It keeps results under the output folder, rather than sending them on.
+  bool one_per_graph = false;    ///< A second one would write to the same files.
+  bool stores = false;           ///< It keeps results under the output folder, rather than sending them on.
+  std::vector<Kind> takes = {};  ///< The kinds of its inputs. If empty, any.
   /// Throws UsageError if an option's value is wrong, and Error if the destination cannot be used.
   std::function<std::unique_ptr<Sink>(const SinkContext&)> open;
 };

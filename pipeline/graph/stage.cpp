@@ -21,7 +21,9 @@ Port Port::image(Kind kind, Size size) {
   if (kind == kColorImage) {
     shape.push_back(sizeof(Rgb));
   }
-  return {kind, {{"image", kUint8, std::move(shape)}}};
+  Port port(kind, {{"image", kUint8, std::move(shape)}});
+  port.placement.size = size;
+  return port;
 }
 
 Size Port::image_size() const {

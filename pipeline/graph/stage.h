@@ -28,6 +28,25 @@ struct Kind {
 inline constexpr Kind kGrayImage{"gray image"};
 inline constexpr Kind kColorImage{"colour image"};
 
+/// A part of a picture, in shares of its width and height.
+struct Window {
+  double left = 0;
+  double top = 0;
+  double width = 1;
+  double height = 1;
+
+  /// A window of this window, in shares of the whole picture.
+  [[nodiscard]] Window part(const Window& inner) const {
+    return {left + inner.left * width, top + inner.top * height, inner.width * width, inner.height * height};
+  }
+};
+
+/// The picture that an image is, or that another output's positions refer to.
+struct Placement {
+  Size size;
+  Window window = {};  ///< What it shows of the frame.
+};
+
 /// One frame's worth of a stage's output, and how it lies in memory.
 class Port {
  public:
@@ -42,6 +61,8 @@ class Port {
   [[nodiscard]] std::optional<std::size_t> length_offset() const { return length_offset_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] Size image_size() const;
+
+  Placement placement;  ///< Planning derives it from the stage's first input.
 
  private:
   Kind kind_;
@@ -91,6 +112,7 @@ struct StagePlan {
   std::size_t scratch_bytes = 0;  ///< For each frame.
   /// Writes all of the output. It allocates nothing, waits for nothing, and keeps no state.
   std::function<void(const Batch&, Queue&)> enqueue;
+  Window window = {};  ///< What the output shows of the first input.
 };
 
 /// The one description of a type of stage.

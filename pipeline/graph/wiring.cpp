@@ -84,6 +84,17 @@ const StageType* find_converter(const StageCatalog& catalog, const Graph::Stage&
 
 }  // namespace
 
+std::string wrong_kind(const Graph::Stage& producer, std::string_view taker,
+                       const std::vector<Kind>& wanted) {
+  std::vector<std::string> wanted_names;
+  wanted_names.reserve(wanted.size());
+  for (const Kind& kind : wanted) {
+    wanted_names.emplace_back(kind.name);
+  }
+  return fmt::format("input {} gives {}, but {} takes {}", in_quotes(producer.name), producer.kind.name,
+                     taker, list_alternatives(wanted_names));
+}
+
 Wiring::Wiring(const std::vector<NodeSpec>& nodes, const StageCatalog& catalog)
     : nodes_(nodes),
       catalog_(catalog),
@@ -183,13 +194,7 @@ void Wiring::refuse_kind(std::size_t index, std::size_t slot) const {
   const Graph::Stage& producer = stages_[stage.inputs[slot].stage];
   const std::vector<Kind>& wanted = stage.type->inputs[slot];
 
-  std::vector<std::string> wanted_names;
-  wanted_names.reserve(wanted.size());
-  for (const Kind& kind : wanted) {
-    wanted_names.emplace_back(kind.name);
-  }
-  std::string cause = fmt::format("input {} gives {}, but {} takes {}", in_quotes(producer.name),
-                                  producer.kind.name, stage.type->name, list_alternatives(wanted_names));
+  std::string cause = wrong_kind(producer, stage.type->name, wanted);
   if (const StageType* converter = find_converter(catalog_, producer, wanted)) {
     cause += fmt::format("; put a stage of type {} between them", converter->name);
   }

@@ -42,4 +42,7 @@ class Wiring {
   std::vector<std::size_t> order_;
 };
 
+/// Says that `producer` gives none of the kinds that the type of stage or sink called `taker` wants.
+std::string wrong_kind(const Graph::Stage& producer, std::string_view taker, const std::vector<Kind>& wanted);
+
 }  // namespace skysift

@@ -17,8 +17,10 @@ std::string cpu_instruction_set();
 struct Octaves;
 struct Resize;
 struct Sift;
+struct TraceKeypoints;
 void run_on_cpu(const Octaves& op, int frames);
 void run_on_cpu(const Resize& op, int frames);
 void run_on_cpu(const Sift& op, int frames);
+void run_on_cpu(const TraceKeypoints& op, int frames);
 
 }  // namespace skysift

@@ -26,7 +26,11 @@ StagePlan plan_crop(const PlanContext& context, const Kernels& kernels) {
     const Crop crop{image_bytes(batch.inputs[0]).read_only(), image_bytes(batch.output), left, y};
     kernels.launch(crop, batch.frames, queue);
   };
-  return {.output = Port::image(input.kind(), size), .enqueue = enqueue};
+  const double columns = whole.width;
+  const double rows = whole.height;
+  return {.output = Port::image(input.kind(), size),
+          .enqueue = enqueue,
+          .window = {x / columns, y / rows, size.width / columns, size.height / rows}};
 }
 
 }  // namespace

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "stages/common/lanes.h"
+#include "stages/common/polar.h"
 #include "stages/sift/types.h"
 
 // Where a candidate's patches lie, and its dominant directions.
 
 namespace skysift::sift {
-
-inline constexpr float kPi = 3.14159265F;
 
 // In multiples of the keypoint's scale. A descriptor's cell is three such multiples wide, as in Lowe's SIFT.
 inline constexpr float kOrientationSpacing = 0.8F;
@@ -26,17 +25,9 @@ HOST_DEVICE Patch orientation_patch(const Candidate& candidate) {
   return {candidate.x, candidate.y, kOrientationSpacing * candidate.sigma, 0};
 }
 
-/// `angle` is in 0..2 pi. Its sine and cosine come from series, since the libraries' would differ.
 HOST_DEVICE Patch descriptor_patch(const Candidate& candidate, float angle) {
-  const int quarters = static_cast<int>(angle * (2 / kPi) + 0.5F);
-  const float rest = angle - static_cast<float>(quarters) * (kPi / 2);
-  const float square = rest * rest;
-  const float length = kDescriptorSpacing * candidate.sigma * (quarters % 4 >= 2 ? -1.0F : 1.0F);
-  const float across =
-      length * rest * (1 - square * (1.0F / 6 - square * (1.0F / 120 - square * (1.0F / 5040))));
-  const float along = length * (1 - square * (0.5F - square * (1.0F / 24 - square * (1.0F / 720))));
-  return quarters % 2 == 0 ? Patch{candidate.x, candidate.y, along, across}
-                           : Patch{candidate.x, candidate.y, -across, along};
+  const Vec2 step = from_polar(kDescriptorSpacing * candidate.sigma, angle);
+  return {candidate.x, candidate.y, step.x, step.y};
 }
 
 /// The bin's peak as an angle in [0, 2 pi), from a parabola through its neighbours.

@@ -112,7 +112,7 @@ void register_clip(const Backend& backend, const Clip& clip) {
   const auto add_stage = [&](const std::string& label, const std::string& type, const Settings& settings,
                              int frames) {
     add(label, [=, &backend, &clip](benchmark::State& state) {
-      StageRunner runner(backend, type, settings, Port::image(kGrayImage, size), frames);
+      StageRunner runner(backend, type, settings, {Port::image(kGrayImage, size)}, frames);
       time_stage(state, backend, runner, clip.grays, frames);
     });
   };

@@ -1,6 +1,7 @@
 #include "tests/support/stage_runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "stages/catalog.h"
 
@@ -12,13 +13,16 @@ constexpr std::size_t kGuardBytes = 4096;
 }  // namespace
 
 StageRunner::StageRunner(const Backend& backend, const std::string& type, const Settings& settings,
-                         const Port& input, int frames)
+                         std::vector<Port> inputs, int frames)
     : device_(*backend.device),
       catalog_(make_stage_catalog(backend.kernels)),
       queue_(device_.make_queue()),
       frames_(frames),
-      inputs_{input},
-      input_stride_(input.bytes()) {
+      inputs_(std::move(inputs)),
+      input_stride_(0) {
+  for (const Port& input : inputs_) {
+    input_stride_ += input.bytes();
+  }
   plan(catalog_.types.at(std::ranges::find(catalog_.types, type, &StageType::name) - catalog_.types.begin()),
        settings, {});
 }
@@ -67,10 +71,15 @@ void StageRunner::enqueue() {
   for (int frame = 0; frame < frames_; ++frame) {
     pictures[frame] = input[frame];
   }
-  const PortData data{inputs_.data(), input};
+  std::vector<PortData> data;
+  std::size_t offset = 0;
+  for (const Port& port : inputs_) {
+    data.push_back({&port, input.at<std::byte>(offset)});
+    offset += port.bytes();
+  }
   const Batch batch{.frames = frames_,
                     .pictures = pictures,
-                    .inputs = {&data, inputs_.size()},
+                    .inputs = data,
                     .output = {&plan_->output, {memory_.get() + output_offset_, plan_->output.bytes()}},
                     .scratch = {memory_.get() + scratch_offset_, scratch_stride_}};
   plan_->enqueue(batch, *queue_);

@@ -19,13 +19,13 @@ using Settings = std::map<std::string, std::string>;
 /// poisoned.
 class StageRunner {
  public:
-  /// `type` is a stage type that takes `input`.
-  StageRunner(const Backend& backend, const std::string& type, const Settings& settings, const Port& input,
-              int frames);
+  /// `type` is a stage type that takes `inputs`.
+  StageRunner(const Backend& backend, const std::string& type, const Settings& settings,
+              std::vector<Port> inputs, int frames);
   /// The stage that makes an image of `kind` from decoded pictures.
   StageRunner(const Backend& backend, Kind kind, const PictureFormat& format, int frames);
 
-  /// A decoded picture, or the input port's bytes as it lays them out.
+  /// A decoded picture, or the bytes of each input in turn, as their ports lay them out.
   void set_input(int frame, std::span<const std::byte> bytes);
   void enqueue();
   void finish() { queue_->finish(); }

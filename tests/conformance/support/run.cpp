@@ -50,7 +50,7 @@ Stage stage_of(const std::string& type, const Settings& settings, const Port& in
     description += fmt::format(", {}: {}", key, value);
   }
   return {description, [=](const Backend& backend, int frames) {
-            return StageRunner(backend, type, settings, input, frames);
+            return StageRunner(backend, type, settings, {input}, frames);
           }};
 }
 
