@@ -32,7 +32,7 @@ std::vector<Octaves> layer_blurs(const Options& options, bool first_octave) {
                       "intervals or epsilon",
                       op.radius, kMaxBlurRadius));
     }
-    std::ranges::copy(gaussian_weights(blur, op.radius), op.weights);
+    gaussian_weights(blur, op.radius, op.weights);
   }
   return blurs;
 }

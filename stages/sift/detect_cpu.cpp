@@ -33,7 +33,6 @@ class Tile {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the buffers are written before they are read.
   Tile(const Sift& op, int frame, int octave, int left, int top)
       : op_(op),
-        weights_(kBase == Base::kHalved ? op.later_blur : op.first_blur),
         frame_(frame),
         octave_(octave),
         size_(op.octaves[octave].size),
@@ -98,7 +97,7 @@ class Tile {
     for (int x = 0; x < width; x += kLanes) {
       Floats layers[kLayers];
       const auto at = [&](int k) { return load(&base_[kMaxRadius + row + k][x]); };
-      blur_all_layers<kBase>(weights_, at, layers);
+      blur_all_layers<kBase>(at, layers);
       for (int layer = 0; layer < kLayers; ++layer) {
         store(layers[layer], &columns_[layer][x]);
       }
@@ -112,10 +111,10 @@ class Tile {
 
   template <int kLayer>
   void blur_row(int row) {
-    constexpr int kRadius = blur_radius(kBase, kLayer);
+    constexpr int kRadius = kBlurs<kBase>.radius[kLayer];
     Floats weights[kRadius + 1];
     for (int k = 0; k <= kRadius; ++k) {
-      weights[k] = splat(weights_.layer[kLayer][k]);
+      weights[k] = splat(kBlurs<kBase>.weights[kLayer][k]);
     }
     const int width = width_;
     for (int x = 0; x < width; x += kLanes) {
@@ -178,8 +177,10 @@ class Tile {
       const int x = at % kDogPitch;
       const auto dog = [&](int dx, int dy, int ds) { return rows[1 + dy][at + ds * kDogPitch + dx]; };
       const Site site{octave_, at / kDogPitch, left_ + x, top_ + row};
-      if (x >= first && x < last && is_peak(dog) && fit_peak(op_, site, dog, found_[found_count_]) &&
-          ++found_count_ == kFoundCapacity) {
+      if (x >= first && x < last && is_peak(dog) && fit_peak(op_, site, dog, found_[found_count_])) {
+        ++found_count_;
+      }
+      if (found_count_ == kFoundCapacity) {
         hand_in_candidates();
       }
     }
@@ -197,7 +198,6 @@ class Tile {
   static constexpr int kFoundCapacity = 64;
 
   const Sift& op_;
-  const BlurWeights& weights_;
   const int frame_;
   const int octave_;
   const Size size_;

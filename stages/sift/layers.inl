@@ -2,20 +2,21 @@
 
 /// The vertical pass of every layer. It equals `blur` for each, but adds each pair of samples only once.
 template <Base kBase, class V, class Sample>
-HOST_DEVICE void blur_all_layers(const BlurWeights& weights, const Sample& at, V (&layers)[kLayers]) {
-  constexpr int kWidest = blur_radius(kBase, kLayers - 1);
+HOST_DEVICE void blur_all_layers(const Sample& at, V (&layers)[kLayers]) {
+  constexpr Blurs kAll = kBlurs<kBase>;  // Device code can read only a local copy.
+  constexpr int kWidest = kAll.radius[kLayers - 1];
   const V centre = at(0);
   UNROLL
   for (int layer = 0; layer < kLayers; ++layer) {
-    layers[layer] = Splat(centre, weights.layer[layer][0]) * centre;
+    layers[layer] = Splat(centre, kAll.weights[layer][0]) * centre;
   }
   UNROLL
   for (int k = 1; k <= kWidest; ++k) {
     const V pair = at(-k) + at(k);
     UNROLL
     for (int layer = 0; layer < kLayers; ++layer) {
-      if (k <= blur_radius(kBase, layer)) {
-        layers[layer] = MulAdd(Splat(pair, weights.layer[layer][k]), pair, layers[layer]);
+      if (k <= kAll.radius[layer]) {
+        layers[layer] = MulAdd(Splat(pair, kAll.weights[layer][k]), pair, layers[layer]);
       }
     }
   }

@@ -10,9 +10,6 @@
 namespace skysift {
 namespace {
 
-using sift::Base;
-
-constexpr double kInputBlur = 0.5;
 constexpr std::size_t kAutoUpscalePixels = 1'000'000;
 constexpr int kPitchAlignment = 16;
 
@@ -23,33 +20,19 @@ std::size_t pixels_per_candidate(float contrast) {
   return contrast >= 0.0005F ? 16 : 2;
 }
 
-sift::BlurWeights blur_weights(Base base) {
-  const double input_blur = base == Base::kDoubled ? 2 * kInputBlur : kInputBlur;
-  const double present = base == Base::kHalved ? sift::kSigma : input_blur;
-  sift::BlurWeights weights{};
-  for (int layer = 0; layer < sift::kLayers; ++layer) {
-    const double blur = blur_between(present, layer_scale(sift::kSigma, layer, sift::kIntervals));
-    std::ranges::copy(gaussian_weights(blur, blur_radius(base, layer)), weights.layer[layer]);
-  }
-  return weights;
-}
-
-float bell(double distance, double sigma) {
-  return static_cast<float>(std::exp(-distance * distance / (2 * sigma * sigma)));
-}
-
 sift::PatchWeights patch_weights() {
   constexpr double kCentre = (sift::kGradientSide - 1) / 2.0;
   sift::PatchWeights weights{};
   for (int i = 0; i < sift::kGradientSide; ++i) {
-    weights.orientation[i] = bell((i - kCentre) * sift::kOrientationSpacing, sift::kOrientationWindow);
+    weights.orientation[i] =
+        static_cast<float>(bell((i - kCentre) * sift::kOrientationSpacing, sift::kOrientationWindow));
   }
   // A gradient is shared between the two nearest cells, under a Gaussian of half the descriptor's width.
   for (int cell = 0; cell < sift::kCellsPerSide; ++cell) {
     for (int i = 0; i < sift::kCellReach; ++i) {
       const double share = 1 - std::abs(i - (sift::kCellReach - 1) / 2.0) / sift::kCellStep;
       const double cells_from_centre = (cell * sift::kCellStep + i - kCentre) / sift::kCellStep;
-      weights.cell[cell][i] = static_cast<float>(share) * bell(cells_from_centre, sift::kCellsPerSide / 2.0);
+      weights.cell[cell][i] = static_cast<float>(share * bell(cells_from_centre, sift::kCellsPerSide / 2.0));
     }
   }
   return weights;
@@ -100,8 +83,6 @@ StagePlan plan_sift(const PlanContext& context, const Kernels& kernels) {
   planned.edge_limit = static_cast<float>((edge + 1) * (edge + 1) / edge);
   planned.upscale = options.text("upscale") == "auto" ? input.area() < kAutoUpscalePixels
                                                       : options.text("upscale") == "true";
-  planned.first_blur = blur_weights(planned.upscale ? Base::kDoubled : Base::kGray);
-  planned.later_blur = blur_weights(Base::kHalved);
   planned.patch_weights = patch_weights();
 
   BlockLayout scratch;

@@ -33,8 +33,6 @@ struct Sift {
 
   int octave_count;
   sift::Octave octaves[sift::kMaxOctaves];
-  sift::BlurWeights first_blur;
-  sift::BlurWeights later_blur;
   sift::PatchWeights patch_weights;
 
   Strided<std::byte> scratch;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "pipeline/core/view.h"
+#include "stages/scale_space/gaussian.h"
 
 namespace skysift::sift {
 
@@ -21,15 +22,28 @@ enum class Base {
   kHalved,   ///< Every other pixel of the octave before, at twice its first scale.
 };
 
-/// Blur radii, known at compile time so that kernels unroll. They cut each Gaussian at 1 % of its peak.
-HOST_DEVICE constexpr int blur_radius(Base base, int layer) {
-  constexpr int kRadii[3][kLayers] = {{5, 6, 8, 10, 13, 16}, {4, 6, 8, 10, 12, 16}, {0, 4, 6, 9, 12, 15}};
-  return kRadii[static_cast<int>(base)][layer];
+struct Blurs {
+  int radius[kLayers];
+  float weights[kLayers][kMaxRadius + 1];
+};
+
+constexpr Blurs blurs_from(Base base) {
+  constexpr double kInputBlur = 0.5;
+  constexpr double kEpsilon = 0.01;
+  const double input_blur = base == Base::kDoubled ? 2 * kInputBlur : kInputBlur;
+  Blurs blurs{};
+  for (int layer = 0; layer < kLayers; ++layer) {
+    const double blur =
+        blur_between(base == Base::kHalved ? kSigma : input_blur, layer_scale(kSigma, layer, kIntervals));
+    blurs.radius[layer] = gaussian_radius(blur, kEpsilon);
+    gaussian_weights(blur, blurs.radius[layer], blurs.weights[layer]);
+  }
+  return blurs;
 }
 
-struct BlurWeights {
-  float layer[kLayers][kMaxRadius + 1];
-};
+/// Known at compile time, so that the blurs unroll, and their weights take no registers on the GPU.
+template <Base kBase>
+inline constexpr Blurs kBlurs = blurs_from(kBase);
 
 /// Layers 0 to kIntervals - 1 are kept for patches to sample, as 16-bit multiples of 1 / kStoredOne.
 inline constexpr float kStoredOne = 65280;

@@ -118,8 +118,9 @@ using Run = float[kRunPixels];
 
 /// The horizontal pass of one layer for the thread's run. `row` points at the run's first halo pixel.
 template <Base kBase, int kLayer>
-__device__ void blur_run(const BlurWeights& weights, const float4* row, Run& blurred) {
-  constexpr int kRadius = blur_radius(kBase, kLayer);
+__device__ void blur_run(const float4* row, Run& blurred) {
+  constexpr Blurs kAll = kBlurs<kBase>;
+  constexpr int kRadius = kAll.radius[kLayer];
   constexpr int kFirstQuad = (kMaxRadius - kRadius) / 4;
   constexpr int kQuads = (2 * kMaxRadius + kRunPixels) / 4;
   float pixels[4 * kQuads];
@@ -134,7 +135,7 @@ __device__ void blur_run(const BlurWeights& weights, const float4* row, Run& blu
 #pragma unroll
   for (int i = 0; i < kRunPixels; ++i) {
     blurred[i] = blur(
-        kRadius, [&](int k) { return weights.layer[kLayer][k]; },
+        kRadius, [&](int k) { return kAll.weights[kLayer][k]; },
         [&](int k) { return pixels[kMaxRadius + i + k]; });
   }
 }
@@ -158,7 +159,7 @@ class RunPass {
   template <int kLayer>
   __device__ void add_layer() {
     Run blurred;
-    blur_run<kBase, kLayer>(kBase == Base::kHalved ? op_.later_blur : op_.first_blur, row_, blurred);
+    blur_run<kBase, kLayer>(row_, blurred);
     if (stores_) {
       store_layer<kLayer>(blurred);
     }
@@ -324,7 +325,7 @@ __global__ void __launch_bounds__(kThreads, 2) detect_kernel(OPERATION Sift op, 
     for (int row = 0; row < kStepRows; ++row) {
       float layers[kLayers];
       blur_all_layers<kBase>(
-          kBase == Base::kHalved ? op.later_blur : op.first_blur,
+
           [&](int k) { return window[kMaxRadius + row + k]; }, layers);
       if (row == 0) {
         __syncthreads();  // The step before is still being examined up to here.
