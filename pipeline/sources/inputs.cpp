@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "pipeline/core/output_marker.h"
+
 namespace skysift {
 namespace {
 
@@ -117,7 +119,8 @@ class Finder {
     for (const std::string& entry : entries) {
       const fs::path path = folder / entry;
       if (fs::is_directory(path, error)) {
-        found |= !fs::equivalent(path, out_dir_, error) && search(path, relative / entry, relative / entry);
+        const bool is_output = fs::equivalent(path, out_dir_, error) || is_image_folder(path);
+        found |= !is_output && search(path, relative / entry, relative / entry);
       } else if (has_extension(path, kVideoExtensions)) {
         add_file(relative / entry, path);
         found = true;
@@ -174,6 +177,15 @@ void make_names_unique(std::vector<Input>& inputs) {
   }
 }
 
+/// Whether the input lies in a folder that an `images` sink would empty for this very input.
+bool is_its_own_output(const Input& input, const fs::path& out_dir) {
+  const fs::path folder = normalised(input.stills.front()).parent_path().parent_path();
+  const fs::path own =
+      out_dir / (input.name + folder.stem().extension().string() + folder.extension().string());
+  std::error_code ignored;
+  return is_image_folder(folder) && fs::equivalent(folder, own, ignored);
+}
+
 }  // namespace
 
 bool natural_less(std::string_view a, std::string_view b) {
@@ -203,6 +215,11 @@ std::vector<Input> find_inputs(std::span<const SourceSpec> sources, const fs::pa
   }
   std::vector<Input> inputs = finder.take();
   make_names_unique(inputs);
+  for (Input& input : inputs) {
+    if (!input.stills.empty() && is_its_own_output(input, out_dir)) {
+      input.problem = "its results would replace it; choose another output folder";
+    }
+  }
   return inputs;
 }
 

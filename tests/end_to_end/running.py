@@ -74,9 +74,10 @@ class Program:
         self._binary = binary
         self._tmp_path_factory = tmp_path_factory
 
-    def command(self, *arguments, cwd=None, env=None):
+    def command(self, *arguments, cwd=None, env=None, under=()):
+        """`under` is a command that starts the binary, such as prlimit with its options."""
         return subprocess.run(
-            [self._binary, *arguments],
+            [*under, self._binary, *arguments],
             cwd=cwd or self._tmp_path_factory.mktemp("cwd"),
             env=os.environ | (env or {}),
             capture_output=True,
@@ -85,12 +86,14 @@ class Program:
             check=False,
         )
 
-    def run(self, graph, *arguments, backend="cpu", out=None, cwd=None):
+    def run(self, graph, *arguments, backend="cpu", out=None, cwd=None, under=()):
         """Runs the text `graph`. Unless `out` is given, the results go to a new folder."""
         folder = self._tmp_path_factory.mktemp("run")
         (folder / "graph.yaml").write_text(graph)
         out = out or folder / "out"
         options = ["--backend", backend, "--out", out]
-        result = self.command("run", folder / "graph.yaml", *options, *arguments, cwd=cwd or folder)
+        result = self.command(
+            "run", folder / "graph.yaml", *options, *arguments, cwd=cwd or folder, under=under
+        )
         assert result.stdout == ""
         return Outcome(result.returncode, result.stderr, out)

@@ -149,32 +149,50 @@ void AtomicFile::commit() {
     fail(errno);
   }
   file_ = FileDescriptor();
-
-  // Makes the new name last through a power cut. Some file systems cannot sync a folder.
-  const fs::path parent = path_.has_parent_path() ? path_.parent_path() : ".";
-  const FileDescriptor folder(open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder && fsync(folder.get()) != 0 && errno != EINVAL && errno != ENOTSUP) {
-    fail(errno);
-  }
+  sync_folder(path_.parent_path());
 }
 
 void AtomicFile::fail(int error_number) const {
   throw Error(fmt::format("cannot write {}: {}", path_.string(), errno_text(error_number)));
 }
 
-void prepare_output_folder(const fs::path& folder) {
+void sync_folder(const fs::path& folder) {
+  const FileDescriptor file(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some file systems cannot sync a folder.
+  if (file && fsync(file.get()) != 0 && errno != EINVAL && errno != ENOTSUP) {
+    const std::string cause = errno_text();
+    throw Error(fmt::format("cannot write in the folder {}: {}", folder.string(), cause));
+  }
+}
+
+void make_folders(const fs::path& folder) {
   std::error_code error;
+  fs::path existing = folder;
+  while (existing.has_relative_path() && !fs::exists(existing, error)) {
+    existing = existing.parent_path();
+  }
   fs::create_directories(folder, error);
   if (error) {
     throw Error(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
   }
+  for (fs::path made = folder; made != existing; made = made.parent_path()) {
+    sync_folder(made.parent_path());
+  }
+}
 
+void remove_abandoned_files(const fs::path& folder) {
+  std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     if (name.starts_with('.') && name.ends_with(kTemporarySuffix)) {
       remove_if_abandoned(entry->path());
     }
   }
+}
+
+void prepare_output_folder(const fs::path& folder) {
+  make_folders(folder);
+  remove_abandoned_files(folder);
 
   std::string probe = temporary_path(folder / "XXXXXX").string();
   const FileDescriptor file(mkostemps(probe.data(), kTemporarySuffix.size(), O_CLOEXEC));

@@ -40,8 +40,16 @@ class AtomicFile {
   std::int64_t written_back_ = 0;  ///< The disk has been asked to write the bytes before this.
 };
 
-/// Makes `folder` if need be, and removes the temporary files that killed processes left there.
-/// Throws Error if no file can be made in it.
+/// Makes the names in `folder` last through a power cut. Throws Error.
+void sync_folder(const std::filesystem::path& folder);
+
+/// Makes `folder` and those above it if need be, so that they last through a power cut. Throws Error.
+void make_folders(const std::filesystem::path& folder);
+
+/// Removes the temporary files that killed processes left in `folder`.
+void remove_abandoned_files(const std::filesystem::path& folder);
+
+/// Does the last two. Throws Error if no file can be made in `folder`.
 void prepare_output_folder(const std::filesystem::path& folder);
 
 }  // namespace skysift

@@ -1,0 +1,129 @@
+#include "pipeline/sinks/images/image_folder.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <fstream>
+#include <set>
+#include <utility>
+
+#include "pipeline/core/error.h"
+#include "pipeline/core/output_marker.h"
+#include "pipeline/sinks/record/atomic_file.h"
+#include "pipeline/wire/text.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kWhole = "whole";
+
+[[noreturn]] void fail(const fs::path& path, const std::string& cause = errno_text()) {
+  throw Error(fmt::format("cannot write {}: {}", path.string(), cause));
+}
+
+bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+/// Whether a line of the list has the form STAGE/NAME, and so leads nowhere else.
+bool names_an_image(const std::string& line) {
+  const std::size_t slash = line.find('/');
+  return slash != std::string::npos && slash > 0 && slash == line.rfind('/') && line.find('.') > slash;
+}
+
+}  // namespace
+
+FileDescriptor claim_image_folder(const fs::path& path) {
+  const fs::path list = path / kImageListName;
+  std::error_code ignored;
+  const bool is_free = !is_taken(path) || (fs::is_directory(path, ignored) && fs::is_empty(path, ignored));
+  if (!is_free && !is_taken(list)) {
+    fail(path, "something that skysift did not write has this name");
+  }
+  make_folders(path);
+  FileDescriptor file(
+      open(list.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666));
+  if (!file) {
+    fail(list);
+  }
+  sync_folder(path);
+  return file;
+}
+
+ImageFolder::ImageFolder(fs::path path) : path_(std::move(path)), list_(claim_image_folder(path_)) {
+  // Any other failure means a file system without locks, which is no reason to give up.
+  if (flock(list_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail(path_, "another process is writing it");
+  }
+  remove_listed();
+}
+
+void ImageFolder::remove_listed() {
+  std::set<fs::path> stages;
+  std::ifstream list(path_ / kImageListName);
+  for (std::string line; std::getline(list, line);) {
+    if (names_an_image(line)) {
+      const fs::path image = path_ / line;
+      if (unlink(image.c_str()) != 0 && errno != ENOENT && errno != EISDIR) {
+        fail(image);
+      }
+      stages.insert(image.parent_path());
+    }
+  }
+  // The list may forget the images only once they are gone for good.
+  for (const fs::path& stage : stages) {
+    remove_abandoned_files(stage);
+    sync_folder(stage);
+    rmdir(stage.c_str());  // Fails if it holds anything else.
+  }
+  if (ftruncate(list_.get(), 0) != 0) {
+    fail(path_ / kImageListName);
+  }
+}
+
+fs::path ImageFolder::reserve(const fs::path& image) {
+  fs::path path = path_ / image;
+  if (is_taken(path)) {
+    fail(path, "a file that skysift did not write has this name");
+  }
+  add_line(image.string());
+  return path;
+}
+
+void ImageFolder::mark_whole() {
+  add_line(std::string(kWhole));
+}
+
+void ImageFolder::add_line(const std::string& line) {
+  const std::string text = line + '\n';
+  std::unique_lock lock(mutex_);
+  // A write that falls short gives no cause, but the next one does.
+  for (std::string_view left = text; !left.empty();) {
+    if (const ssize_t written = write(list_.get(), left.data(), left.size()); written >= 0) {
+      left.remove_prefix(written);
+    } else if (errno != EINTR) {
+      fail(path_ / kImageListName);
+    }
+  }
+  lock.unlock();
+  if (fdatasync(list_.get()) != 0) {
+    fail(path_ / kImageListName);
+  }
+}
+
+bool ImageFolder::is_whole(const fs::path& path) {
+  std::ifstream list(path / kImageListName);
+  std::string line;
+  while (std::getline(list, line) && names_an_image(line)) {
+    if (!is_taken(path / line)) {
+      return false;
+    }
+  }
+  return line == kWhole;
+}
+
+}  // namespace skysift

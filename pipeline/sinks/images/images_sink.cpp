@@ -1,0 +1,207 @@
+#include "pipeline/sinks/images/images_sink.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <list>
+#include <map>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "pipeline/core/error.h"
+#include "pipeline/core/host_device.h"
+#include "pipeline/core/output_marker.h"
+#include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/sinks/images/image_folder.h"
+#include "pipeline/sinks/images/work_limit.h"
+#include "pipeline/sinks/record/atomic_file.h"
+#include "pipeline/wire/text.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of the images that are being encoded, for files and for cameras each.
+constexpr std::size_t kBytesInWork = std::size_t{256} << 20;
+
+/// One job more than cores, since each also waits for the disk.
+WorkLimit make_limit() {
+  return {available_cores() + 1, kBytesInWork};
+}
+
+/// STAGE/FRAME for a file. A camera's frame numbers repeat after a restart and never end, so its images are
+/// sorted by their time in UTC: STAGE/DAY/MINUTE/TIME-FRAME.
+std::string image_name(const Message& message, ImageFormat format) {
+  const std::string file =
+      fmt::format("{:06}.{}", message.frame.index, format == ImageFormat::kPng ? "png" : "jpg");
+  if (!message.frame.received) {
+    return fmt::format("{}/{}", message.stage, file);
+  }
+  const std::int64_t milliseconds =
+      std::chrono::floor<std::chrono::milliseconds>(message.frame.received->time_since_epoch()).count();
+  return fmt::format("{0}/{1:%Y-%m-%d/%H%M/%H%M%S}.{2:03}-{3}", message.stage,
+                     fmt::gmtime(static_cast<std::time_t>(milliseconds / 1000)), milliseconds % 1000, file);
+}
+
+class ImagesSink final : public Sink {
+ public:
+  explicit ImagesSink(const SinkContext& context)
+      : out_dir_(context.out_dir.empty() ? "." : context.out_dir),
+        name_(context.name),
+        format_(context.options.text("format") == "png" ? ImageFormat::kPng : ImageFormat::kJpeg),
+        quality_(context.options.integer("quality")) {
+    prepare_output_folder(out_dir_);
+  }
+
+  void write(const Message& message) override {
+    Source& source = source_of(message.source, message.is_live());
+    WorkLimit& limit = message.is_live() ? camera_limit_ : file_limit_;
+    std::shared_ptr<void> room = limit.enter(message.arrays.at(0).bytes.size());
+    collect_finished(source);
+    // As arguments by value, the pixels and the room are given up when the job ends, not when it is
+    // collected. NOLINTNEXTLINE(performance-unnecessary-value-param)
+    const auto job = [this, &source](Message image, std::shared_ptr<void> /*room*/) { store(image, source); };
+    source.jobs.push_back(std::async(std::launch::async, job, message, std::move(room)));
+  }
+
+  void end(const SourceEnd& end) override {
+    if (end.status != Status::kStopped || find(end.source) != nullptr) {
+      Source& source = source_of(end.source, end.is_live);
+      for (std::future<void>& job : source.jobs) {
+        job.get();
+      }
+      if (source.folder && end.status == Status::kComplete) {
+        source.folder->mark_whole();
+      }
+      forget(end.source);
+    }
+  }
+
+  void abandon(const std::string& source) override { forget(source); }
+
+  [[nodiscard]] bool holds(const std::string& source) const override {
+    return ImageFolder::is_whole(folder_of(source));
+  }
+
+  void close() override { sources_.clear(); }
+
+  [[nodiscard]] std::string summary() const override {
+    if (images_ == 0) {
+      return {};
+    }
+    return fmt::format("wrote {} in {} ({:.1f} MB)", count_of(images_, "image"),
+                       (opened_ == 1 ? last_path_ : out_dir_).string(), static_cast<double>(bytes_) / 1e6);
+  }
+
+ private:
+  struct Source {
+    fs::path path;
+    std::optional<ImageFolder> folder;  ///< A camera has none, since nothing of it is ever redone.
+    std::list<std::future<void>> jobs;  ///< Last, since its end waits for the jobs, which use the above.
+  };
+
+  /// A camera may have a file's name, but its calls come from the other thread.
+  using Key = std::pair<std::thread::id, std::string>;
+
+  static Key key_of(const std::string& name) { return {std::this_thread::get_id(), name}; }
+
+  /// Throws what a job threw.
+  static void collect_finished(Source& source) {
+    source.jobs.remove_if([](std::future<void>& job) {
+      const bool is_finished = job.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+      if (is_finished) {
+        job.get();
+      }
+      return is_finished;
+    });
+  }
+
+  [[nodiscard]] fs::path folder_of(const std::string& source) const {
+    return out_dir_ / fmt::format("{}.{}{}", source, name_, kImageFolderSuffix);
+  }
+
+  Source* find(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    const auto found = sources_.find(key_of(name));
+    return found == sources_.end() ? nullptr : found->second.get();
+  }
+
+  Source& source_of(const std::string& name, bool is_live) {
+    if (Source* known = find(name)) {
+      return *known;
+    }
+    auto source = std::make_unique<Source>();
+    source->path = folder_of(name);
+    if (is_live) {
+      claim_image_folder(source->path);
+    } else {
+      source->folder.emplace(source->path);
+    }
+    const std::lock_guard lock(mutex_);
+    ++opened_;
+    last_path_ = source->path;
+    return *(sources_[key_of(name)] = std::move(source));
+  }
+
+  void forget(const std::string& name) {
+    std::unique_lock lock(mutex_);
+    const auto forgotten = sources_.extract(key_of(name));
+    lock.unlock();  // Its end waits for its jobs.
+  }
+
+  void store(const Message& message, Source& source) {
+    const Array& image = message.arrays.at(0);
+    const std::vector<std::size_t>& shape = image.spec.shape;
+    const Size size{static_cast<int>(shape.at(1)), static_cast<int>(shape.at(0))};
+    const std::vector<std::byte> encoded =
+        encode_image(format_, size, shape.size() == 2 ? 1 : 3, image.bytes, quality_);
+
+    const fs::path name = image_name(message, format_);
+    const fs::path path = source.folder ? source.folder->reserve(name) : source.path / name;
+    make_folders(path.parent_path());
+    AtomicFile file(path);
+    const std::span<const std::byte> piece(encoded);
+    file.append({&piece, 1});
+    file.commit();
+    ++images_;
+    bytes_ += file.size();
+  }
+
+  const fs::path out_dir_;
+  const std::string name_;
+  const ImageFormat format_;
+  const int quality_;
+  WorkLimit file_limit_ = make_limit();
+  WorkLimit camera_limit_ = make_limit();
+  std::atomic<std::int64_t> images_ = 0;
+  std::atomic<std::int64_t> bytes_ = 0;
+
+  std::mutex mutex_;  ///< For what follows. It is never held while the disk is used.
+  std::int64_t opened_ = 0;
+  fs::path last_path_;
+  std::map<Key, std::unique_ptr<Source>> sources_;  ///< Those that have not ended.
+};
+
+}  // namespace
+
+SinkType images_sink_type() {
+  return {
+      .name = "images",
+      .summary = "Writes each image as a file, such as OUT/SOURCE.SINK.images/STAGE/000017.png",
+      .options =
+          {
+              {"format", Choice{{"png", "jpeg"}}, "png", "PNG keeps every value; JPEG is smaller"},
+              {"quality", IntegerRange{1, 100}, "90", "For JPEG"},
+          },
+      .stores = true,
+      .takes = {kGrayImage, kColorImage},
+      .open = [](const SinkContext& context) { return std::make_unique<ImagesSink>(context); },
+  };
+}
+
+}  // namespace skysift
