@@ -1,6 +1,5 @@
 #include "pipeline/sources/video/piece_cutter.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace skysift {
@@ -11,9 +10,6 @@ constexpr std::size_t kMinPackets = 10;
 /// Past either of these, a piece ends without closing, so that memory is bounded however rare key frames are.
 constexpr std::size_t kMaxPackets = 1000;
 constexpr std::size_t kMaxBytes = std::size_t{128} << 20;
-/// More than the standards allow to be in force at once.
-constexpr std::size_t kMaxParameterSets = 300;
-constexpr std::size_t kMaxParameterSetBytes = 4096;
 
 bool is_leading(PictureRole role) {
   return role == PictureRole::kLeading || role == PictureRole::kStraddling;
@@ -24,7 +20,8 @@ bool is_leading(PictureRole role) {
 PieceCutter::PieceCutter(Demuxer& demuxer)
     : demuxer_(demuxer), is_hevc_(demuxer.parameters().codec_id == AV_CODEC_ID_HEVC) {
   const AVCodecParameters& stream = demuxer.parameters();
-  remember(read_packet_head({stream.extradata, static_cast<std::size_t>(stream.extradata_size)}, is_hevc_));
+  parameter_sets_.remember(
+      read_packet_head({stream.extradata, static_cast<std::size_t>(stream.extradata_size)}, is_hevc_));
   upcoming_.opens = true;
 }
 
@@ -38,7 +35,7 @@ std::optional<Piece> PieceCutter::next() {
       return piece;
     }
     bytes += unit->packet->size;
-    piece.packets.push_back(std::exchange(at_start_, false) ? with_parameter_sets(*unit->packet)
+    piece.packets.push_back(std::exchange(at_start_, false) ? parameter_sets_.put_before(*unit->packet)
                                                             : std::move(unit->packet));
     if (piece.packets.size() >= kMaxPackets || bytes >= kMaxBytes) {
       return piece;
@@ -56,7 +53,7 @@ std::optional<Piece> PieceCutter::next() {
 void PieceCutter::cut_before(Unit start, Piece& piece) {
   piece.closes = true;
   upcoming_.opens = true;
-  upcoming_.packets.push_back(with_parameter_sets(*start.packet));
+  upcoming_.packets.push_back(parameter_sets_.put_before(*start.packet));
   if (start.role == PictureRole::kRestart) {
     return;
   }
@@ -79,34 +76,13 @@ std::optional<PieceCutter::Unit> PieceCutter::take_unit() {
 std::optional<PieceCutter::Unit> PieceCutter::read_unit() {
   while (av::Owned<AVPacket> packet = demuxer_.read()) {
     const PacketHead head = read_packet_head(av::bytes_of(*packet), is_hevc_);
-    remember(head);
+    parameter_sets_.remember(head);
     drop_straddling_ = drop_straddling_ && head.role != PictureRole::kOther;
     if (head.role != PictureRole::kStraddling || !drop_straddling_) {
       return Unit{std::move(packet), head.role};
     }
   }
   return std::nullopt;
-}
-
-void PieceCutter::remember(const PacketHead& head) {
-  for (const std::span<const std::uint8_t> set : head.parameter_sets) {
-    if (set.size() <= kMaxParameterSetBytes) {
-      std::erase_if(parameter_sets_, [&](const auto& known) { return std::ranges::equal(known, set); });
-      parameter_sets_.emplace_back(set.begin(), set.end());
-    }
-    if (parameter_sets_.size() > kMaxParameterSets) {
-      parameter_sets_.pop_front();
-    }
-  }
-}
-
-av::Owned<AVPacket> PieceCutter::with_parameter_sets(const AVPacket& packet) const {
-  std::vector<std::uint8_t> prefix;
-  for (const std::vector<std::uint8_t>& set : parameter_sets_) {
-    prefix.insert(prefix.end(), {0, 0, 0, 1});
-    prefix.insert(prefix.end(), set.begin(), set.end());
-  }
-  return av::join({{prefix, av::bytes_of(packet)}}, packet);
 }
 
 }  // namespace skysift

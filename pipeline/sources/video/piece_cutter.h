@@ -1,11 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <vector>
 
 #include "pipeline/sources/libav/demuxer.h"
 #include "pipeline/sources/video/nal_units.h"
+#include "pipeline/sources/video/parameter_sets.h"
 
 namespace skysift {
 
@@ -36,13 +36,11 @@ class PieceCutter {
 
   std::optional<Unit> read_unit();
   std::optional<Unit> take_unit();
-  void remember(const PacketHead& head);
-  [[nodiscard]] av::Owned<AVPacket> with_parameter_sets(const AVPacket& packet) const;
   void cut_before(Unit start, Piece& piece);
 
   Demuxer& demuxer_;
   bool is_hevc_;
-  std::deque<std::vector<std::uint8_t>> parameter_sets_;  ///< Distinct, and the latest last.
+  ParameterSets parameter_sets_;
   std::optional<Unit> peeked_;
   Piece upcoming_;
   bool at_start_ = true;
