@@ -23,6 +23,7 @@ class Feeder final : public StreamReceiver {
   void damaged(const std::filesystem::path& file, const std::string& cause) override;
   void connected() override;
   void disconnected(const std::string& cause) override;
+  void dropped() override { source_->count_dropped_frame(); }
 
   /// Reports it if a file was read, and the Selection took none of its frames.
   void check_selection();

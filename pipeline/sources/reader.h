@@ -37,6 +37,8 @@ class StreamReceiver : public FrameReceiver {
   virtual void connected() = 0;
   /// A connection has ended, or could not be made. `cause` holds no part of the URL but its host and port.
   virtual void disconnected(const std::string& cause) = 0;
+  /// A frame was left out undecoded, since the decoder was behind.
+  virtual void dropped() = 0;
 };
 
 struct ReadContext {

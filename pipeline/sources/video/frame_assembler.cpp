@@ -27,7 +27,7 @@ void FrameAssembler::start_after(const SkippedStart& skipped) {
   }
 }
 
-void FrameAssembler::add(Decoded decoded) {
+void FrameAssembler::add(Decoded decoded, std::optional<std::chrono::system_clock::time_point> received) {
   if (!decoded.picture) {
     note_damage(decoded);
     return;
@@ -40,7 +40,7 @@ void FrameAssembler::add(Decoded decoded) {
   PictureFormat& format = decoded.picture->format;
   format.orientation = traits_.orientation;
   format.pixel_aspect = traits_.pixel_aspect.value_or(format.pixel_aspect);
-  held_.push_back({{0, time, format.displayed(), {}}, std::move(*decoded.picture)});
+  held_.push_back({{0, time, format.displayed(), {}, received}, std::move(*decoded.picture)});
   if (!notes.is_reordered || held_.size() > kMaxReordered) {
     release_held();
   }

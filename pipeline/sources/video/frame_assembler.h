@@ -34,7 +34,8 @@ class FrameAssembler {
                  FrameReceiver& receiver);
 
   void start_after(const SkippedStart& skipped);
-  void add(Decoded decoded);
+  /// `received` is for FrameInfo.
+  void add(Decoded decoded, std::optional<std::chrono::system_clock::time_point> received = {});
   /// Throws Error if there was no frame at all.
   void finish();
 

@@ -1,0 +1,250 @@
+#include "pipeline/sources/rtsp/connection.h"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+#include <thread>
+
+#include "pipeline/sources/rtsp/login_refused.h"
+
+namespace skysift::rtsp {
+namespace {
+
+constexpr guint16 kDefaultPort = 554;
+constexpr std::size_t kMaxHeadBytes = std::size_t{16} << 10;
+constexpr guint kMaxBodyBytes = 64 << 10;
+/// Holds the largest packet, and more than the largest head after it.
+constexpr std::size_t kBufferBytes = std::size_t{128} << 10;
+/// A packet is framed by a dollar sign, its channel, and two bytes of length.
+constexpr std::size_t kFramingBytes = 4;
+/// Requests are so small that sending waits only if the camera has long ceased to read.
+constexpr gint64 kSendMicroseconds = 200'000;
+constexpr gint64 kNoTimeout = 0;
+
+constexpr const char* kClosed = "the camera closed the connection";
+constexpr const char* kNotRtsp = "the camera's answer is not RTSP, or is too large";
+
+Owned<GSocketConnection> connect_to(const std::string& host, const std::stop_token& stop) {
+  const Owned<GSocketClient> client(g_socket_client_new());
+  g_socket_client_set_enable_proxy(client.get(), FALSE);
+  const Owned<GCancellable> cancellable(g_cancellable_new());
+  const std::stop_callback cancel(stop, [&] { g_cancellable_cancel(cancellable.get()); });
+  GError* raised = nullptr;
+  Owned<GSocketConnection> stream(
+      g_socket_client_connect_to_host(client.get(), host.c_str(), kDefaultPort, cancellable.get(), &raised));
+  if (const Owned<GError> error{raised}) {
+    const std::string_view text = error->message;  // "What was tried: cause".
+    const std::size_t colon = text.rfind(": ");
+    throw Error(fmt::format("cannot connect to {}: {}", host,
+                            colon == std::string_view::npos ? text : text.substr(colon + 2)));
+  }
+  return stream;
+}
+
+const char* parameter_of(const GstRTSPAuthCredential& challenge, const char* name) {
+  for (GstRTSPAuthParam** entry = challenge.params; entry != nullptr && *entry != nullptr; ++entry) {
+    if (g_ascii_strcasecmp((*entry)->name, name) == 0) {
+      return (*entry)->value;
+    }
+  }
+  return nullptr;
+}
+
+bool is_md5_digest(const GstRTSPAuthCredential& challenge) {
+  const char* algorithm = parameter_of(challenge, "algorithm");
+  return challenge.scheme == GST_RTSP_AUTH_DIGEST && parameter_of(challenge, "realm") != nullptr &&
+         parameter_of(challenge, "nonce") != nullptr &&
+         (algorithm == nullptr || g_ascii_strcasecmp(algorithm, "MD5") == 0);
+}
+
+/// Digest if it is offered, since Basic shows the password to the network. Null if neither is.
+const GstRTSPAuthCredential* best_of(GstRTSPAuthCredential** challenges) {
+  const GstRTSPAuthCredential* basic = nullptr;
+  for (; challenges != nullptr && *challenges != nullptr; ++challenges) {
+    if (is_md5_digest(**challenges)) {
+      return *challenges;
+    }
+    basic = (*challenges)->scheme == GST_RTSP_AUTH_BASIC ? *challenges : basic;
+  }
+  return basic;
+}
+
+}  // namespace
+
+int Reply::status() const {
+  GstRTSPStatusCode code = GST_RTSP_STS_INVALID;
+  gst_rtsp_message_parse_response(message_.get(), &code, nullptr, nullptr);
+  return code;
+}
+
+std::string Reply::header(GstRTSPHeaderField field) const {
+  std::string joined;
+  gchar* value = nullptr;
+  for (int i = 0; gst_rtsp_message_get_header(message_.get(), field, &value, i) == GST_RTSP_OK; ++i) {
+    joined += fmt::format("{}{}", i == 0 ? "" : ",", value);
+  }
+  return joined;
+}
+
+std::string_view Reply::body() const {
+  guint8* data = nullptr;
+  guint size = 0;
+  gst_rtsp_message_get_body(message_.get(), &data, &size);
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+Owned<GstRTSPAuthCredential*> Reply::challenges() const {
+  return Owned<GstRTSPAuthCredential*>(
+      gst_rtsp_message_parse_auth_credentials(message_.get(), GST_RTSP_HDR_WWW_AUTHENTICATE));
+}
+
+Connection::Connection(const CameraAddress& camera, const std::stop_token& stop, PacketHandler on_packet)
+    : camera_(camera),
+      stop_(stop),
+      on_packet_(std::move(on_packet)),
+      stream_(connect_to(camera.host, stop)),
+      buffer_(kBufferBytes),
+      // This wakes whoever waits for the socket, and leaves it fit for a last request.
+      on_stop_(stop, [descriptor = g_socket_get_fd(socket())] { ::shutdown(descriptor, SHUT_RD); }) {
+  GstRTSPConnection* created = nullptr;
+  if (gst_rtsp_connection_create_from_socket(socket(), camera.host.c_str(), kDefaultPort, nullptr,
+                                             &created) != GST_RTSP_OK) {
+    throw Error(kClosed);
+  }
+  rtsp_.reset(created);
+  gst_rtsp_connection_set_content_length_limit(rtsp_.get(), kMaxBodyBytes);
+}
+
+void Connection::send(const Request& request) {
+  GstRTSPMessage* created = nullptr;
+  gst_rtsp_message_new_request(&created, request.method, request.url.c_str());
+  const Owned<GstRTSPMessage> message(created);
+  gst_rtsp_message_add_header(message.get(), GST_RTSP_HDR_USER_AGENT, "skysift");
+  for (const auto& [field, value] : request.headers) {
+    gst_rtsp_message_add_header(message.get(), field, value.c_str());
+  }
+  write(*message);
+}
+
+void Connection::write(GstRTSPMessage& message) {
+  if (gst_rtsp_connection_send_usec(rtsp_.get(), &message, kSendMicroseconds) != GST_RTSP_OK) {
+    throw Error(kClosed);
+  }
+}
+
+// The library would take three system calls for each packet. So packets are taken from the socket here, many
+// at a time, and a message is only peeked at, and left there for the library.
+std::optional<Reply> Connection::read() {
+  g_socket_condition_wait(socket(), G_IO_IN, nullptr, nullptr);
+  const Bytes known(buffer_.data(), held_ + receive(buffer_.size() - held_, MSG_PEEK));
+  const Bytes rest = known.subspan(handle_packets(known));
+  const bool is_message = !rest.empty() && rest[0] != '$';
+  if (is_message && rest.size() == known.size()) {
+    return read_message(known);
+  }
+  const std::size_t unfinished = is_message ? 0 : rest.size();
+  for (const std::size_t end = known.size() - rest.size() + unfinished; held_ < end;) {
+    held_ += receive(end - held_, 0);
+  }
+  std::memmove(buffer_.data(), rest.data(), unfinished);
+  held_ = unfinished;
+  return std::nullopt;
+}
+
+/// Puts up to `bytes` behind those that are held.
+std::size_t Connection::receive(std::size_t bytes, int flags) {
+  const ssize_t size = ::recv(g_socket_get_fd(socket()), buffer_.data() + held_, bytes, flags);
+  if (size == 0 || stop_.stop_requested() || (size < 0 && errno == ECONNRESET)) {
+    throw Error(kClosed);
+  }
+  if (size < 0 && errno != EAGAIN && errno != EINTR) {
+    throw Error("the connection failed: " + std::generic_category().message(errno));
+  }
+  return std::max<ssize_t>(size, 0);
+}
+
+/// Returns how many bytes the whole packets at the start take, with any empty lines among them.
+std::size_t Connection::handle_packets(Bytes bytes) const {
+  Bytes rest = bytes;
+  while (!rest.empty()) {
+    if (rest[0] == '\r' || rest[0] == '\n') {
+      rest = rest.subspan(1);
+      continue;
+    }
+    if (rest[0] != '$' || rest.size() < kFramingBytes) {
+      break;
+    }
+    const std::size_t size = big_endian(rest.subspan(2, 2));
+    if (rest.size() < kFramingBytes + size) {
+      break;
+    }
+    on_packet_(rest.subspan(kFramingBytes, size));
+    rest = rest.subspan(kFramingBytes + size);
+  }
+  return bytes.size() - rest.size();
+}
+
+std::optional<Reply> Connection::read_message(Bytes known) {
+  // The library sets no limit on headers, so it gets the message only once their end is in sight.
+  const std::string_view head(reinterpret_cast<const char*>(known.data()),
+                              std::min(known.size(), kMaxHeadBytes));
+  if (head.find("\r\n\r\n") == std::string_view::npos && head.find("\n\n") == std::string_view::npos) {
+    if (head.size() == kMaxHeadBytes) {
+      throw Error(kNotRtsp);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));  // Peeking has left the socket readable.
+    return std::nullopt;
+  }
+
+  GstRTSPMessage* created = nullptr;
+  gst_rtsp_message_new(&created);
+  Owned<GstRTSPMessage> message(created);
+  const GstRTSPResult result = gst_rtsp_connection_receive_usec(rtsp_.get(), message.get(), kNoTimeout);
+  if (result != GST_RTSP_OK) {
+    throw Error(result == GST_RTSP_EEOF ? kClosed : kNotRtsp);
+  }
+  if (message->type == GST_RTSP_MESSAGE_RESPONSE) {
+    return Reply(std::move(message));
+  }
+  if (message->type != GST_RTSP_MESSAGE_REQUEST) {
+    throw Error(kNotRtsp);
+  }
+  // Some servers ask, to see whether their client is alive.
+  gst_rtsp_message_new_response(&created, GST_RTSP_STS_OK, nullptr, message.get());
+  write(*Owned<GstRTSPMessage>(created));
+  return std::nullopt;
+}
+
+void Connection::log_in(const Reply& refusal) {
+  if (camera_.user.empty() && camera_.password.empty()) {
+    throw LoginRefused("the camera wants a login, and none was given");
+  }
+  const Owned<GstRTSPAuthCredential*> challenges = refusal.challenges();
+  const GstRTSPAuthCredential* challenge = best_of(challenges.get());
+  if (challenge == nullptr) {
+    throw LoginRefused("the camera offers neither a Basic login nor a Digest one with MD5");
+  }
+  const bool fits_header =
+      std::ranges::none_of(camera_.user, [](unsigned char letter) { return letter < ' ' || letter == '"'; });
+  if (!fits_header || gst_rtsp_connection_set_auth(rtsp_.get(), challenge->scheme, camera_.user.c_str(),
+                                                   camera_.password.c_str()) != GST_RTSP_OK) {
+    throw LoginRefused("the user name holds a character that a login cannot carry");
+  }
+  gst_rtsp_connection_clear_auth_params(rtsp_.get());
+  for (const char* name : {"realm", "nonce", "opaque"}) {
+    if (const char* value = parameter_of(*challenge, name)) {
+      gst_rtsp_connection_set_auth_param(rtsp_.get(), name, value);
+    }
+  }
+}
+
+std::chrono::microseconds Connection::session_timeout() const {
+  gst_rtsp_connection_reset_timeout(rtsp_.get());
+  return std::chrono::microseconds(gst_rtsp_connection_next_timeout_usec(rtsp_.get()));
+}
+
+}  // namespace skysift::rtsp

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <gio/gio.h>
+#include <gst/rtsp/rtsp.h>
+#include <gst/sdp/sdp.h>
+
+#include <memory>
+
+// Owners for the objects of GLib and GStreamer. GStreamer itself is never initialised, so it loads no
+// plug-ins, and GST_DEBUG cannot make it print a login.
+
+namespace skysift::rtsp {
+
+struct Free {
+  void operator()(GError* error) const { g_error_free(error); }
+  void operator()(GCancellable* cancellable) const { g_object_unref(cancellable); }
+  void operator()(GSocket* socket) const { g_object_unref(socket); }
+  void operator()(GSocketAddress* address) const { g_object_unref(address); }
+  void operator()(GSocketClient* client) const { g_object_unref(client); }
+  void operator()(GSocketConnection* connection) const { g_object_unref(connection); }
+  void operator()(GstRTSPAuthCredential** list) const { gst_rtsp_auth_credentials_free(list); }
+  void operator()(GstRTSPConnection* connection) const { gst_rtsp_connection_free(connection); }
+  void operator()(GstRTSPMessage* message) const { gst_rtsp_message_free(message); }
+  void operator()(GstSDPMessage* message) const { gst_sdp_message_free(message); }
+};
+
+template <class T>
+using Owned = std::unique_ptr<T, Free>;
+
+}  // namespace skysift::rtsp

@@ -1,0 +1,146 @@
+#include "pipeline/sources/rtsp/live_decoder.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/sources/libav/complaints.h"
+#include "pipeline/sources/libav/software_decoder.h"
+
+namespace skysift::rtsp {
+namespace {
+
+/// Each further thread holds back one frame, so there is only one as long as it should keep up.
+constexpr std::size_t kPixelsPerThread = std::size_t{1920} * 1200;
+constexpr int kHurryFactor = 4;
+
+}  // namespace
+
+LiveDecoder::LiveDecoder(std::string name, const VideoTrack& track, const ReadContext& context,
+                         PacketScreen& screen, DecodedHandler handle)
+    : name_(std::move(name)),
+      context_(context),
+      screen_(screen),
+      handle_(std::move(handle)),
+      is_hevc_(track.is_hevc) {
+  av::capture_log();
+  stream_->codec_type = parser_context_->codec_type = AVMEDIA_TYPE_VIDEO;
+  stream_->codec_id = parser_context_->codec_id = is_hevc_ ? AV_CODEC_ID_HEVC : AV_CODEC_ID_H264;
+  parser_.reset(av_parser_init(stream_->codec_id));
+  if (!parser_) {
+    throw Error(fmt::format("this FFmpeg has no parser for {}", avcodec_get_name(stream_->codec_id)));
+  }
+  parser_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
+  parameter_sets_.remember(read_packet_head(track.parameter_sets, is_hevc_));
+  screen_ = PacketScreen(/*is_h264=*/!is_hevc_);
+  screen_.report_loss();
+}
+
+bool LiveDecoder::send(Bytes picture, std::int64_t timestamp) {
+  av::Owned<AVPacket> packet = av::make_packet(picture.size());
+  std::ranges::copy(picture, packet->data);
+  packet->pts = timestamp;
+  parameter_sets_.remember(read_packet_head(picture, is_hevc_));
+  if (interrupted_) {
+    packet = parameter_sets_.put_before(*packet);
+  }
+  const bool is_key = is_key_frame(*packet);
+  if (is_key) {
+    packet->flags |= AV_PKT_FLAG_KEY;
+    if (renew_decoder()) {
+      packet = parameter_sets_.put_before(*packet);
+    }
+  }
+  if (!screen_.admit(*packet)) {
+    return false;
+  }
+  try {
+    interrupted_ = false;
+    decoder_->send(*packet, handle_);
+  } catch (const HardwareRefusal& refusal) {
+    use_software(refusal.what());
+    if (!is_key) {
+      interrupt();
+      return false;
+    }
+    decoder_->send(*parameter_sets_.put_before(*packet), handle_);
+  }
+  return true;
+}
+
+void LiveDecoder::interrupt() {
+  screen_.report_loss();
+  try {
+    if (!std::exchange(interrupted_, true)) {
+      decoder_->drain(handle_);
+    }
+  } catch (const HardwareRefusal& refusal) {
+    use_software(refusal.what());
+  }
+}
+
+/// A key frame is of no use without its parameter sets, which give the parser the size.
+bool LiveDecoder::is_key_frame(const AVPacket& packet) {
+  std::uint8_t* parsed = nullptr;
+  int parsed_size = 0;
+  parser_->width = 0;
+  av_parser_parse2(parser_.get(), parser_context_.get(), &parsed, &parsed_size, packet.data, packet.size,
+                   AV_NOPTS_VALUE, AV_NOPTS_VALUE, 0);
+  return parser_->key_frame == 1 && parser_->width > 0;
+}
+
+/// At a key frame, replaces a decoder that no longer suits, and says whether it did.
+bool LiveDecoder::renew_decoder() {
+  if (parser_->width != stream_->width || parser_->height != stream_->height ||
+      parser_->format != stream_->format) {
+    interrupt();
+    choose_decoder();
+    return true;
+  }
+  if (threads_ > 0 && threads_ < wanted_threads()) {
+    interrupt();
+    use_software("");
+    return true;
+  }
+  return false;
+}
+
+void LiveDecoder::choose_decoder() {
+  check_picture_size({parser_->width, parser_->height});
+  decoder_.reset();
+  threads_ = 0;
+  stream_->width = parser_->width;
+  stream_->height = parser_->height;
+  stream_->format = parser_->format;
+  if (context_.hardware == nullptr) {
+    use_software("");
+  } else if (const std::optional<std::string> objection = context_.hardware->objection(*stream_)) {
+    use_software(*objection);
+  } else {
+    try {
+      decoder_ = context_.hardware->open(*stream_, context_.store, Pace::kLive);
+    } catch (const HardwareRefusal& refusal) {
+      use_software(refusal.what());
+    }
+  }
+}
+
+/// `reason` is empty if the hardware was not expected to do it.
+void LiveDecoder::use_software(const std::string& reason) {
+  if (!reason.empty()) {
+    spdlog::info("{}: decoding in software: {}", name_, reason);
+  }
+  in_a_hurry_ = in_a_hurry_ && threads_ > 0;
+  threads_ = wanted_threads();
+  decoder_ = std::make_unique<SoftwareDecoder>(*stream_, context_.store, threads_);
+}
+
+int LiveDecoder::wanted_threads() const {
+  const auto threads =
+      static_cast<int>(divide_up(Size{stream_->width, stream_->height}.area(), kPixelsPerThread));
+  return std::min(threads * (in_a_hurry_ ? kHurryFactor : 1), context_.budget.share().cores);
+}
+
+}  // namespace skysift::rtsp

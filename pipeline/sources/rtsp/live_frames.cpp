@@ -1,0 +1,103 @@
+#include "pipeline/sources/rtsp/live_frames.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace skysift::rtsp {
+namespace {
+
+/// More pictures than a decoder holds back.
+constexpr std::size_t kMaxArrivals = 64;
+
+StreamTraits live_traits() {
+  StreamTraits traits;
+  traits.tick_denominator = RtpTimeline::kTicksPerSecond;
+  traits.frame_rate = 30;  // Only for timestamps that do not rise.
+  return traits;
+}
+
+std::chrono::system_clock::time_point on_system_clock(Clock::time_point time) {
+  return std::chrono::system_clock::now() - (Clock::now() - time);
+}
+
+}  // namespace
+
+LiveFrames::LiveFrames(std::string name, const ReadContext& context, StreamReceiver& receiver)
+    : name_(std::move(name)),
+      context_(context),
+      receiver_(receiver),
+      assembler_(live_traits(), screen_, name_, *this) {}
+
+void LiveFrames::begin_connection(const VideoTrack& track) {
+  timeline_.restart();
+  last_progress_ = Clock::now();
+  decoder_.emplace(name_, track, context_, screen_,
+                   [this](Decoded decoded) { assemble(std::move(decoded)); });
+}
+
+void LiveFrames::add(const Backlog::Entry& entry) {
+  LiveDecoder& decoder = decoder_.value();
+  if (entry.dropped_before > 0) {
+    decoder.interrupt();
+    decoder.hurry();
+    is_catching_up_ = true;
+    for (std::size_t i = 0; i < entry.dropped_before; ++i) {
+      receiver_.dropped();
+    }
+  }
+  if (entry.unit.follows_loss) {
+    decoder.interrupt();
+    damaged(name_,
+            fmt::format("packets were lost after frame {}; frames are left out until the next key frame",
+                        last_index_));
+  }
+
+  const std::int64_t ticks = timeline_.ticks_of(entry.unit.timestamp, entry.unit.arrival);
+  arrivals_.emplace_front(ticks, entry.unit.arrival);
+  arrivals_.resize(std::min(arrivals_.size(), kMaxArrivals));
+  if (decoder.send(entry.unit.bytes, ticks)) {
+    is_catching_up_ = false;
+  } else if (is_catching_up_) {
+    receiver_.dropped();
+  }
+}
+
+bool LiveFrames::end_connection() {
+  try {
+    if (decoder_) {
+      decoder_->interrupt();
+    }
+  } catch (const Error& error) {  // It has most likely been reported, as the reason for this end.
+    spdlog::debug("{}: {}", name_, error.what());
+  }
+  decoder_.reset();
+  is_catching_up_ = false;
+  return std::exchange(has_frames_, false);
+}
+
+void LiveFrames::assemble(Decoded decoded) {
+  const auto found =
+      std::ranges::find_if(arrivals_, [&](const auto& entry) { return entry.first == decoded.timestamp; });
+  const Clock::time_point arrival = found != arrivals_.end() ? found->second : Clock::now();
+  assembler_.add(std::move(decoded), on_system_clock(arrival));
+}
+
+void LiveFrames::receive(Frame frame) {
+  if (!std::exchange(has_frames_, true)) {
+    receiver_.connected();
+  }
+  last_progress_ = Clock::now();
+  last_index_ = frame.info.index;
+  receiver_.receive(std::move(frame));
+}
+
+void LiveFrames::damaged(const std::filesystem::path& file, const std::string& cause) {
+  if (has_frames_) {
+    receiver_.damaged(file, cause);
+  }
+}
+
+}  // namespace skysift::rtsp

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "pipeline/sources/rtsp/backlog.h"
+#include "pipeline/sources/rtsp/live_decoder.h"
+#include "pipeline/sources/rtsp/rtp_timeline.h"
+#include "pipeline/sources/video/frame_assembler.h"
+
+namespace skysift::rtsp {
+
+/// Makes frames of a camera's coded pictures, and numbers and times them across all of its connections.
+///
+/// A connection is announced with its first frame. What is missing before that is not damage.
+class LiveFrames final : private FrameReceiver {
+ public:
+  LiveFrames(std::string name, const ReadContext& context, StreamReceiver& receiver);
+
+  void begin_connection(const VideoTrack& track);
+  /// Throws Error if the video cannot be decoded.
+  void add(const Backlog::Entry& entry);
+  /// Gives out the frames that are held back, and frees the decoder. Returns whether the connection gave any.
+  bool end_connection();
+
+  /// When the connection gave its last frame, or else began.
+  [[nodiscard]] Clock::time_point last_progress() const { return last_progress_; }
+
+ private:
+  void assemble(Decoded decoded);
+  void expect(std::int64_t /*frames*/) override {}
+  void receive(Frame frame) override;
+  void damaged(const std::filesystem::path& file, const std::string& cause) override;
+
+  std::string name_;
+  const ReadContext& context_;
+  StreamReceiver& receiver_;
+  RtpTimeline timeline_;
+  PacketScreen screen_{/*is_h264=*/true};
+  FrameAssembler assembler_;
+  std::optional<LiveDecoder> decoder_;
+  std::deque<std::pair<std::int64_t, Clock::time_point>>
+      arrivals_;  ///< Of the last pictures, with their ticks.
+  Clock::time_point last_progress_;
+  std::int64_t last_index_ = 0;
+  bool has_frames_ = false;
+  bool is_catching_up_ = false;  ///< Pictures are left out because earlier ones were dropped, not lost.
+};
+
+}  // namespace skysift::rtsp

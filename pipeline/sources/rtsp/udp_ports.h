@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pipeline/sources/rtsp/connection.h"
+
+namespace skysift::rtsp {
+
+/// The two neighbouring ports to which a camera sends RTP and RTCP.
+class UdpPorts {
+ public:
+  /// They are opened on the local address of `connection`, and take packets from its peer's address only.
+  explicit UdpPorts(const Connection& connection);
+
+  /// RTP's port. RTCP's is the next, and is never read.
+  [[nodiscard]] int port() const { return port_; }
+  [[nodiscard]] GSocket* socket() const { return rtp_.get(); }
+
+  /// Handles some of the packets that have come. It does not wait.
+  void read(const PacketHandler& handle);
+
+ private:
+  Owned<GSocketAddress> camera_;
+  Owned<GSocket> rtp_;
+  Owned<GSocket> rtcp_;
+  int port_ = 0;
+  std::vector<std::uint8_t> buffer_;
+};
+
+}  // namespace skysift::rtsp

@@ -1,0 +1,164 @@
+#include "pipeline/sources/rtsp/video_track.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <map>
+#include <sstream>
+
+#include "pipeline/core/error.h"
+#include "pipeline/sources/rtsp/gstreamer.h"
+
+namespace skysift::rtsp {
+namespace {
+
+constexpr int kJpegPayloadType = 26;
+constexpr int kTransportStreamPayloadType = 33;
+
+std::string text_of(const char* text) {
+  return text != nullptr ? text : "";
+}
+
+int number_in(std::string_view text) {
+  int number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+std::string upper_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  return text;
+}
+
+/// The rest of the line "a=KEY:PAYLOAD_TYPE ...".
+std::string attribute_of(const GstSDPMedia& media, const char* key, int payload_type) {
+  for (guint i = 0; const char* line = gst_sdp_media_get_attribute_val_n(&media, key, i); ++i) {
+    std::istringstream words(line);
+    int type = -1;
+    std::string rest;
+    if (words >> type >> std::ws && type == payload_type && std::getline(words, rest)) {
+      return rest;
+    }
+  }
+  return "";
+}
+
+/// Fit to be shown: the camera's own text gets no further than its first few letters and digits.
+std::string codec_name(const GstSDPMedia& media, int payload_type) {
+  std::string name = upper_case(attribute_of(media, "rtpmap", payload_type).substr(0, 12));
+  name.erase(std::ranges::find_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }),
+             name.end());
+  if (!name.empty()) {
+    return name;
+  }
+  if (payload_type == kJpegPayloadType) {
+    return "JPEG";
+  }
+  return payload_type == kTransportStreamPayloadType ? "MP2T" : fmt::format("of RTP type {}", payload_type);
+}
+
+/// By their names in upper case.
+std::map<std::string, std::string> format_parameters(const GstSDPMedia& media, int payload_type) {
+  std::map<std::string, std::string> parameters;
+  std::istringstream list(attribute_of(media, "fmtp", payload_type));
+  for (std::string entry; std::getline(list >> std::ws, entry, ';');) {
+    if (const std::size_t equals = entry.find('='); equals != std::string::npos) {
+      parameters[upper_case(entry.substr(0, equals))] = entry.substr(equals + 1);
+    }
+  }
+  return parameters;
+}
+
+void append_base64_units(const std::string& units, std::vector<std::uint8_t>& out) {
+  std::istringstream list(units);
+  for (std::string unit; std::getline(list, unit, ',');) {
+    unit += "==";  // Some cameras leave out the padding, and more of it does no harm.
+    gsize size = 0;
+    const guchar* bytes = g_base64_decode_inplace(unit.data(), &size);
+    if (size > 0) {
+      out.resize(out.size() + 3);
+      out.push_back(1);
+      out.insert(out.end(), bytes, bytes + size);
+    }
+  }
+}
+
+VideoTrack read_track(const GstSDPMedia& media, int payload_type, bool is_hevc) {
+  std::map<std::string, std::string> parameters = format_parameters(media, payload_type);
+  if (number_in(parameters["PACKETIZATION-MODE"]) == 2 || number_in(parameters["SPROP-MAX-DON-DIFF"]) > 0) {
+    throw Error("the camera sends its video out of decoding order, which is not supported");
+  }
+  VideoTrack track;
+  track.is_hevc = is_hevc;
+  track.payload_type = payload_type;
+  track.control = text_of(gst_sdp_media_get_attribute_val(&media, "control"));
+  for (const char* name : {"SPROP-PARAMETER-SETS", "SPROP-VPS", "SPROP-SPS", "SPROP-PPS"}) {
+    append_base64_units(parameters[name], track.parameter_sets);
+  }
+  return track;
+}
+
+bool is_absolute(std::string_view url) {
+  return upper_case(std::string(url.substr(0, 7))) == "RTSP://";
+}
+
+/// What follows the host, if there is one.
+std::string resource_of(std::string_view url) {
+  const std::size_t start = is_absolute(url) ? url.find_first_of("/?", url.find("//") + 2) : 0;
+  return std::string(url.substr(std::min(start, url.size())));
+}
+
+}  // namespace
+
+VideoTrack find_video_track(std::string_view description) {
+  GstSDPMessage* created = nullptr;
+  gst_sdp_message_new(&created);
+  const Owned<GstSDPMessage> sdp(created);
+  if (!description.empty()) {
+    gst_sdp_message_parse_buffer(reinterpret_cast<const guint8*>(description.data()), description.size(),
+                                 sdp.get());
+  }
+
+  std::string other_codec;
+  for (guint i = 0; i < gst_sdp_message_medias_len(sdp.get()); ++i) {
+    const GstSDPMedia& media = *gst_sdp_message_get_media(sdp.get(), i);
+    if (text_of(gst_sdp_media_get_media(&media)) != "video") {
+      continue;
+    }
+    for (guint j = 0; j < gst_sdp_media_formats_len(&media); ++j) {
+      const int payload_type = number_in(text_of(gst_sdp_media_get_format(&media, j)));
+      const std::string codec = codec_name(media, payload_type);
+      if (codec == "H264" || codec == "H265") {
+        VideoTrack track = read_track(media, payload_type, codec == "H265");
+        track.session_control = text_of(gst_sdp_message_get_attribute_val(sdp.get(), "control"));
+        return track;
+      }
+      other_codec = codec;
+    }
+  }
+  if (other_codec.empty()) {
+    throw Error("the stream has no video");
+  }
+  throw Error(fmt::format("the video is {}; set the camera to H.264 or HEVC", other_codec));
+}
+
+std::string control_url(const std::string& host, std::string_view base, std::string_view control) {
+  std::string resource = resource_of(is_absolute(control) ? control : base);
+  if (!is_absolute(control) && !control.empty() && control != "*") {
+    // Cameras expect it at the very end, even after a query, and not where RFC 3986 would put it.
+    if (resource.ends_with('/')) {
+      resource.pop_back();
+    }
+    resource += fmt::format("{}{}", control.starts_with('/') ? "" : "/", control);
+  }
+  resource.erase(resource.find_last_not_of(" \t") + 1);
+  if (std::ranges::any_of(resource, [](unsigned char letter) { return letter <= ' '; }) ||
+      resource.find_first_not_of("/?") == 0) {
+    throw Error("the camera gives a malformed URL for its video");
+  }
+  return "rtsp://" + host + resource;
+}
+
+}  // namespace skysift::rtsp
