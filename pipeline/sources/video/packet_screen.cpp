@@ -19,10 +19,11 @@ bool PacketScreen::admit(const AVPacket& packet) {
   const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
   PictureNotes notes;
   if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
-    notes.follows_gap = std::exchange(skipping_, false);
+    const bool ends_gap = std::exchange(skipping_, false);
+    gaps_ += ends_gap ? 1 : 0;
     notes.recovery_frames =
         is_h264_ ? read_packet_head(av::bytes_of(packet), /*is_hevc=*/false).recovery_frames : 0;
-    resumed_ = notes.follows_gap ? timestamp : std::nullopt;
+    resumed_ = ends_gap ? timestamp : std::nullopt;
     latest_ = timestamp;
   }
   // In an open GOP, the pictures shown before a key frame need those that were skipped.
@@ -31,8 +32,8 @@ bool PacketScreen::admit(const AVPacket& packet) {
   }
   notes.is_reordered = timestamp < latest_;
   latest_ = std::max(latest_, timestamp);
-  if (timestamp && (notes.is_reordered || notes.recovery_frames)) {
-    notes_[*timestamp] = notes;
+  if (timestamp && (notes.is_reordered || notes.recovery_frames || gaps_ > gaps_told_)) {
+    notes_[*timestamp] = {notes, gaps_};
   }
   if (notes_.size() > kMaxNotes) {
     notes_.erase(notes_.begin());
@@ -42,7 +43,13 @@ bool PacketScreen::admit(const AVPacket& packet) {
 
 PictureNotes PacketScreen::take_notes(std::int64_t timestamp) {
   const auto entry = notes_.extract(timestamp);
-  return entry ? entry.mapped() : PictureNotes{};
+  if (!entry) {
+    return {};
+  }
+  auto [notes, gaps] = entry.mapped();
+  notes.follows_gap = gaps > gaps_told_;
+  gaps_told_ = std::max(gaps_told_, gaps);
+  return notes;
 }
 
 }  // namespace skysift

@@ -31,11 +31,19 @@ class PacketScreen {
   PictureNotes take_notes(std::int64_t timestamp);
 
  private:
+  struct Entry {
+    PictureNotes notes;
+    std::int64_t gaps;  ///< Before its packet.
+  };
+
   bool is_h264_;
   bool skipping_ = false;
   std::optional<std::int64_t> latest_;   ///< The highest timestamp since the last key frame.
   std::optional<std::int64_t> resumed_;  ///< That of the last key frame, if packets were skipped before it.
-  std::map<std::int64_t, PictureNotes> notes_;
+  std::map<std::int64_t, Entry> notes_;
+  // A decoder may drop the first pictures after a gap, so the gap is told with the first one that comes out.
+  std::int64_t gaps_ = 0;
+  std::int64_t gaps_told_ = 0;
 };
 
 }  // namespace skysift
