@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <future>
+#include <span>
 
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/stills/decode_still.h"
@@ -11,17 +13,27 @@ namespace {
 /// A decoder and its frame take about this many times the memory of the picture that is kept.
 constexpr std::size_t kDecodingOverhead = 4;
 
+/// How many stills come before a time. They are one second apart.
+std::size_t stills_before(double seconds, const Input& input) {
+  return static_cast<std::size_t>(std::min(std::ceil(seconds), static_cast<double>(input.stills.size())));
+}
+
 }  // namespace
 
 void read_stills(const Input& input, const ReadContext& context, FrameReceiver& receiver) {
-  receiver.expect(std::ssize(input.stills));
-  std::deque<std::future<Picture>> decoding;
-  auto next = input.stills.begin();
-  std::size_t at_once = 1;  // Until the size of the pictures is known.
-  std::int64_t index = 0;
+  const Selection& selection = input.selection;
+  const std::size_t skipped = stills_before(selection.start, input);
+  const std::span wanted =
+      std::span(input.stills).first(stills_before(selection.end.value_or(HUGE_VAL), input)).subspan(skipped);
 
-  for (const std::filesystem::path& path : input.stills) {
-    while (next != input.stills.end() && decoding.size() < at_once) {
+  receiver.expect(std::ssize(wanted));
+  std::deque<std::future<Picture>> decoding;
+  auto next = wanted.begin();
+  std::size_t at_once = 1;  // Until the size of the pictures is known.
+  auto index = static_cast<std::int64_t>(skipped);
+
+  for (const std::filesystem::path& path : wanted) {
+    while (next != wanted.end() && decoding.size() < at_once) {
       decoding.push_back(std::async(std::launch::async, decode_still, *next++, context.store));
     }
     std::future<Picture> oldest = std::move(decoding.front());
