@@ -13,6 +13,7 @@ namespace skysift::av {
 namespace {
 
 thread_local std::string* listener = nullptr;
+thread_local Size* size_listener = nullptr;
 thread_local Owned<AVBufferRef> blame;  // One byte, shared with the picture that this thread decodes.
 
 /// Decoders also log errors that do the picture no harm, such as those in a camera's private SEI.
@@ -21,9 +22,23 @@ bool tells_of_damage(std::string_view format) {
          format.starts_with("The cu_qp_delta");
 }
 
+/// `arguments` are those of a message that begins "Picture size %ux%u".
+Size size_in(va_list arguments) {
+  va_list copy;
+  va_copy(copy, arguments);
+  const Size size{va_arg(copy, int), va_arg(copy, int)};
+  va_end(copy);
+  return size;
+}
+
 void on_log(void* sender, int level, const char* format, va_list arguments) {
   if (blame && tells_of_damage(format)) {
     *blame->data = 1;
+  }
+  if (size_listener != nullptr && std::string_view(format).starts_with("Picture size %ux%u")) {
+    if (const Size size = size_in(arguments); size.width > 0 && size.height > 0) {
+      *size_listener = size;
+    }
   }
   if ((level & 0xFF) > AV_LOG_WARNING) {  // The high bits hold a colour.
     return;
@@ -65,6 +80,19 @@ DemuxerComplaint::DemuxerComplaint() {
 
 DemuxerComplaint::~DemuxerComplaint() {
   listener = nullptr;
+}
+
+SizeComplaint::SizeComplaint() {
+  capture_log();
+  size_listener = &refused_;
+}
+
+SizeComplaint::~SizeComplaint() {
+  size_listener = nullptr;
+}
+
+void SizeComplaint::check() const {
+  check_picture_size(refused_);
 }
 
 }  // namespace skysift::av

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "pipeline/core/view.h"
+
 struct AVFrame;
 
 namespace skysift::av {
@@ -22,6 +24,22 @@ class DemuxerComplaint {
 
  private:
   std::string text_;
+};
+
+/// Catches the size of a picture that libav refuses on this thread while the object lives. Its error codes do
+/// not tell a picture that is too large from a damaged one.
+class SizeComplaint {
+ public:
+  SizeComplaint();
+  ~SizeComplaint();
+  SizeComplaint(const SizeComplaint&) = delete;
+  SizeComplaint& operator=(const SizeComplaint&) = delete;
+
+  /// Throws Error, which names the limits, if a picture past them was refused.
+  void check() const;
+
+ private:
+  Size refused_;
 };
 
 /// Has the errors that a decoder logs on this thread from now on count against `picture`. With several

@@ -32,6 +32,9 @@ int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   const Size shown{codec->width, codec->height};
   const int result =
       is_within_limits(shown) ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(EINVAL);
+  if (result == AVERROR(ENOMEM)) {
+    *static_cast<std::atomic<bool>*>(codec->opaque) = true;
+  }
   if (std::uint8_t* mark = result < 0 ? nullptr : mark_in(*codec, *frame, shown)) {
     std::ranges::copy(kMark, mark);
   }
@@ -61,6 +64,7 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
   av::check(avcodec_parameters_to_context(codec_.get(), &stream), "cannot set up the decoder");
   codec_->thread_count = std::min(threads, kMaxThreads);
   codec_->get_buffer2 = allocate_picture;
+  codec_->opaque = &out_of_memory_;
 #if LIBAVCODEC_VERSION_MAJOR < 60
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -91,7 +95,7 @@ void SoftwareDecoder::drain(const DecodedHandler& handle) {
 
 void SoftwareDecoder::decode(const AVPacket* packet, const DecodedHandler& handle) {
   const auto report = [&](int error) {
-    if (error == AVERROR(ENOMEM)) {
+    if (out_of_memory_.exchange(false) || error == AVERROR(ENOMEM)) {
       throw Error("out of memory while decoding");
     }
     check_picture_size({codec_->width, codec_->height});

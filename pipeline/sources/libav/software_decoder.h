@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 
 #include "pipeline/sources/decoder.h"
@@ -20,6 +21,7 @@ class SoftwareDecoder final : public Decoder {
  private:
   void decode(const AVPacket* packet, const DecodedHandler& handle);
 
+  std::atomic<bool> out_of_memory_ = false;  ///< Some decoders report that as damage.
   av::Owned<AVCodecContext> codec_;
   av::Owned<AVFrame> frame_ = av::own(av_frame_alloc());
   FrameImporter importer_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -23,11 +24,15 @@ Owned<AVFormatContext> open_file(const std::filesystem::path& path) {
   av_dict_set(&options, "protocol_whitelist", "file", 0);
   AVFormatContext* file = nullptr;
   const DemuxerComplaint complaint;
+  const SizeComplaint size_complaint;
   const int result = avformat_open_input(&file, ("file:" + path.string()).c_str(), nullptr, &options);
   av_dict_free(&options);
   if (complaint.text() == "moov atom not found") {
     avformat_close_input(&file);
     throw Error("no MP4 index: the file is cut short, still being written, or not a video");
+  }
+  if (result < 0) {
+    size_complaint.check();
   }
   if (result == AVERROR_INVALIDDATA || result == AVERROR(EINVAL) || result == AVERROR_EOF) {
     throw Error("not a video in a known format, or its header is damaged");
@@ -42,9 +47,14 @@ void probe_streams(AVFormatContext& file) {
   for (AVDictionary*& stream_options : options) {
     av_dict_set_int(&stream_options, "max_pixels", kMaxPicturePixels, 0);
   }
+  const SizeComplaint size_complaint;
   const int result = avformat_find_stream_info(&file, options.data());
   for (AVDictionary*& stream_options : options) {
     av_dict_free(&stream_options);
+  }
+  const auto has_size = [](const AVStream* stream) { return stream->codecpar->width > 0; };
+  if (std::ranges::none_of(std::span(file.streams, file.nb_streams), has_size)) {
+    size_complaint.check();
   }
   check(result, "cannot read its streams");
 }

@@ -5,7 +5,10 @@
 #include <fstream>
 #include <system_error>
 
+#include "pipeline/sources/libav/complaints.h"
 #include "pipeline/sources/libav/software_decoder.h"
+#include "pipeline/sources/stills/exif_chunk.h"
+#include "pipeline/sources/stills/jpeg_size.h"
 #include "pipeline/sources/stills/tiff_tags.h"
 
 namespace skysift {
@@ -64,6 +67,19 @@ void drop_trailing_zeros(AVPacket& jpeg) {
   }
 }
 
+TiffTags tags_of(AVCodecID codec, std::span<const std::uint8_t> file) {
+  switch (codec) {
+    case AV_CODEC_ID_TIFF:
+      return read_tiff_tags(file);
+    case AV_CODEC_ID_PNG:
+      return {.orientation = read_tiff_tags(exif_in_png(file)).orientation};
+    case AV_CODEC_ID_WEBP:
+      return {.orientation = read_tiff_tags(exif_in_webp(file)).orientation};
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 Picture decode_still(const std::filesystem::path& path, const PictureStore& store) {
@@ -73,9 +89,9 @@ Picture decode_still(const std::filesystem::path& path, const PictureStore& stor
   stream->codec_id = codec_of(*file);
   if (stream->codec_id == AV_CODEC_ID_MJPEG) {
     drop_trailing_zeros(*file);
+    check_picture_size(declared_jpeg_size(av::bytes_of(*file)));
   }
-  const TiffTags tiff =
-      stream->codec_id == AV_CODEC_ID_TIFF ? read_tiff_tags(av::bytes_of(*file)) : TiffTags{};
+  const TiffTags tiff = tags_of(stream->codec_id, av::bytes_of(*file));
   if (tiff.holds_jpeg) {
     throw Error("TIFF with JPEG compression is not supported");  // FFmpeg would give a black picture.
   }
@@ -87,10 +103,12 @@ Picture decode_still(const std::filesystem::path& path, const PictureStore& stor
       first = std::move(decoded);
     }
   };
+  const av::SizeComplaint size_complaint;
   SoftwareDecoder decoder(*stream, store, /*threads=*/1);
   decoder.send(*file, keep_first);
   decoder.drain(keep_first);
   if (!first || !first->picture) {
+    size_complaint.check();
     throw Error("the picture is damaged, cut short, or in a form that FFmpeg cannot decode");
   }
   Picture& picture = *first->picture;

@@ -8,7 +8,7 @@
 
 namespace skysift {
 
-/// What FFmpeg's TIFF decoder reads and does not tell.
+/// What FFmpeg's decoders do not tell. EXIF data has the form of a TIFF file too.
 struct TiffTags {
   bool holds_jpeg = false;
   std::optional<Orientation> orientation;

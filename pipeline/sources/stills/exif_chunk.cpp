@@ -1,0 +1,58 @@
+#include "pipeline/sources/stills/exif_chunk.h"
+
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
+
+#include <algorithm>
+#include <string_view>
+
+namespace skysift {
+namespace {
+
+using namespace std::string_view_literals;
+using Bytes = std::span<const std::uint8_t>;
+
+constexpr std::size_t kFieldBytes = 4;
+constexpr std::size_t kHeadBytes = 2 * kFieldBytes;  // A chunk's type and its length.
+
+Bytes after(Bytes bytes, std::size_t count) {
+  return bytes.subspan(std::min(count, bytes.size()));
+}
+
+bool starts_with(Bytes bytes, std::string_view text) {
+  return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()).starts_with(text);
+}
+
+Bytes exif_in_chunk(Bytes chunk, std::size_t length) {
+  constexpr std::string_view kJpegPrefix = "Exif\0\0"sv;  // Some programs copy it along.
+  const Bytes data = chunk.subspan(kHeadBytes, std::min(length, chunk.size() - kHeadBytes));
+  return starts_with(data, kJpegPrefix) ? after(data, kJpegPrefix.size()) : data;
+}
+
+}  // namespace
+
+Bytes exif_in_png(Bytes file) {
+  constexpr std::size_t kSignatureBytes = 8;
+  for (Bytes chunk = after(file, kSignatureBytes); chunk.size() >= kHeadBytes;) {
+    const std::size_t length = AV_RB32(chunk.data());
+    if (starts_with(after(chunk, kFieldBytes), "eXIf")) {
+      return exif_in_chunk(chunk, length);
+    }
+    chunk = after(chunk, kHeadBytes + length + kFieldBytes);  // A checksum follows the data.
+  }
+  return {};
+}
+
+Bytes exif_in_webp(Bytes file) {
+  for (Bytes chunk = after(file, kHeadBytes + kFieldBytes); chunk.size() >= kHeadBytes;) {
+    const std::size_t length = AV_RL32(chunk.data() + kFieldBytes);
+    if (starts_with(chunk, "EXIF")) {
+      return exif_in_chunk(chunk, length);
+    }
+    chunk = after(chunk, kHeadBytes + length + length % 2);  // Chunks start at even offsets.
+  }
+  return {};
+}
+
+}  // namespace skysift
