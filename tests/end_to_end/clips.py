@@ -103,18 +103,23 @@ WHOLE = {
 }
 
 
-def provide_clips(store):
-    """Returns a folder with whole/ and damaged/, made now unless `store` has it from this very recipe."""
-    recipe = Path(__file__).read_bytes() + Path(media.__file__).read_bytes()
+def provide(store, make, *recipes):
+    """Returns the folder that `make` fills, made now unless `store` has it from these very files."""
+    recipe = b"".join(Path(file).read_bytes() for file in (__file__, media.__file__, *recipes))
     folder = store.resolve() / hashlib.sha256(recipe).hexdigest()[:12]
     if not folder.is_dir():
         store.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=store) as scratch:
             draft = Path(scratch) / "draft"
-            _make_whole(draft / "whole")
-            _make_damaged(draft / "damaged", draft / "whole")
+            draft.mkdir()
+            make(draft)
             draft.rename(folder)
     return folder
+
+
+def make_whole_and_damaged(folder):
+    _make_whole(folder / "whole")
+    _make_damaged(folder / "damaged", folder / "whole")
 
 
 def _make_whole(folder):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from clips import provide_clips
+import odd_clips
+from clips import make_whole_and_damaged, provide
 from media import ROOT, make_clip
 from running import Program
 
@@ -25,12 +26,21 @@ def clip(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def clips(tmp_path_factory):
-    """The folder of the files that clips.py lists.
+def store(tmp_path_factory):
+    """Where made media are kept. SKYSIFT_TEST_MEDIA can name a folder, for use on a host without encoders."""
+    return Path(os.environ.get("SKYSIFT_TEST_MEDIA") or tmp_path_factory.mktemp("clips"))
 
-    If SKYSIFT_TEST_MEDIA names a folder, they are kept below it, for use on a host without encoders.
-    """
-    return provide_clips(Path(os.environ.get("SKYSIFT_TEST_MEDIA") or tmp_path_factory.mktemp("clips")))
+
+@pytest.fixture(scope="session")
+def clips(store):
+    """The folder of the files that clips.py lists."""
+    return provide(store, make_whole_and_damaged)
+
+
+@pytest.fixture(scope="session")
+def odd(store):
+    """The folder of the files that odd_clips.py makes."""
+    return provide(store, odd_clips.make_all, odd_clips.__file__)
 
 
 @pytest.fixture(scope="session")

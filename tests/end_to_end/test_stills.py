@@ -6,7 +6,16 @@ import pytest
 
 from media import largest_difference, texture
 from running import GRAY_AND_COLOR
-from stills import decode, encode, palette_png, with_orientation, write_files
+from stills import (
+    decode,
+    encode,
+    gray_tiff,
+    palette_png,
+    turned_png,
+    turned_webp,
+    with_orientation,
+    write_files,
+)
 
 PICTURE = texture(75, 49)
 GRAY_PICTURE = cv2.cvtColor(PICTURE, cv2.COLOR_RGB2GRAY)
@@ -30,12 +39,25 @@ COMMON_FORMS = {
     "rgb.ppm": (encode(".ppm", PICTURE), PICTURE, 0),
     "gray.pgm": (encode(".pgm", GRAY_PICTURE), GRAY_AS_RGB, 0),
     "baseline.JPG": (JPEG, decode(JPEG), JPEG_TOLERANCE),
+    "padded.jpg": (JPEG + bytes(999), decode(JPEG), JPEG_TOLERANCE),
     "progressive.jpeg": (
         encode(".jpg", PICTURE, cv2.IMWRITE_JPEG_PROGRESSIVE, 1),
         decode(JPEG),
         JPEG_TOLERANCE,
     ),
     "gray.jpg": (encode(".jpg", GRAY_PICTURE), decode(encode(".jpg", GRAY_PICTURE)), 1),
+}
+
+# What each EXIF orientation asks of a viewer.
+TURNS = {
+    1: lambda picture: picture,
+    2: np.fliplr,
+    3: lambda picture: np.rot90(picture, 2),
+    4: np.flipud,
+    5: lambda picture: picture.swapaxes(0, 1),
+    6: lambda picture: np.rot90(picture, -1),
+    7: lambda picture: np.rot90(picture, 2).swapaxes(0, 1),
+    8: np.rot90,
 }
 
 
@@ -46,12 +68,18 @@ def survey(program, backend, tmp_path_factory):
         **{f"forms/{name}": data for name, (data, _, _) in COMMON_FORMS.items()},
         **{f"day1/order/{name}": encode(".png", PICTURE + n) for n, name in enumerate(IN_NATURAL_ORDER)},
         **{f"turned/{n}.jpg": with_orientation(JPEG, n) for n in range(1, 9)},
+        **{f"turned/{n}.png": turned_png(PICTURE, n) for n in TURNS},
+        **{f"turned/{n}.webp": turned_webp(PICTURE, n) for n in TURNS},
+        **{f"turned/{n}_prefixed.webp": turned_webp(PICTURE, n, b"Exif\0\0") for n in TURNS},
+        **{f"turned/{n}.tif": gray_tiff((75, 49), GRAY_PICTURE.tobytes(), n) for n in TURNS},
         **{f"sizes/{n}.png": encode(".png", texture(*size, seed=n)) for n, size in enumerate(SIZES)},
         "cut/1.jpg": JPEG,
         "cut/2.jpg": JPEG[: len(JPEG) * 2 // 3],
         "cut/3.jpg": JPEG,
         "cut/4.jpg": b"",
         "cut/5.jpg": b"Not a picture",
+        "cut/6.jpg": JPEG[: len(JPEG) * 2 // 3].ljust(len(JPEG), b"\0"),
+        "cut/7.tif": gray_tiff((75, 49), encode(".jpg", GRAY_PICTURE), compression=7),
         "top.jpg": JPEG,
         "._top.jpg": b"Left by macOS",
         "notes.txt": b"Not an input",
@@ -108,6 +136,16 @@ def test_exif_orientation_is_followed(survey, orientation):
     assert_shows(survey.recording("turned"), f"{orientation}.jpg", expected, JPEG_TOLERANCE)
 
 
+@pytest.mark.parametrize("orientation", TURNS)
+def test_orientation_is_followed_in_other_formats(survey, orientation):
+    turn = TURNS[orientation]
+    assert np.array_equal(turn(decode(JPEG)), decode(with_orientation(JPEG, orientation)))
+    recording = survey.recording("turned")
+    for ending in (".png", ".webp", "_prefixed.webp"):
+        assert_shows(recording, f"{orientation}{ending}", turn(PICTURE))
+    assert_shows(recording, f"{orientation}.tif", turn(GRAY_AS_RGB))
+
+
 def test_one_folder_may_mix_sizes(survey):
     recording = survey.recording("sizes")
     assert [(message.width, message.height) for message in recording.messages["gray"]] == SIZES
@@ -117,7 +155,14 @@ def test_one_folder_may_mix_sizes(survey):
 
 def test_bad_stills_are_named_and_the_others_are_given(survey):
     assert survey.status == 1
-    for name, cause in [("2.jpg", "cut short"), ("4.jpg", "empty"), ("5.jpg", "not a JPEG")]:
+    causes = {
+        "2.jpg": "cut short",
+        "4.jpg": "empty",
+        "5.jpg": "not a JPEG",
+        "6.jpg": "cut short",
+        "7.tif": "TIFF with JPEG compression",
+    }
+    for name, cause in causes.items():
         (logged,) = survey.errors_about(f"cut/{name}")
         assert cause in logged
     recording = survey.recording("cut")

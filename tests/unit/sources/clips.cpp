@@ -39,6 +39,8 @@ const std::map<std::string, std::string>& encoded() {
       {"hevc.mp4", pattern() + " " + hevc("open-gop=0")},
       {"hevc_open_gop.mp4", pattern() + " " + hevc("open-gop=1")},
       {"hevc_leading_pictures.mp4", pattern() + " " + hevc("open-gop=0:radl=2")},
+      {"hevc_first_half.ts", pattern(kFrames / 2) + " " + hevc("open-gop=0")},
+      {"hevc_second_half.ts", pattern(kFrames / 2) + " -vf negate " + hevc("open-gop=0:ctu=16:signhide=1")},
   };
   return kOptions;
 }
@@ -96,6 +98,14 @@ fs::path named(const std::string& name) {
   }
   if (encoded().contains(name)) {
     ffmpeg(encoded().at(name), path);
+    return path;
+  }
+  if (name == "hevc_joined.mp4") {  // Its header has the parameter sets of the first half only.
+    const fs::path list = kFolder / "halves.txt";
+    samples::write_file(list,
+                        fmt::format("file {}\nfile {}\n", named("hevc_first_half.ts").filename().string(),
+                                    named("hevc_second_half.ts").filename().string()));
+    ffmpeg(fmt::format("-f concat -i '{}' -c copy", list.string()), path);
     return path;
   }
   const Copy& copy = copied().at(name);

@@ -134,7 +134,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Coding{"hevc_leading_pictures.mp4", kFrames, kGops},
                     Coding{"hevc_edit_list.mp4", kFrames - kHiddenFrames, kGops},
                     Coding{"hevc_from_second_gop.mp4", kFrames - kGop - kHiddenFrames, kGops - 1},
-                    Coding{"headers_once.hevc", kFrames, kGops}),
+                    Coding{"hevc_joined.mp4", kFrames, kGops}, Coding{"headers_once.hevc", kFrames, kGops}),
     [](const testing::TestParamInfo<Coding>& coding) {
       std::string name = coding.param.clip;
       std::ranges::replace(name, '.', '_');
