@@ -4,7 +4,7 @@
 
 namespace skysift {
 
-// docs/graphs.md lists these limits.
+// docs/running.md lists these limits.
 inline constexpr std::size_t kMaxGraphBytes = std::size_t{256} * 1024;
 inline constexpr std::size_t kMaxNesting = 16;
 inline constexpr std::size_t kMaxSources = 4096;
