@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cstdint>
 
 #include "pipeline/graph/node_checks.h"
 #include "pipeline/graph/wording.h"
@@ -34,7 +35,36 @@ std::string percent_decoded(std::string_view text) {
   return result;
 }
 
-/// A password may hold any character, so the login reaches to the last @.
+/// Where in `rest`, a URL without its scheme, the login ends. A password may hold any character, so that is
+/// at the last @, except for those that a ${NAME} has put behind a host that is written out.
+std::size_t end_of_login(std::string_view rest, std::string_view unexpanded) {
+  constexpr std::size_t kNone = std::string_view::npos;
+  const std::size_t written_at = unexpanded.rfind('@');
+  const std::size_t scheme_end = unexpanded.find("://");
+  if (scheme_end == kNone) {
+    return rest.rfind('@');
+  }
+  const std::string_view tail = unexpanded.substr(written_at == kNone ? scheme_end + 3 : written_at + 1);
+  const std::size_t host_end = tail.find_first_of("/?$");
+  if (host_end == kNone || tail[host_end] == '$') {
+    return rest.rfind('@');
+  }
+  return written_at == kNone ? kNone : rest.rfind(unexpanded.substr(written_at, host_end + 2));
+}
+
+bool is_port(std::string_view text) {
+  std::uint16_t port = 0;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, port).ptr == end && port > 0;
+}
+
+/// Whether what seems a login may as well be HOST[:PORT]/PATH, with an @ in the path.
+bool may_be_host_and_path(std::string_view login) {
+  const std::string_view start = login.substr(0, login.find_first_of("/?"));
+  const std::size_t colon = start.find(':', start.starts_with('[') ? start.find(']') : 0);
+  return start.size() < login.size() && (colon == std::string_view::npos || is_port(start.substr(colon + 1)));
+}
+
 CameraAddress parse_url(const Text& url, const std::string& owner) {
   const auto same_letter = [](char a, char b) { return std::tolower(static_cast<unsigned char>(a)) == b; };
   std::string_view rest = url.value;
@@ -44,12 +74,18 @@ CameraAddress parse_url(const Text& url, const std::string& owner) {
   rest.remove_prefix(kScheme.size());
 
   CameraAddress camera;
-  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) {
+  if (const std::size_t at = end_of_login(rest, url.unexpanded); at != std::string_view::npos) {
     const std::string_view login = rest.substr(0, at);
     rest.remove_prefix(at + 1);
     // What ${NAME} put into a login is the password itself. What was typed into one may be percent-encoded.
     const std::size_t written_at = url.unexpanded.rfind('@');
     const bool is_literal = written_at != std::string::npos && url.unexpanded.find("${") < written_at;
+    if (!is_literal && may_be_host_and_path(login)) {
+      refuse(
+          url.origin, owner,
+          "the URL's login cannot be told from its path; write an @ in the path as %40, and a / or ? in the "
+          "login as %2F or %3F");
+    }
     const auto decoded = [&](std::string_view text) {
       return is_literal ? std::string(text) : percent_decoded(text);
     };
@@ -61,9 +97,8 @@ CameraAddress parse_url(const Text& url, const std::string& owner) {
   camera.resource = rest.substr(camera.host.size());
 
   const std::size_t colon = camera.host.find(':', camera.host.starts_with('[') ? camera.host.find(']') : 0);
-  const bool port_is_number = colon == std::string::npos ||
-                              camera.host.find_first_not_of("0123456789", colon + 1) == std::string::npos;
-  if (camera.host.empty() || !is_made_of(camera.host, ".-_:[]") || !port_is_number) {
+  const bool port_is_number = colon == std::string::npos || is_port(camera.host.substr(colon + 1));
+  if (camera.host.empty() || colon == 0 || !is_made_of(camera.host, ".-_:[]") || !port_is_number) {
     refuse(url.origin, owner, "the URL is not of the form rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH");
   }
   if (std::ranges::any_of(camera.resource,
