@@ -11,7 +11,11 @@ BUILD_PACKAGES=(
   libspdlog-dev libfmt-dev libyaml-cpp-dev libcli11-dev nlohmann-json3-dev
   libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libhwy-dev libtbb-dev
 )
-TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev python3-venv)
+TEST_PACKAGES=(
+  libgtest-dev libgmock-dev libbenchmark-dev python3-venv
+  python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good
+)
+MEDIAMTX_VERSION=1.17.1
 
 MEBIBYTES_PER_BUILD_JOB=1500
 
@@ -60,6 +64,21 @@ install_build_packages() {
 
 install_test_packages() {
   install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+}
+
+# A second RTSP server for the tests, which skip it if it is missing.
+install_mediamtx() {
+  local prefix=$ROOT/build/mediamtx
+  if [[ -x $prefix/bin/mediamtx ]]; then
+    return
+  fi
+  if ! command -v micromamba >/dev/null; then
+    say "There is no micromamba to get MediaMTX with, so the tests against it will be skipped"
+    return
+  fi
+  say "Installing MediaMTX"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+    "mediamtx=$MEDIAMTX_VERSION" >&2 || say "MediaMTX could not be installed, so the tests against it will be skipped"
 }
 
 # The lesser of the host's free memory and the container's limit.

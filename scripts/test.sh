@@ -19,6 +19,7 @@ folder=$(build_folder "$preset")
 
 install_test_packages
 install_python_packages test
+install_mediamtx
 build "$preset" all -DSKYSIFT_TESTS=ON "$@"
 
 cd "$ROOT"

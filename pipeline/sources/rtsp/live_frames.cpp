@@ -43,7 +43,7 @@ void LiveFrames::add(const Backlog::Entry& entry) {
   if (entry.dropped_before > 0) {
     decoder.interrupt();
     decoder.hurry();
-    is_catching_up_ = true;
+    until_caught_up_ = 2;  // The key frame, and the first that is shown after it.
     for (std::size_t i = 0; i < entry.dropped_before; ++i) {
       receiver_.dropped();
     }
@@ -59,8 +59,8 @@ void LiveFrames::add(const Backlog::Entry& entry) {
   arrivals_.emplace_front(ticks, entry.unit.arrival);
   arrivals_.resize(std::min(arrivals_.size(), kMaxArrivals));
   if (decoder.send(entry.unit.bytes, ticks)) {
-    is_catching_up_ = false;
-  } else if (is_catching_up_) {
+    until_caught_up_ = std::max(until_caught_up_ - 1, 0);
+  } else if (until_caught_up_ > 0) {
     receiver_.dropped();
   }
 }
@@ -74,7 +74,7 @@ bool LiveFrames::end_connection() {
     spdlog::debug("{}: {}", name_, error.what());
   }
   decoder_.reset();
-  is_catching_up_ = false;
+  until_caught_up_ = 0;
   return std::exchange(has_frames_, false);
 }
 

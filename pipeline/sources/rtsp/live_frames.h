@@ -44,7 +44,8 @@ class LiveFrames final : private FrameReceiver {
   Clock::time_point last_progress_;
   std::int64_t last_index_ = 0;
   bool has_frames_ = false;
-  bool is_catching_up_ = false;  ///< Pictures are left out because earlier ones were dropped, not lost.
+  /// Until so many more pictures are decoded, those that are left out count as dropped.
+  int until_caught_up_ = 0;
 };
 
 }  // namespace skysift::rtsp
