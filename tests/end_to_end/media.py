@@ -44,11 +44,15 @@ def make_clip(path, encoding=H264, frames=30, size=(320, 240)):
     return path
 
 
-def packet_middles(path):
-    """The offset in the file of the middle of each video packet, in decoding order."""
+def packet_spans(path):
+    """The offset in the file and the size of each video packet, in decoding order."""
     query = ["-select_streams", "v", "-show_entries", "packet=pos,size", "-of", "json"]
     listing = subprocess.run(["ffprobe", "-v", "error", *query, path], stdout=subprocess.PIPE, check=True)
-    return [int(packet["pos"]) + int(packet["size"]) // 2 for packet in json.loads(listing.stdout)["packets"]]
+    return [(int(packet["pos"]), int(packet["size"])) for packet in json.loads(listing.stdout)["packets"]]
+
+
+def packet_middles(path):
+    return [offset + size // 2 for offset, size in packet_spans(path)]
 
 
 def largest_difference(picture, expected):

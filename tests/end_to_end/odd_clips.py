@@ -3,7 +3,7 @@
 import numpy as np
 
 from clips import AVC_B, AVC_P, GOP, HEVC, INDEX_FIRST, SIZE, SMALLER
-from media import ffmpeg, make_clips, packet_middles
+from media import ffmpeg, make_clips, packet_middles, packet_spans
 
 FRAMES = 80
 TS_PACKET = 188
@@ -49,10 +49,15 @@ def _scramble(originals, folder):
     random = np.random.default_rng(1)
     for name in SCRAMBLED:
         data = bytearray((originals / name).read_bytes())
-        for middle in packet_middles(originals / name)[GOP : GOP + 7]:
-            # In a transport stream, the middle of a packet's 188 bytes holds no header.
-            start = middle // TS_PACKET * TS_PACKET + 100 if name.endswith(".ts") else middle - 8
-            data[start : start + 16] = random.integers(4, 256, 16, np.uint8).tobytes()
+        for offset, size in packet_spans(originals / name)[GOP : GOP + 7]:
+            middle = offset + size // 2
+            if name.startswith("hevc"):
+                # Random bytes often pass for HEVC. This slice header names parameters that cannot exist.
+                data[offset + 6 : offset + 8] = b"\x81\xff"
+            else:
+                # In a transport stream, the middle of a packet's 188 bytes holds no header.
+                start = middle // TS_PACKET * TS_PACKET + 100 if name.endswith(".ts") else middle - 8
+                data[start : start + 16] = random.integers(4, 256, 16, np.uint8).tobytes()
         (folder / name).write_bytes(data)
 
 

@@ -81,7 +81,7 @@ def test_each_source_of_a_graph_has_its_own_part(program, clips, whole, backend)
 
 def test_a_late_start_does_not_decode_what_is_before_it(program, odd, backend):
     """Decoding the second GOP of the scrambled files would show that it is damaged."""
-    whole = program.run(GRAY, odd / "originals", odd / "scrambled", backend=backend)
+    whole = program.run(GRAY, odd / "originals", odd / "scrambled")
     late = program.run(GRAY, odd / "scrambled", "--start", "1.5", backend=backend)
     for name in sorted({*SCRAMBLED} - {"h264_open_gop.mp4"}):  # That one is always decoded from its start.
         assert whole.recording(f"scrambled/{name}").status == "damaged", name
