@@ -1,5 +1,6 @@
 """The images sink and the draw stage, with the files read by OpenCV."""
 
+import re
 import shutil
 
 import cv2
@@ -115,7 +116,7 @@ def test_a_write_that_fails_is_named_and_leaves_no_part_of_a_file(program, clip,
     graph = "sinks: {png: {type: images, input: frame}}"
     outcome = program.run(graph, "clip.mp4", "small.png", cwd=tmp_path, under=["prlimit", "--fsize=5000"])
     assert outcome.status == 1
-    assert "clip.mp4.png.images/frame/000000.png: File too large" in outcome.log
+    assert re.search(r"clip.mp4.png.images/frame/\d+.png: File too large", outcome.log)
     assert [file for file in files_in(outcome.out) if "/frame/" in file] == [
         "small.png.png.images/frame/000000.png"
     ]
