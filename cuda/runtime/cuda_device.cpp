@@ -48,6 +48,12 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] bool is_host() const override { return false; }
 
+  [[nodiscard]] std::optional<std::size_t> memory_in_use() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    return cudaMemGetInfo(&free, &total) == cudaSuccess ? std::optional(total - free) : std::nullopt;
+  }
+
   [[nodiscard]] DeviceLimits limits() const override {
     return {.batch_frames = 8,
             .batches_in_flight = 3,

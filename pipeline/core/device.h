@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace skysift {
@@ -51,6 +52,8 @@ class Device {
   [[nodiscard]] virtual DeviceLimits limits() const = 0;
   /// Whether the host can use the memory from `allocate` directly.
   [[nodiscard]] virtual bool is_host() const = 0;
+  /// Bytes of a GPU's own memory that any process uses.
+  [[nodiscard]] virtual std::optional<std::size_t> memory_in_use() const { return std::nullopt; }
 
   /// Both throw Error when memory runs out. Staging memory is the host's, and fast to copy to the device.
   virtual Buffer allocate(std::size_t bytes) = 0;

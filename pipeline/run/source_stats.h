@@ -41,6 +41,11 @@ class SourceStats {
   /// Set it to have a snapshot taken of the next frame. The engine clears it.
   std::atomic<bool> snapshot_wanted = false;
 
+  [[nodiscard]] bool has_ended() const {
+    const State now = state;
+    return now != State::kConnecting && now != State::kRunning;
+  }
+
   /// The last thing that went wrong; empty if nothing has.
   [[nodiscard]] std::string problem() const {
     const std::lock_guard lock(mutex_);
