@@ -1,10 +1,26 @@
 find_package(CLI11 REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib>=0.11)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+
+# Each file of the preview page becomes one {"ROUTE", "TYPE", "TEXT"} entry of the table in http/routes.cpp.
+function(add_page_file name route type)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS http/page/${name})
+  file(READ http/page/${name} text)
+  set(page_files "${page_files}{\"${route}\", \"${type}; charset=utf-8\", R\"page(${text})page\"},\n" PARENT_SCOPE)
+endfunction()
+add_page_file(index.html / text/html)
+add_page_file(page.css /page.css text/css)
+add_page_file(page.js /page.js text/javascript)
+add_page_file(icon.svg /icon.svg image/svg+xml)
+file(CONFIGURE OUTPUT generated/page_files.inc CONTENT "@page_files@" @ONLY)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(skysift_app STATIC ${sources})
 target_compile_definitions(skysift_app PUBLIC SKYSIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(skysift_app PUBLIC skysift_config skysift_stages $<TARGET_NAME_IF_EXISTS:skysift_cuda>)
+target_link_libraries(skysift_app PRIVATE PkgConfig::httplib PkgConfig::prometheus)
+target_include_directories(skysift_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(skysift main.cpp)
 target_link_libraries(skysift PRIVATE skysift_app CLI11::CLI11)

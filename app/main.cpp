@@ -19,6 +19,7 @@ namespace {
 constexpr int kInputFailure = 1;
 constexpr int kUsageFailure = 2;
 constexpr int kMaxDecoderSessions = 64;
+constexpr int kMaxStuckSeconds = 86400;
 
 /// Parses the command line, and runs the command that it names.
 class CommandLine {
@@ -28,6 +29,11 @@ class CommandLine {
     app_.set_version_flag("--version", SKYSIFT_VERSION);
     app_.add_flag_callback(
         "-v,--verbose", [] { spdlog::set_level(spdlog::level::debug); }, "Also log what FFmpeg reports");
+    app_.add_option_function<std::string>(
+            "--log-format", [](const std::string& format) { set_json_log(format == "json"); },
+            "json writes one object a line, and no progress bar")
+        ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case))
+        ->trigger_on_parse();
     app_.fallthrough();
     add_run();
     add_listings();
@@ -38,16 +44,26 @@ class CommandLine {
     try {
       reject_unknown_command(argc > 1 ? argv[1] : "--help");
       app_.parse(argc, argv);
-    } catch (const CLI::RequiredError& error) {
-      fmt::print(stderr, "{}\n\n{}", error.what(), app_.help());
-      return kUsageFailure;
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? 0 : kUsageFailure;
+      report(error);
+      return kUsageFailure;
     }
     return status_;
   }
 
  private:
+  void report(const CLI::ParseError& error) const {
+    if (is_json_log()) {
+      spdlog::error("{}", error.what());
+    } else if (dynamic_cast<const CLI::RequiredError*>(&error) != nullptr) {
+      fmt::print(stderr, "{}\n\n{}", error.what(), app_.help());
+    } else {
+      app_.exit(error);
+    }
+  }
+
   void add_graph_options(CLI::App& command) {
     const std::string shipped = fmt::format("{}", fmt::join(shipped_graph_names(), ", "));
     command.add_option("GRAPH", run_.graph, "A YAML file, or a shipped graph: " + shipped)->required();
@@ -81,7 +97,25 @@ class CommandLine {
     run.add_option("--decoder-sessions", run_.decoder_sessions,
                    "The most NVDEC sessions at once; by default two for each engine. 0 decodes in software")
         ->check(CLI::Range(0, kMaxDecoderSessions));
+    add_http_options(run);
     run.callback([this] { status_ = run_graph(run_, stop_on_signal()); });
+  }
+
+  void add_http_options(CLI::App& run) {
+    CLI::Option* http =
+        run.add_option("--http", run_.http.address,
+                       "Serve health, metrics, sources and a preview; a bare PORT is on loopback");
+    http->type_name("HOST:PORT");
+    run.add_option("--http-token-file", run_.http.token_file,
+                   "Holds the token for changing sources; by default it is SKYSIFT_HTTP_TOKEN")
+        ->type_name("FILE")
+        ->needs(http);
+    run.add_option("--stuck-after", run_.http.stuck_after,
+                   "/healthz fails when a batch or a write takes longer")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(1, kMaxStuckSeconds))
+        ->capture_default_str()
+        ->needs(http);
   }
 
   void add_listings() {

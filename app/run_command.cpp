@@ -8,6 +8,7 @@
 #include <chrono>
 
 #include "app/backend.h"
+#include "app/http/interface.h"
 #include "app/progress_display.h"
 #include "config/load_graph.h"
 #include "pipeline/service/service.h"
@@ -69,11 +70,15 @@ int run_graph(const RunArguments& arguments, const std::stop_source& stop) {
   for (const std::string& stage : graph.unused) {
     spdlog::warn("stage \"{}\" is left out, since no sink needs it", stage);
   }
-  if (graph.sources.empty()) {
+  if (graph.sources.empty() && !arguments.http.address) {
     throw UsageError(fmt::format("nothing to read: give a video, a still, a directory or a URL after \"{}\"",
                                  arguments.graph));
   }
-  const bool endless = std::ranges::any_of(graph.sources, &SourceSpec::is_endless);
+  const bool endless = graph.sources.empty() || std::ranges::any_of(graph.sources, &SourceSpec::is_endless);
+  std::optional<http::Interface> http;
+  if (arguments.http.address) {
+    http.emplace(arguments.http);
+  }
 
   const Backend backend = open_backend(arguments.backend);
   kernels = backend.kernels;
@@ -87,11 +92,15 @@ int run_graph(const RunArguments& arguments, const std::stop_source& stop) {
                                 .stop = stop};
 
   Monitor monitor;
+  if (http) {
+    http->observe(graph, *backend.device, monitor);
+  }
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::string> destinations;
   bool interrupted = false;
   {
     Service service(settings, arguments.force, monitor);
+    const std::unique_ptr<http::Server> server = http ? http->serve(service, monitor, endless) : nullptr;
     const ProgressDisplay display(monitor, endless);
     service.add(with_login_from_environment(graph.sources, arguments.inputs));
     destinations = service.run(endless);

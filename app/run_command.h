@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "app/http/arguments.h"
 #include "app/input_arguments.h"
 
 namespace skysift {
@@ -18,6 +19,7 @@ struct RunArguments {
   std::optional<std::string> publish;
   std::string backend = "auto";
   std::optional<int> decoder_sessions;  ///< In hardware. 0 decodes in software.
+  http::Arguments http;
 };
 
 /// `skysift run`. Returns the exit status.
