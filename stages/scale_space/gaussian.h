@@ -8,7 +8,8 @@ namespace skysift {
 /// e^x. The standard library's functions cannot run at compile time.
 constexpr double exponential(double x) {
   int halvings = 0;
-  for (; x < -0.5 || x > 0.5; x /= 2) {
+  while (x < -0.5 || x > 0.5) {
+    x /= 2;
     ++halvings;
   }
   double result = 1;
