@@ -54,8 +54,8 @@ std::size_t end_of_login(std::string_view rest, std::string_view unexpanded) {
 
 bool is_port(std::string_view text) {
   std::uint16_t port = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, port).ptr == end && port > 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), port).ptr;
+  return end == text.data() + text.size() && port > 0;
 }
 
 /// Whether what seems a login may as well be HOST[:PORT]/PATH, with an @ in the path.

@@ -118,6 +118,22 @@ TEST(Depacketizer, LeavesOutAPicturePastTheLimit) {
   EXPECT_THAT(rig.pictures, IsEmpty());
 }
 
+/// The payloads of a random picture, and its slices.
+std::pair<std::vector<Data>, std::vector<Data>> fragmented_picture(std::mt19937& random) {
+  std::vector<Data> payloads;
+  std::vector<Data> slices(1 + random() % 3, {0x41});
+  for (Data& slice : slices) {
+    const std::size_t first = payloads.size();
+    for (unsigned fragments = 2 + random() % 3; fragments > 0; --fragments) {
+      slice.push_back((first == 0 ? 0x80 : 0) | (1 + random() % 127));
+      payloads.push_back({0x5C, 1, slice.back()});
+    }
+    payloads[first][1] |= 0x80;
+    payloads.back()[1] |= 0x40;
+  }
+  return {payloads, slices};
+}
+
 TEST(DepacketizerFuzz, GivesExactlyThePicturesThatLostNothing) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
@@ -128,23 +144,15 @@ TEST(DepacketizerFuzz, GivesExactlyThePicturesThatLostNothing) {
     bool follows_gap = false;
     bool last_was_whole = true;
     for (std::uint32_t timestamp = 1; timestamp < 100; ++timestamp) {
-      std::vector<Data> slices(1 + random() % 3);
+      const auto [payloads, slices] = fragmented_picture(random);
       bool is_whole = true;
-      for (Data& slice : slices) {
-        slice = {0x41};
-        const unsigned fragments = 2 + random() % 3;
-        for (unsigned i = 0; i < fragments; ++i) {
-          const bool is_last = i + 1 == fragments;
-          slice.push_back((&slice == slices.data() ? 0x80 : 0) | (1 + random() % 127));
-          const auto flags = static_cast<std::uint8_t>((i == 0 ? 0x80 : 0) | (is_last ? 0x40 : 0) | 1);
-          const bool is_lost = random() % 20 == 0;
-          if (!is_lost) {
-            rig.push(timestamp, {0x5C, flags, slice.back()}, is_last && &slice == &slices.back(),
-                     follows_gap);
-          }
-          follows_gap = is_lost;
-          is_whole = is_whole && !is_lost;
+      for (const Data& payload : payloads) {
+        const bool is_lost = random() % 20 == 0;
+        if (!is_lost) {
+          rig.push(timestamp, payload, /*marker=*/&payload == &payloads.back(), follows_gap);
         }
+        follows_gap = is_lost;
+        is_whole = is_whole && !is_lost;
       }
       if (is_whole) {
         whole.push_back(annex_b(slices));
