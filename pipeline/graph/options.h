@@ -56,6 +56,8 @@ class Options {
   [[nodiscard]] std::string to_string() const;
 
   using Value = std::variant<int, double, bool, std::string>;
+  /// Those from the environment may be secrets.
+  [[nodiscard]] const std::map<std::string, Value>& values() const { return values_; }
 
  private:
   std::map<std::string, Value> values_;

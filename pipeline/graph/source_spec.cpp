@@ -139,6 +139,9 @@ const std::vector<OptionSpec>& source_options() {
   static const std::vector<OptionSpec> kOptions{
       {"path", AnyText{}, "", "A video, a still or a directory"},
       {"watch", Flag{}, "false", "Keep running, and take the directory's files as they arrive"},
+      {"settle", NumberRange{0.05, 86400}, "2", "Seconds for which a watched file must be at rest"},
+      {"patience", NumberRange{0, kMaxSeconds}, "1800",
+       "Seconds to wait for the rest of a watched file that seems cut short"},
       {"url", AnyText{}, "", "A camera: rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH"},
       {"transport", Choice{{"tcp", "udp"}}, "tcp", "How a camera sends its video"},
       {"timeout", NumberRange{0.5, 3600}, "10", "Seconds without video after which a camera is called again"},
@@ -161,6 +164,8 @@ SourceSpec resolve_source(const NodeSpec& node) {
   }
   if (options.has("path")) {
     source.path = options.text("path");
+    source.settle = options.number("settle");
+    source.patience = options.number("patience");
     if (source.path.find("://") != std::string::npos) {
       refuse(find_setting(node, "path")->origin, owner, "path is a URL; a camera takes the key url");
     }

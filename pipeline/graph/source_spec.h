@@ -35,6 +35,8 @@ struct SourceSpec {
   bool watch = false;
   std::optional<CameraAddress> camera;
   Selection selection;
+  double settle = 0;    ///< Seconds for which a watched file must be at rest.
+  double patience = 0;  ///< The same, if it seems cut short.
 
   [[nodiscard]] bool is_endless() const { return watch || camera; }
   /// The path, or what may be shown of the URL.

@@ -1,16 +1,65 @@
 #include "pipeline/intake/intake.h"
 
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "pipeline/intake/find_inputs.h"
+#include "pipeline/intake/recipe.h"
+#include "pipeline/intake/watcher.h"
+
 namespace skysift {
 
+namespace fs = std::filesystem;
+
 Intake::Intake(IntakeSettings settings, Runner& runner, Monitor& monitor)
-    : settings_(std::move(settings)), runner_(runner), monitor_(monitor) {}
+    : settings_(std::move(settings)),
+      ledger_({settings_.force, std::bind_front(&Runner::holds_results, &runner)}),
+      scheduler_(settings_, ledger_, runner, monitor) {}
+
+void Intake::prepare(std::span<const SourceSpec> sources) {
+  const std::lock_guard lock(mutex_);
+  for (const SourceSpec& source : sources) {
+    if (source.camera) {
+      ledger_.reserve(source.name);
+    } else if (!ledger_is_open_) {
+      open_ledger();
+      ledger_is_open_ = true;
+    }
+  }
+}
+
+void Intake::open_ledger() {
+  const Graph& graph = settings_.graph;
+  const fs::path folder = settings_.out_dir / ".skysift";
+  if (stores(graph)) {
+    ledger_.open(folder / "stored.db");
+    return;
+  }
+
+  const bool is_service =
+      graph.sources.empty() || std::ranges::any_of(graph.sources, &SourceSpec::is_endless);
+  try {
+    // Services that publish different things, or at different addresses, have nothing to share.
+    ledger_.open(is_service ? folder / fmt::format("published-{}.db", recipe_of(graph)) : "");
+  } catch (const Error& error) {
+    spdlog::warn("a restart will send every file again: {}", error.what());
+    ledger_.open("");
+  }
+}
 
 void Intake::take_once(std::span<const SourceSpec> sources, const std::stop_token& cancel) {
-  runner_.add_files(find_inputs(sources, settings_.out_dir), cancel);
+  const auto ticket = std::make_shared<Ticket>();
+  ticket->cancel = cancel;
+  for (std::deque<Candidate> found = find_inputs(sources, settings_.out_dir); !found.empty();
+       found.pop_front()) {
+    scheduler_.offer(std::move(found.front()), ticket);
+  }
 }
 
 void Intake::watch(const SourceSpec& source, const std::stop_token& cancel) {
-  take_once({&source, 1}, cancel);
+  watch_path(source, settings_.out_dir, scheduler_, cancel);
 }
 
 }  // namespace skysift

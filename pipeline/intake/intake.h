@@ -1,34 +1,41 @@
 #pragma once
 
-#include <filesystem>
+#include <mutex>
 #include <span>
 #include <stop_token>
 
+#include "pipeline/intake/ledger.h"
+#include "pipeline/intake/scheduler.h"
 #include "pipeline/run/runner.h"
 
 namespace skysift {
 
-struct IntakeSettings {
-  const Graph& graph;
-  std::filesystem::path out_dir;
-  bool force = false;  ///< Do again what earlier runs have done.
-};
-
-/// Decides which files go to the runner, and under what names. Thread-safe. It must outlive `Runner::finish`.
+/// Decides which files go to the runner, and under what names. Thread-safe. It must outlive the runner.
 class Intake {
  public:
   Intake(IntakeSettings settings, Runner& runner, Monitor& monitor);
 
+  /// Call it for all sources, cameras too, before they start. Throws Error if the state cannot be opened.
+  void prepare(std::span<const SourceSpec> sources);
+
   /// Queues what is at the sources' paths now, and returns.
   void take_once(std::span<const SourceSpec> sources, const std::stop_token& cancel);
 
-  /// Queues the files of a directory as they arrive, until `cancel`.
+  /// Queues the files of a directory as they arrive, until `cancel`. A directory that is missing is waited
+  /// for.
   void watch(const SourceSpec& source, const std::stop_token& cancel);
 
+  /// Waits until the runner has all that is queued, or until the stop. Call it before `Runner::finish`.
+  void finish() { scheduler_.finish(); }
+
  private:
-  IntakeSettings settings_;
-  Runner& runner_;
-  Monitor& monitor_;
+  void open_ledger();
+
+  const IntakeSettings settings_;
+  Ledger ledger_;
+  std::mutex mutex_;
+  bool ledger_is_open_ = false;
+  Scheduler scheduler_;
 };
 
 }  // namespace skysift

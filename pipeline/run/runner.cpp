@@ -54,6 +54,7 @@ void Runner::add_files(std::vector<Input> inputs, const std::stop_token& cancel,
   const std::lock_guard lock(mutex_);
   for (Input& input : inputs) {
     ++monitor_.sources;
+    ++monitor_.queued_files;
     monitor_.total_work += static_cast<double>(input.bytes);
     files_.push_back({std::move(input), cancel, on_outcome});
   }
@@ -62,7 +63,6 @@ void Runner::add_files(std::vector<Input> inputs, const std::stop_token& cancel,
 }
 
 void Runner::share_budget() {
-  monitor_.queued_files = std::ssize(files_);
   budget_.set_readers(static_cast<int>(std::min(reading_ + files_.size(), readers_.size())));
 }
 
@@ -75,6 +75,7 @@ void Runner::read_files() {
     }
     QueuedFile file = std::move(files_.front());
     files_.pop_front();
+    --monitor_.queued_files;
     ++reading_;
     share_budget();
     lock.unlock();

@@ -12,12 +12,13 @@ namespace skysift {
 
 Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
     : stop_(settings.stop), runner_(settings, monitor) {
-  intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force}, runner_, monitor);
+  intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_, monitor);
 }
 
 Service::~Service() {
   stop_.request_stop();
   end_sources();
+  intake_->finish();
 }
 
 void Service::add(std::span<const SourceSpec> sources) {
@@ -37,6 +38,8 @@ void Service::add(std::span<const SourceSpec> sources) {
     throw UsageError(
         fmt::format("there can be at most {} cameras and watched directories", kMaxEndlessSources));
   }
+
+  intake_->prepare(sources);
 
   // Files that are given together are named together, and so are also cancelled together.
   std::vector<SourceSpec> files;
@@ -100,6 +103,7 @@ std::vector<std::string> Service::run(bool endless) {
     std::condition_variable_any().wait(lock, stop_.get_token(), [] { return false; });
   }
   end_sources();
+  intake_->finish();
   std::vector<std::string> destinations = runner_.finish();
   if (failed_) {
     throw Error("the run ended because a source failed");

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pipeline/graph/source_spec.h"
@@ -12,8 +12,7 @@ namespace skysift {
 
 /// One source of frames: a video, or stills.
 struct Input {
-  std::string
-      name;  ///< Unique in a run. A relative path without "..", so it is safe to write under a folder.
+  std::string name;  ///< A relative path without "..", so it is safe to write under a folder.
   std::filesystem::path path;
   std::vector<std::filesystem::path> stills;  ///< In natural order; empty for a video.
   std::uintmax_t bytes = 0;
@@ -22,11 +21,9 @@ struct Input {
   bool is_live = false;  ///< A camera. `path` is then its URL as it may be shown.
 };
 
-/// Finds the sources among files and directories, in the order given and then in natural order.
-///
-/// Directories are searched recursively for the usual extensions. Hidden entries and `out_dir` are passed
-/// over. Sources that would share a name get as many of their parent folders before it as tell them apart.
-std::vector<Input> find_inputs(std::span<const SourceSpec> sources, const std::filesystem::path& out_dir);
+/// By the extension, in any letter case.
+bool is_video_name(std::string_view name);
+bool is_still_name(std::string_view name);
 
 /// Orders runs of digits by their value and letters without regard to case: a2 < A10 < b1.
 bool natural_less(std::string_view a, std::string_view b);

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import skysift
+from folders import files_in
 from publishing import PATIENCE
 
 
@@ -55,9 +56,8 @@ class Outcome:
         return Recording(path)
 
     def sources(self):
-        """Those that have a recording. Any other file in the output folder is listed too."""
-        files = (file.relative_to(self.out) for file in self.out.rglob("*") if file.is_file())
-        return sorted(str(file).removesuffix(".msgpack") for file in files)
+        """Those that have a recording. Any other file in the output folder but the state is listed too."""
+        return sorted(file.removesuffix(".msgpack") for file in files_in(self.out))
 
     def digests(self):
         recordings = {source: self.out / f"{source}.msgpack" for source in self.sources()}

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from clips import FRAMES, WHOLE
+from folders import files_in
 from media import ffmpeg, texture
 from publishing import PATIENCE, Launcher, unused_endpoint, wait_until
 from running import GRAY, Recording, graph_of
@@ -322,7 +323,7 @@ def test_an_interrupted_run_gives_1_and_leaves_no_recording(launcher, held_run):
     run.popen.send_signal(signal.SIGINT)
     assert run.finish() == 1
     assert "0 of 1 source complete, 1 stopped" in run.log
-    assert list(launcher.out.iterdir()) == []
+    assert files_in(launcher.out) == []
 
 
 def test_only_a_terminal_gets_a_progress_bar(skysift_bin, launcher, held_run, tmp_path):

@@ -12,6 +12,7 @@ import pytest
 import zmq
 
 import skysift
+from folders import files_in
 from publishing import (
     FRAMES,
     PATIENCE,
@@ -194,7 +195,7 @@ def test_full_disk_leaves_no_recording(launch, clip):
     run = launch.run([record_sink("gray")], clip, preexec_fn=limit_file_size)
     assert run.finish() == 1
     assert f"{clip.name}.msgpack: File too large" in run.log
-    assert list(launch.out.iterdir()) == []
+    assert files_in(launch.out) == []
 
 
 def test_unusable_out_folder_is_refused(launch, clip):
@@ -214,4 +215,4 @@ def test_killed_run_leaves_only_hidden_files_which_the_next_run_removes(launch, 
         assert len(frames_of(skysift.read(recording))) == FRAMES
 
     assert launch.run([record_sink("gray")], clip).finish() == 0
-    assert list(launch.out.glob(".*")) == []
+    assert list(launch.out.glob(".*partial")) == []

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from folders import files_in
 from media import texture
 from running import graph_of
 from stills import encode, write_files
@@ -22,10 +23,6 @@ GRAY_PNG = with_images(graph_of("gray"), png="input: gray")
 def read(path):
     picture = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
     return picture[..., ::-1] if picture.ndim == 3 else picture
-
-
-def files_in(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
 def test_png_holds_every_frame_exactly(program, clip, backend):
@@ -104,6 +101,7 @@ def test_an_input_where_the_images_would_go_is_left_alone(program, clip, tmp_pat
 
     # Written images are a source called gray, and so their own images would go where they are.
     assert program.run(GRAY_PNG, tmp_path / "clip.mp4.png.images/gray", out=tmp_path).status == 0
+    shutil.rmtree(tmp_path / ".skysift")  # The state would give them another name.
     outcome = program.run(GRAY_PNG, tmp_path / "gray.png.images/gray", out=tmp_path)
     assert outcome.status == 1
     assert "its results would replace it" in outcome.log
@@ -114,7 +112,7 @@ def test_a_write_that_fails_is_named_and_leaves_no_part_of_a_file(program, clip,
     shutil.copy(clip, tmp_path)
     write_files(tmp_path, {"small.png": encode(".png", texture(20, 10))})
     graph = "sinks: {png: {type: images, input: frame}}"
-    outcome = program.run(graph, "clip.mp4", "small.png", cwd=tmp_path, under=["prlimit", "--fsize=5000"])
+    outcome = program.run(graph, "clip.mp4", "small.png", cwd=tmp_path, under=["prlimit", "--fsize=60000"])
     assert outcome.status == 1
     assert re.search(r"clip.mp4.png.images/frame/\d+.png: File too large", outcome.log)
     assert [file for file in files_in(outcome.out) if "/frame/" in file] == [

@@ -72,6 +72,16 @@ Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
   return file;
 }
 
+std::string creation_time(const std::filesystem::path& path) {
+  try {
+    const Owned<AVFormatContext> file = open_file(path);
+    const AVDictionaryEntry* tag = av_dict_get(file->metadata, "creation_time", nullptr, 0);
+    return tag != nullptr ? tag->value : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 AVStream* select_main_video(AVFormatContext& file) {
   const auto pixels = [](const AVStream* stream) {
     return Size{stream->codecpar->width, stream->codecpar->height}.area();

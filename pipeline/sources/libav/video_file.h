@@ -15,6 +15,9 @@ namespace skysift::av {
 Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
                                        const std::function<void(const std::string&)>& on_damage);
 
+/// When the header says that the video was taken; empty if it does not, or cannot be read.
+std::string creation_time(const std::filesystem::path& path);
+
 /// The largest video that is not cover art. The file's other streams are set to be discarded.
 AVStream* select_main_video(AVFormatContext& file);
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "config/load_graph.h"
+#include "pipeline/intake/find_inputs.h"
 #include "stages/catalog.h"
 #include "stages/cpu/cpu_kernels.h"
 #include "tests/unit/run/counting_device.h"
@@ -82,7 +83,11 @@ class RunFiles : public testing::TestWithParam<int> {
     const std::vector sinks{KeepingSink::type("one", one), KeepingSink::type("two", two)};
     const Graph graph = resolve_graph(load_graph(folder / "graph.yaml", {}), stages, sinks);
     Runner runner({graph, device, nullptr, 0, folder / "out", stop}, progress);
-    runner.add_files(find_inputs(sources, folder / "out"));
+    std::vector<Input> inputs;
+    for (const Candidate& candidate : find_inputs(sources, folder / "out")) {
+      inputs.push_back(candidate.input());
+    }
+    runner.add_files(std::move(inputs));
     return runner.finish();
   }
 

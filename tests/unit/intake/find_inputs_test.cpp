@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "pipeline/sources/inputs.h"
+#include "pipeline/intake/find_inputs.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {
@@ -25,7 +25,11 @@ class FindInputs : public testing::Test {
     for (const std::string& path : paths) {
       sources.emplace_back().path = folder / path;
     }
-    return find_inputs(sources, folder / "card/out");
+    std::vector<Input> inputs;
+    for (const Candidate& candidate : find_inputs(sources, folder / "card/out")) {
+      inputs.push_back(candidate.input());
+    }
+    return inputs;
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& paths) const {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/intake/stamp.h"
+#include "pipeline/sources/inputs.h"
+
+namespace skysift {
+
+/// An input that has been found, and has yet to get its name. It is small, since very many may be waiting.
+struct Candidate {
+  /// What the videos of a folder share. A file that was given itself, or a folder's stills, has its own.
+  struct Place {
+    std::string path;
+    Selection selection;
+    std::vector<std::string> stills = {};  ///< The names of those in `path`.
+    std::string problem = {};              ///< If set, why `path` cannot be read.
+  };
+
+  std::shared_ptr<const Place> place;
+  std::string video;  ///< Its name in the place. Empty if the place itself is the input.
+  std::uint64_t bytes = 0;
+  int name_parts = 1;  ///< How many of the path's last parts make the name that it would like.
+
+  [[nodiscard]] std::filesystem::path path() const;
+  /// The last `parts` parts of the absolute path; none if it has fewer.
+  [[nodiscard]] std::optional<std::string> name_of(int parts) const;
+  [[nodiscard]] std::string name() const { return name_of(name_parts).value_or("root"); }
+  [[nodiscard]] Input input() const;
+  /// As it is on the disk now.
+  [[nodiscard]] Stamp stamp() const;
+};
+
+}  // namespace skysift

@@ -1,0 +1,112 @@
+#include "pipeline/intake/database.h"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include "pipeline/core/error.h"
+
+namespace skysift {
+namespace {
+
+/// Other processes hold the database for milliseconds, so only a frozen one takes this long.
+constexpr int kBusyMilliseconds = 60'000;
+
+void bind(sqlite3_stmt* statement, int index, const Database::Argument& argument) {
+  if (const auto* text = std::get_if<std::string_view>(&argument)) {
+    sqlite3_bind_text64(statement, index, text->empty() ? "" : text->data(), text->size(), SQLITE_STATIC,
+                        SQLITE_UTF8);
+  } else {
+    sqlite3_bind_int64(statement, index, std::get<std::int64_t>(argument));
+  }
+}
+
+Database::Row read_row(sqlite3_stmt* statement) {
+  Database::Row row;
+  for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+    const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
+    row.emplace_back(text != nullptr ? text : "");
+  }
+  return row;
+}
+
+}  // namespace
+
+void Database::Close::operator()(sqlite3* connection) const {
+  sqlite3_close(connection);
+}
+
+void Database::Close::operator()(sqlite3_stmt* statement) const {
+  sqlite3_finalize(statement);
+}
+
+Database::Database(std::filesystem::path path) : path_(std::move(path)) {
+  // A relative path that begins with "file:" would be taken for a URI.
+  const std::string name = path_.empty() ? path_ : std::filesystem::absolute(path_);
+  sqlite3* connection = nullptr;
+  const int result = sqlite3_open(name.c_str(), &connection);
+  connection_.reset(connection);
+  if (result != SQLITE_OK) {
+    throw Error(describe_failure());
+  }
+  sqlite3_busy_timeout(connection, kBusyMilliseconds);
+  // A write-ahead log would need fewer syncs, but does not work between the hosts that share a mount.
+  run("PRAGMA journal_mode = PERSIST");
+  run("PRAGMA synchronous = FULL");
+  run("PRAGMA cache_size = -128");  // KiB. The system caches the file anyway.
+}
+
+sqlite3_stmt* Database::compile(const std::string& sql) {
+  auto& statement = statements_[sql];
+  if (!statement) {
+    sqlite3_stmt* compiled = nullptr;
+    if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &compiled, nullptr) != SQLITE_OK) {
+      throw Error(describe_failure());
+    }
+    statement.reset(compiled);
+  }
+  return statement.get();
+}
+
+std::vector<Database::Row> Database::run(const std::string& sql, std::initializer_list<Argument> arguments) {
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(compile(sql), sqlite3_reset);
+  for (int index = 1; const Argument& argument : arguments) {
+    bind(statement.get(), index++, argument);
+  }
+  std::vector<Row> rows;
+  int result = SQLITE_OK;
+  while ((result = sqlite3_step(statement.get())) == SQLITE_ROW) {
+    rows.push_back(read_row(statement.get()));
+  }
+  if (result != SQLITE_DONE) {
+    throw Error(describe_failure());
+  }
+  return rows;
+}
+
+void Database::transact(const std::function<void()>& work) {
+  run("BEGIN IMMEDIATE");
+  try {
+    work();
+    run("COMMIT");
+  } catch (...) {
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+bool Database::has_moved() const {
+  int moved = 0;
+  if (!path_.empty()) {
+    sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  }
+  return moved != 0;
+}
+
+std::string Database::describe_failure() const {
+  const int code = sqlite3_errcode(connection_.get());
+  const bool is_damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  return fmt::format("cannot keep the state in {}: {}{}", path_.empty() ? "a temporary file" : path_.string(),
+                     sqlite3_errmsg(connection_.get()), is_damaged ? "; delete it to start afresh" : "");
+}
+
+}  // namespace skysift

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace skysift {
+
+/// An SQLite database, for one thread at a time. Throws Error with the file and the cause.
+class Database {
+ public:
+  using Argument = std::variant<std::int64_t, std::string_view>;
+  using Row = std::vector<std::string>;
+
+  /// With an empty path, it is a private one that goes with the object.
+  explicit Database(std::filesystem::path path);
+
+  /// Runs one statement, which is compiled only the first time.
+  std::vector<Row> run(const std::string& sql, std::initializer_list<Argument> arguments = {});
+
+  /// Runs `work` while no other process can write. If it throws, nothing has changed.
+  void transact(const std::function<void()>& work);
+
+  /// Whether the file has been deleted or replaced since it was opened.
+  [[nodiscard]] bool has_moved() const;
+
+ private:
+  struct Close {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+  sqlite3_stmt* compile(const std::string& sql);
+  [[nodiscard]] std::string describe_failure() const;
+
+  std::filesystem::path path_;
+  std::unique_ptr<sqlite3, Close> connection_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+};
+
+}  // namespace skysift

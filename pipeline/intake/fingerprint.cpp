@@ -1,0 +1,82 @@
+#include "pipeline/intake/fingerprint.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+
+#include "pipeline/core/error.h"
+#include "pipeline/intake/digest.h"
+#include "pipeline/intake/sampled_file.h"
+#include "pipeline/sources/libav/video_file.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kSampleBytes = 16 << 10;
+
+/// Inode and device numbers would not do: those of a card change each time that it is mounted.
+std::string identify_folder(const fs::path& folder) {
+  struct statvfs system {};
+  struct statx status {};
+  statvfs(folder.c_str(), &system);
+  statx(AT_FDCWD, folder.c_str(), 0, STATX_BTIME, &status);
+  const statx_timestamp birth = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : statx_timestamp{};
+  return fmt::format("{:x} {}.{:09}", system.f_fsid, birth.tv_sec, birth.tv_nsec);
+}
+
+Fingerprint of_file(const Input& input) {
+  const SampledFile file(input.path);
+  Fingerprint print;
+  print.content = digest_of(file.read(0, kSampleBytes) + file.read(file.size() / 2, kSampleBytes) +
+                            file.tail(kSampleBytes));
+  if (const std::string taken = input.stills.empty() ? av::creation_time(input.path) : ""; !taken.empty()) {
+    print.landmarks = digest_of(taken);
+    print.marks = {print.landmarks};
+  }
+  return print;
+}
+
+std::string mark_of_still(const fs::path& path) {
+  try {
+    return digest_of(SampledFile(path).read(0, kSampleBytes));
+  } catch (const Error&) {
+    return digest_of(path.filename().native());  // The reader will report it, and go on with the others.
+  }
+}
+
+Fingerprint of_stills(const Input& input) {
+  Fingerprint print;
+  for (const fs::path& still : input.stills) {
+    const std::string mark = mark_of_still(still);
+    print.content = digest_of(print.content + mark + still.filename().native());
+    print.marks.insert(mark);
+  }
+  if (input.stills.size() > 1) {
+    print.landmarks = mark_of_still(input.stills.front()) + " " + mark_of_still(input.stills.back());
+  }
+  return print;
+}
+
+}  // namespace
+
+bool Fingerprint::may_be_change_of(const Fingerprint& earlier) const {
+  const auto was_there = [&](const std::string& mark) {
+    return earlier.landmarks.find(mark) != std::string::npos;
+  };
+  return folder == earlier.folder &&
+         (marks.empty() || earlier.landmarks.empty() || std::ranges::any_of(marks, was_there));
+}
+
+Fingerprint take_fingerprint(const Input& input, const fs::path& real) {
+  const bool is_folder = !input.stills.empty() && input.stills.front() != input.path;
+  Fingerprint print = is_folder ? of_stills(input) : of_file(input);
+  print.folder = identify_folder(is_folder ? real : real.parent_path());
+  return print;
+}
+
+}  // namespace skysift

@@ -1,0 +1,256 @@
+#include "pipeline/intake/ledger.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "pipeline/core/error.h"
+#include "pipeline/intake/names.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kFormatVersion = 1;
+
+constexpr auto kSchema = std::to_array<const char*>({
+    "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL UNIQUE,"
+    " wanted TEXT, path TEXT, bytes INTEGER, modified INTEGER, changed INTEGER,"
+    " content TEXT, folder TEXT, landmarks TEXT, recipe TEXT, finished_by TEXT, problem TEXT)",
+    "CREATE INDEX by_path ON sources (path)",
+    "CREATE INDEX by_content ON sources (content, wanted)",
+});
+
+std::int64_t as_signed(std::uint64_t number) {
+  return static_cast<std::int64_t>(number);
+}
+
+std::string random_token() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+void check_format(Database& database, const fs::path& path) {
+  const int version = std::stoi(database.run("PRAGMA user_version").at(0).at(0));
+  if (version > kFormatVersion) {
+    throw Error(fmt::format("{} is of a newer skysift: it has format {}, and this one reads up to {}",
+                            path.string(), version, kFormatVersion));
+  }
+  if (version == 0) {
+    for (const char* statement : kSchema) {
+      database.run(statement);
+    }
+    database.run(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+  }
+}
+
+/// Whether the file at `earlier` is still there, and is not the one at `path`.
+bool is_separate_copy(const fs::path& earlier, const Stamp& stamp, const fs::path& path) {
+  std::error_code error;
+  const bool is_there = fs::is_directory(earlier, error) || stamp_at(earlier).has_data_of(stamp);
+  return is_there && !fs::equivalent(earlier, path, error);
+}
+
+}  // namespace
+
+/// A row of the table `sources`.
+struct Ledger::Source {
+  std::int64_t id = 0;
+  std::string name;
+  std::string path;
+  Stamp stamp;
+  Fingerprint print;
+  std::string recipe;
+  std::string finished_by;
+  std::string problem;
+};
+
+Ledger::Ledger(Settings settings) : settings_(std::move(settings)), run_(random_token()) {}
+
+void Ledger::open(const fs::path& path) {
+  const std::lock_guard lock(mutex_);
+  path_ = path;
+  connect();
+}
+
+void Ledger::connect() {
+  if (!path_.empty()) {
+    std::error_code ignored;  // Opening the locks gives the cause.
+    fs::create_directories(path_.parent_path(), ignored);
+    locks_.share_through(fs::path(path_).replace_extension(".locks"));
+  }
+  auto database = std::make_unique<Database>(path_);
+  database->transact([&] { check_format(*database, path_); });
+  database_ = std::move(database);
+}
+
+void Ledger::reserve(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  reserved_.insert(name_key(name));
+}
+
+std::vector<Ledger::Source> Ledger::select(const std::string& condition,
+                                           std::initializer_list<Database::Argument> arguments) {
+  const std::string columns =
+      "id, name, path, bytes, modified, changed, content, folder, landmarks, recipe, finished_by, problem";
+  const auto number = [](const std::string& text) { return static_cast<std::uint64_t>(std::stoll(text)); };
+  std::vector<Source> sources;
+  for (const Database::Row& row : database_->run(
+           fmt::format("SELECT {} FROM sources WHERE {} ORDER BY id DESC", columns, condition), arguments)) {
+    sources.push_back({.id = std::stoll(row[0]),
+                       .name = row[1],
+                       .path = row[2],
+                       .stamp = {number(row[3]), number(row[4]), number(row[5])},
+                       .print = {.content = row[6], .folder = row[7], .marks = {}, .landmarks = row[8]},
+                       .recipe = row[9],
+                       .finished_by = row[10],
+                       .problem = row[11]});
+  }
+  return sources;
+}
+
+std::optional<Fingerprint> Ledger::recall(const std::string& path, const Stamp& stamp) {
+  const std::lock_guard lock(mutex_);
+  if (database_->has_moved()) {
+    return std::nullopt;
+  }
+  const std::vector<Source> sources = select("path = ?", {path});
+  const auto found = std::ranges::find(sources, stamp, &Source::stamp);
+  return found != sources.end() ? std::optional(found->print) : std::nullopt;
+}
+
+std::vector<Claim> Ledger::claim(std::span<const Request> requests) {
+  const std::lock_guard lock(mutex_);
+  if (database_->has_moved()) {  // The output folder was cleared while we ran.
+    connect();
+  }
+  std::vector<Claim> claims;
+  try {
+    database_->transact([&] {
+      for (const Request& request : requests) {
+        claims.push_back(claim_one(request));
+      }
+    });
+  } catch (...) {
+    for (const Claim& claim : claims) {
+      if (claim.verdict == Claim::Verdict::kGranted) {
+        locks_.release(claim.id);
+      }
+    }
+    throw;
+  }
+  return claims;
+}
+
+Claim Ledger::claim_one(const Request& request) {
+  using enum Claim::Verdict;
+  std::optional<Source> source = recognise(request);
+  if (!source) {
+    source.emplace();
+    source->name = free_name(request);
+    source->id = std::stoll(database_->run("SELECT coalesce(max(id), 0) + 1 FROM sources").at(0).at(0));
+  }
+  Claim claim{kGranted, source->id, source->name, source->problem};
+  if (const NameLocks::Attempt attempt = locks_.take(source->id); attempt != NameLocks::Attempt::kTaken) {
+    claim.verdict = attempt == NameLocks::Attempt::kHeldHere ? kBusyHere : kBusyElsewhere;
+    return claim;
+  }
+  if (is_finished(*source, request)) {
+    claim.verdict = kFinished;
+    locks_.release(source->id);
+    if (source->path == request.path && source->stamp == request.stamp) {
+      return claim;
+    }
+  } else {
+    source->finished_by = source->problem = "";
+  }
+
+  const auto& [bytes, modified, changed] = request.stamp;
+  try {
+    database_->run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   {source->id, source->name, name_key(source->name), request.candidate.name(), request.path,
+                    as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,
+                    request.print.folder, request.print.landmarks, request.recipe, source->finished_by,
+                    source->problem});
+  } catch (...) {
+    locks_.release(source->id);
+    throw;
+  }
+  return claim;
+}
+
+/// The same data at the same path, or else the same file at a new path, or else what it is a new version of.
+std::optional<Ledger::Source> Ledger::recognise(const Request& request) {
+  const auto is_free = [&](const Source& source) { return !reserved_.contains(name_key(source.name)); };
+  const std::vector<Source> at_path = select("path = ?", {request.path});
+  for (const Source& source : at_path) {
+    if (is_free(source) && source.print.content == request.print.content) {
+      return source;
+    }
+  }
+  for (const Source& source :
+       select("content = ? AND wanted = ?", {request.print.content, request.candidate.name()})) {
+    if (is_free(source) && source.stamp.has_data_of(request.stamp) &&
+        !is_separate_copy(source.path, source.stamp, request.path)) {
+      return source;
+    }
+  }
+  for (const Source& source : at_path) {
+    if (is_free(source) && request.print.may_be_change_of(source.print)) {
+      return source;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Parent folders are put before a name that is taken. A number is added where they would tell nothing.
+std::string Ledger::free_name(const Request& request) {
+  const auto holders = [&](const std::string& name) { return select("key = ?", {name_key(name)}); };
+  const auto is_free = [&](const std::string& name) {
+    return !reserved_.contains(name_key(name)) && holders(name).empty();
+  };
+  const auto has_same_path = [&](const Source& source) {
+    return name_key(source.path) == name_key(request.path);
+  };
+
+  const Candidate& candidate = request.candidate;
+  std::string name = candidate.name();
+  for (int parts = candidate.name_parts + 1; !is_free(name); ++parts) {
+    const std::optional<std::string> longer = candidate.name_of(parts);
+    if (!longer || std::ranges::any_of(holders(name), has_same_path)) {
+      break;
+    }
+    name = *longer;
+  }
+  std::string numbered = name;
+  for (int number = 2; !is_free(numbered); ++number) {
+    numbered = numbered_name(name, number);
+  }
+  return numbered;
+}
+
+bool Ledger::is_finished(const Source& source, const Request& request) const {
+  const bool counts = settings_.force ? source.finished_by == run_ : !source.finished_by.empty();
+  // A gap in a file can be filled in without a trace in its size, its mtime or the samples.
+  const bool is_unchanged =
+      source.problem.empty() ? source.stamp.has_data_of(request.stamp) : source.stamp == request.stamp;
+  return counts && !request.even_if_finished && is_unchanged &&
+         source.print.content == request.print.content && source.recipe == request.recipe &&
+         settings_.has_results(source.name);
+}
+
+void Ledger::finish(const Claim& claim, const std::string& problem) {
+  const std::lock_guard lock(mutex_);
+  database_->run("UPDATE sources SET finished_by = ?, problem = ? WHERE id = ? AND name = ?",
+                 {run_, problem, claim.id, claim.name});
+}
+
+void Ledger::release(const Claim& claim) {
+  const std::lock_guard lock(mutex_);
+  locks_.release(claim.id);
+}
+
+}  // namespace skysift

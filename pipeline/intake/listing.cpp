@@ -1,0 +1,94 @@
+#include "pipeline/intake/listing.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "pipeline/core/error.h"
+#include "pipeline/core/output_marker.h"
+#include "pipeline/graph/wording.h"
+#include "pipeline/sources/inputs.h"
+#include "pipeline/wire/text.h"
+
+namespace skysift {
+namespace {
+
+/// Bins, snapshots and thumbnails of operating systems, NAS boxes and cameras.
+constexpr auto kSystemFolders = std::to_array<std::string_view>(
+    {"#recycle", "#snapshot", "$recycle.bin", "@eadir", "@recently-snapshot", "@recycle", "__macosx",
+     "lost+found", "recycler", "system volume information", "thmbnl"});
+
+struct CloseFolder {
+  void operator()(DIR* folder) const { closedir(folder); }
+};
+
+bool is_listed_folder(std::string_view name) {
+  const bool is_download = name.ends_with(".download");  // Safari keeps the unfinished file in it.
+  return !is_download && std::ranges::count(kSystemFolders, to_lower(name)) == 0;
+}
+
+bool is_output(const std::filesystem::path& folder, const std::filesystem::path& out_dir) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(folder, out_dir, ignored) || is_image_folder(folder);
+}
+
+std::optional<Listing::Entry> read_entry(int folder, const dirent& found) {
+  const std::string_view name = found.d_name;
+  if (name.starts_with('.') || (found.d_type == DT_REG && !is_listed_file(name))) {
+    return std::nullopt;
+  }
+  struct stat status {};
+  if (fstatat(folder, found.d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT) {
+    return std::nullopt;
+  }
+  // A file that cannot be examined stays in the list, so that it gets its error.
+  const bool is_link = S_ISLNK(status.st_mode);
+  if (is_link && fstatat(folder, found.d_name, &status, 0) != 0) {
+    status = {};
+  }
+  const bool is_folder = S_ISDIR(status.st_mode) || found.d_type == DT_DIR;
+  if (is_folder ? !is_listed_folder(name) : !is_listed_file(name)) {
+    return std::nullopt;
+  }
+  return Listing::Entry{std::string(name), stamp_of(status), is_folder, is_link};
+}
+
+}  // namespace
+
+bool is_listed_file(std::string_view name) {
+  return !name.starts_with('.') && (is_video_name(name) || is_still_name(name));
+}
+
+Listing list_folder(const std::filesystem::path& folder, const std::filesystem::path& out_dir) {
+  const std::unique_ptr<DIR, CloseFolder> stream(opendir(folder.c_str()));
+  if (!stream) {
+    throw Error(errno_text());
+  }
+  const auto next = [&] {
+    errno = 0;
+    const dirent* found = readdir(stream.get());
+    if (found == nullptr && errno != 0) {
+      throw Error(errno_text());
+    }
+    return found;
+  };
+
+  Listing listing;
+  while (const dirent* found = next()) {
+    std::optional<Listing::Entry> entry = read_entry(dirfd(stream.get()), *found);
+    if (entry && !(entry->is_folder && is_output(folder / entry->name, out_dir))) {
+      const bool is_still = !entry->is_folder && is_still_name(entry->name);
+      (is_still ? listing.stills : listing.entries).push_back(std::move(*entry));
+    }
+  }
+  std::ranges::sort(listing.entries, natural_less, &Listing::Entry::name);
+  std::ranges::sort(listing.stills, natural_less, &Listing::Entry::name);
+  return listing;
+}
+
+}  // namespace skysift

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <string>
+
+#include "pipeline/intake/stamp.h"
+
+namespace skysift {
+
+/// What a folder holds for us, each kind in natural order.
+struct Listing {
+  struct Entry {
+    std::string name;
+    Stamp stamp;
+    bool is_folder = false;
+    bool is_link = false;
+  };
+
+  std::deque<Entry> entries;  ///< Subfolders and videos.
+  std::deque<Entry> stills;
+};
+
+/// Whether a listing would have a file of this name.
+bool is_listed_file(std::string_view name);
+
+/// Leaves out hidden entries, system folders, files of other kinds, `out_dir` and folders of our images.
+/// Follows links. Throws Error, with the cause alone.
+Listing list_folder(const std::filesystem::path& folder, const std::filesystem::path& out_dir);
+
+}  // namespace skysift

@@ -1,0 +1,81 @@
+#include "pipeline/intake/recipe.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "pipeline/intake/digest.h"
+
+namespace skysift {
+namespace {
+
+constexpr std::string_view kCameraOption = "segment";  ///< It has no bearing on files.
+
+/// Unlike Options::to_string, it gives the values that came from the environment. Defaults are left out, so
+/// that a version with further options does not do everything again.
+std::string values_of(const Options& options, std::span<const OptionSpec> specs) {
+  std::string text;
+  for (const auto& [name, value] : options.values()) {
+    const std::string written = std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+    if (name != kCameraOption &&
+        written != std::ranges::find(specs, name, &OptionSpec::name)->default_value) {
+      text += fmt::format("{}={}:{},", name, written.size(), written);
+    }
+  }
+  return text;
+}
+
+/// Of a sink that publishes, only the address counts: it tells one audience from another.
+std::string settings_of(const Graph::Sink& sink) {
+  if (sink.type->stores) {
+    return values_of(sink.options, sink.type->options);
+  }
+  return sink.options.has("bind") ? sink.options.text("bind") : "";
+}
+
+/// Each covers the stage's inputs too, but not their names or their order in the graph.
+std::vector<std::string> stage_digests(const Graph& graph) {
+  std::vector<std::string> digests;
+  for (const Graph::Stage& stage : graph.stages) {
+    std::string text = fmt::format("{}/{}({})", stage.type->name, stage.kind.name,
+                                   values_of(stage.options, stage.type->options));
+    for (const Graph::Input& input : stage.inputs) {
+      text += fmt::format(" {}{}", input.previous ? "previous " : "", digests[input.stage]);
+    }
+    digests.push_back(digest_of(text));
+  }
+  return digests;
+}
+
+}  // namespace
+
+bool stores(const Graph& graph) {
+  return std::ranges::any_of(graph.sinks, [](const Graph::Sink& sink) { return sink.type->stores; });
+}
+
+bool publishes(const Graph& graph) {
+  return std::ranges::any_of(graph.sinks, [](const Graph::Sink& sink) { return !sink.type->stores; });
+}
+
+std::string recipe_of(const Graph& graph) {
+  const std::vector<std::string> digests = stage_digests(graph);
+  std::set<std::string> outputs;
+  for (const Graph::Sink& sink : graph.sinks) {
+    if (sink.type->stores == stores(graph)) {
+      for (const std::size_t stage : sink.stages) {
+        outputs.insert(fmt::format("{}({}) {} {}", sink.type->name, settings_of(sink),
+                                   graph.stages[stage].name, digests[stage]));
+      }
+    }
+  }
+  return digest_of(fmt::format("{}", fmt::join(outputs, "\n")));
+}
+
+std::string recipe_of(const std::string& graph_recipe, const Selection& selection) {
+  return digest_of(fmt::format("{} {} {} {} {}", graph_recipe, selection.start, selection.end.value_or(-1),
+                               selection.every, selection.rate.value_or(-1)));
+}
+
+}  // namespace skysift

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "pipeline/graph/graph.h"
+
+namespace skysift {
+
+/// Whether any sink of the graph keeps results under the output folder.
+bool stores(const Graph& graph);
+/// Whether any sink of the graph sends results on.
+bool publishes(const Graph& graph);
+
+/// A digest of all in the graph that affects what it stores or, if it stores nothing, what it publishes.
+std::string recipe_of(const Graph& graph);
+
+/// The same, for the part of a source that is selected.
+std::string recipe_of(const std::string& graph_recipe, const Selection& selection);
+
+}  // namespace skysift

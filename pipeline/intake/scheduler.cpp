@@ -1,0 +1,236 @@
+#include "pipeline/intake/scheduler.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <array>
+
+#include "pipeline/core/output_marker.h"
+#include "pipeline/intake/recipe.h"
+#include "pipeline/wire/text.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Clock = Monitor::Clock;
+
+/// Inputs are claimed in batches, which share a sync. The runner has at most two batches.
+constexpr std::size_t kBatch = 32;
+constexpr auto kRetryInterval = 200ms;
+constexpr auto kIdleInterval = 1s;
+
+/// Whether the cause lies with the machine or the mount, and not with the file.
+bool may_pass(const std::string& problem) {
+  constexpr std::array kErrors{EIO, ESTALE, ETIMEDOUT, ENOTCONN, EHOSTDOWN, EMFILE, ENFILE, ENOMEM};
+  return problem == std::bad_alloc().what() ||
+         std::ranges::any_of(kErrors, [&](int error) { return problem.ends_with(errno_text(error)); });
+}
+
+/// Whether stills lie in a folder that an `images` sink would empty for this very input.
+bool is_its_own_output(const Input& input, const fs::path& out_dir) {
+  std::error_code ignored;
+  const fs::path folder = fs::canonical(input.stills.front(), ignored).parent_path().parent_path();
+  const fs::path own =
+      out_dir / (input.name + folder.stem().extension().string() + folder.extension().string());
+  return is_image_folder(folder) && fs::equivalent(folder, own, ignored);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const IntakeSettings& settings, Ledger& ledger, Runner& runner, Monitor& monitor)
+    : recipe_(recipe_of(settings.graph)),
+      publishes_(publishes(settings.graph)),
+      out_dir_(settings.out_dir),
+      ledger_(ledger),
+      runner_(runner),
+      monitor_(monitor),
+      stop_(settings.stop),
+      thread_([this] { run(); }) {}
+
+void Scheduler::offer(Candidate candidate, std::shared_ptr<Ticket> ticket) {
+  const std::lock_guard lock(mutex_);
+  count_waiting(waiting_.emplace_back(Job{std::move(candidate), std::move(ticket)}), 1);
+  wake_.notify_one();
+}
+
+void Scheduler::finish() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  wake_.notify_one();
+  thread_ = {};
+}
+
+/// The runner counts only what it has been given.
+void Scheduler::count_waiting(const Job& job, int change) {
+  monitor_.sources += change;
+  monitor_.queued_files += change;
+  monitor_.total_work += change * static_cast<double>(job.candidate.bytes);
+}
+
+void Scheduler::run() {
+  while (const std::optional<std::vector<Job>> jobs = next_batch()) {
+    if (!jobs->empty()) {
+      dispatch(*jobs);
+    } else if (monitor_.queued_files == 0) {
+      skips_.flush();
+    }
+  }
+  skips_.flush();
+}
+
+/// Empty after a while without work, and none at the end.
+std::optional<std::vector<Scheduler::Job>> Scheduler::next_batch() {
+  std::unique_lock lock(mutex_);
+  const auto is_over = [&] { return closing_ && waiting_.empty() && deferred_.empty(); };
+  const auto has_room = [&] { return under_way_ <= kBatch; };
+  told_of_other_process_ &= !deferred_.empty();
+  wake_.wait_for(lock, stop_, deferred_.empty() ? kIdleInterval : kRetryInterval,
+                 [&] { return is_over() || (has_room() && !waiting_.empty()); });
+  if (stop_.stop_requested() || is_over()) {
+    return std::nullopt;
+  }
+
+  std::vector<Job> jobs;
+  const auto take_from = [&](std::deque<Job>& queue, std::size_t limit) {
+    for (; has_room() && jobs.size() < limit && !queue.empty(); queue.pop_front()) {
+      jobs.push_back(std::move(queue.front()));
+    }
+  };
+  if (Clock::now() >= next_retry_) {
+    take_from(deferred_, kBatch);
+    next_retry_ = Clock::now() + kRetryInterval;
+  }
+  take_from(waiting_, kBatch);
+  return jobs;
+}
+
+void Scheduler::dispatch(const std::vector<Job>& jobs) {
+  std::vector<const Job*> asking;
+  std::vector<Request> requests;
+  for (const Job& job : jobs) {
+    if (std::optional<Request> request = examine(job)) {
+      asking.push_back(&job);
+      requests.push_back(std::move(*request));
+    }
+  }
+  std::vector<Claim> claims;
+  try {
+    claims = ledger_.claim(requests);
+  } catch (const std::exception& error) {
+    for (const Job* job : asking) {
+      fail(*job, error.what(), /*retry=*/true);
+    }
+  }
+  for (std::size_t index = 0; index < claims.size(); ++index) {
+    follow(*asking[index], requests[index], claims[index]);
+  }
+  for (const Job& job : jobs) {
+    count_waiting(job, -1);
+  }
+}
+
+/// None if that is the end of the job.
+std::optional<Request> Scheduler::examine(const Job& job) {
+  const Candidate& candidate = job.candidate;
+  Ticket& ticket = *job.ticket;
+  if (!candidate.place->problem.empty()) {
+    fail(job, candidate.place->problem, /*retry=*/false);
+    return std::nullopt;
+  }
+  const Stamp stamp = candidate.stamp();
+  if (ticket.cancel.stop_requested() || !stamp.has_data_of(ticket.stamp.value_or(stamp))) {
+    monitor_.sources += ticket.stamp ? 0 : 1;  // It counts as not begun, unless a watcher is to look again.
+    ticket.state = Ticket::State::kWorthRetrying;
+    return std::nullopt;
+  }
+  try {
+    std::error_code error;
+    const std::string path = fs::canonical(candidate.path(), error);
+    if (error) {
+      throw Error(error.message());
+    }
+    std::optional<Fingerprint> print = ledger_.recall(path, stamp);
+    return Request{.candidate = candidate,
+                   .path = path,
+                   .stamp = stamp,
+                   .print = print ? std::move(*print) : take_fingerprint(candidate.input(), path),
+                   .recipe = recipe_of(recipe_, candidate.place->selection),
+                   .even_if_finished = publishes_ && !ticket.stamp};
+  } catch (const std::exception& error) {
+    fail(job, error.what(), may_pass(error.what()));
+    return std::nullopt;
+  }
+}
+
+void Scheduler::follow(const Job& job, const Request& request, const Claim& claim) {
+  using enum Claim::Verdict;
+  if (claim.verdict == kGranted) {
+    start(job, request, claim);
+  } else if (claim.verdict != kFinished) {
+    if (claim.verdict == kBusyElsewhere && !std::exchange(told_of_other_process_, true)) {
+      spdlog::info("{}: another process is at work on it; what that one has begun is left for later",
+                   claim.name);
+    }
+    count_waiting(deferred_.emplace_back(job), 1);
+  } else if (!claim.problem.empty()) {
+    fail(job, claim.problem + " (skipped, since an earlier run has done what can be done)", /*retry=*/false);
+  } else {
+    skips_.add(claim.name);
+    ++monitor_.skipped;
+    job.ticket->state = Ticket::State::kSettled;
+  }
+}
+
+void Scheduler::start(const Job& job, const Request& request, const Claim& claim) {
+  Input input = job.candidate.input();
+  if (input.name != claim.name) {
+    spdlog::info("{}: its name in this output folder is {}", input.path.string(), claim.name);
+    input.name = claim.name;
+  }
+  if (!input.stills.empty() && is_its_own_output(input, out_dir_)) {
+    input.problem = "its results would replace it; choose another output folder";
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    ++under_way_;
+  }
+  runner_.add_files({std::move(input)}, job.ticket->cancel,
+                    [this, job, stamp = request.stamp, claim](const Input&, const Outcome& outcome) {
+                      settle(job, stamp, claim, outcome);
+                    });
+}
+
+void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome) {
+  // At a stop, a sink that publishes drops what its subscribers have not taken.
+  const bool was_cut_off = outcome.status == Status::kStopped || (publishes_ && stop_.stop_requested());
+  const bool is_final = !was_cut_off && !outcome.sink_failed && !may_pass(outcome.problem) &&
+                        job.candidate.stamp().has_data_of(stamp);
+  // An input without frames has no results to keep, and the next run is quick to refuse it again.
+  if (is_final && outcome.frames > 0) {
+    try {
+      ledger_.finish(claim, outcome.status == Status::kComplete ? "" : outcome.problem);
+    } catch (const std::exception& error) {
+      spdlog::warn("{}: the next run will do it again: {}", claim.name, error.what());
+    }
+  }
+  ledger_.release(claim);
+  job.ticket->state = is_final ? Ticket::State::kSettled : Ticket::State::kWorthRetrying;
+
+  const std::lock_guard lock(mutex_);
+  --under_way_;
+  wake_.notify_one();
+}
+
+/// Reports an input that is not going to the runner as the runner would.
+void Scheduler::fail(const Job& job, const std::string& cause, bool retry) {
+  const Input input{job.candidate.name(), job.candidate.path(), {}, 0, ""};
+  ++monitor_.sources;
+  SourceRun(input, monitor_, {}).report_damage(input.path, cause);
+  job.ticket->state = retry ? Ticket::State::kWorthRetrying : Ticket::State::kSettled;
+}
+
+}  // namespace skysift

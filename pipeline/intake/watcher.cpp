@@ -1,0 +1,191 @@
+#include "pipeline/intake/watcher.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "pipeline/core/output_marker.h"
+#include "pipeline/intake/arrival.h"
+#include "pipeline/intake/listing.h"
+#include "pipeline/wire/text.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = Arrival::Clock;
+using Seconds = Arrival::Seconds;
+
+/// A round lists only the folders that have changed or have unsettled files. A sweep lists them all, and so
+/// finds files that were rewritten in place. Each is followed by a pause of so many times its own duration.
+constexpr int kPausePerRound = 20;
+constexpr int kPausePerSweep = 100;
+constexpr Seconds kLongestRoundPause{60};
+constexpr Seconds kLongestSweepPause{3600};
+/// Each new photo has the whole folder done again, so stills wait for a longer lull than a video does.
+constexpr int kRestsForStills = 5;
+
+struct Folder {
+  Stamp stamp;
+  bool is_settled = false;
+  std::string problem;                    ///< The last one logged.
+  std::map<std::string, Arrival> inputs;  ///< The videos by name, and the stills under "".
+  std::map<std::string, std::unique_ptr<Folder>> subfolders;
+};
+
+class Watcher {
+ public:
+  Watcher(const SourceSpec& source, const fs::path& out_dir, Scheduler& scheduler, std::stop_token stop)
+      : source_(source), out_dir_(out_dir), scheduler_(scheduler), stop_(std::move(stop)) {}
+
+  void run() {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any wake;
+    Clock::time_point swept;
+    Seconds sweep_pause(0);
+    while (!stop_.stop_requested()) {
+      is_sweep_ = Clock::now() - swept >= sweep_pause;
+      const Seconds spent = poll();
+      Seconds pause(source_.settle / 4);
+      if (is_sweep_) {
+        swept = Clock::now();
+        sweep_pause = std::min(spent * kPausePerSweep, kLongestSweepPause);
+      } else {
+        pause = std::max(pause, std::min(spent * kPausePerRound, kLongestRoundPause));
+      }
+      wake.wait_for(lock, stop_, pause, [] { return false; });
+    }
+  }
+
+ private:
+  /// Returns the time that it took, less that for looking into files.
+  Seconds poll() {
+    const Clock::time_point start = Clock::now();
+    looking_ = {};
+    visit(root_, source_.path, 0);
+    visited_.clear();
+    return Clock::now() - start - looking_;
+  }
+
+  void visit(Folder& folder, const fs::path& path, int depth) {
+    try {
+      struct stat status {};
+      if (stat(path.c_str(), &status) != 0) {
+        throw Error(errno_text());
+      }
+      if (!visited_.emplace(status.st_dev, status.st_ino).second) {  // A link has led here again.
+        folder = {};
+        return;
+      }
+      const Stamp stamp = stamp_of(status);
+      if (!S_ISDIR(status.st_mode)) {
+        update_file(folder, stamp);
+      } else if (is_sweep_ || !folder.is_settled || stamp != folder.stamp) {
+        update(folder, path, depth);
+        // An entry that comes within the same tick of the file system's clock leaves the stamp as it is.
+        folder.is_settled &= std::exchange(folder.stamp, stamp) == stamp;
+      }
+      if (!std::exchange(folder.problem, "").empty()) {
+        spdlog::info("{}: it can be read now", path.string());
+      }
+    } catch (const std::exception& error) {
+      if (folder.problem != error.what()) {
+        spdlog::warn("{}: {}; waiting for it", path.string(), error.what());
+      }
+      folder = {};
+      folder.problem = error.what();
+    }
+    for (auto& [name, subfolder] : folder.subfolders) {
+      if (!stop_.stop_requested()) {
+        visit(*subfolder, path / name, depth + 1);
+      }
+    }
+  }
+
+  /// For a source whose path is a file.
+  void update_file(Folder& folder, const Stamp& stamp) {
+    if (Arrival& arrival = folder.inputs[""]; arrival.observe(stamp, Seconds(source_.settle))) {
+      offer(arrival, {place_at(source_.path), "", stamp.bytes, 1});
+    }
+  }
+
+  /// Moves what is still there to a new Folder. The rest ends with the old one.
+  void update(Folder& folder, const fs::path& path, int depth) {
+    // A sink's folder gets its marker a moment after it is made, so the parent's listing may have had it.
+    const Listing listing = depth > 0 && is_image_folder(path) ? Listing() : list_folder(path, out_dir_);
+    Folder earlier;
+    earlier.inputs.swap(folder.inputs);
+    earlier.subfolders.swap(folder.subfolders);
+    const auto carry_over = [&](const std::string& name) -> Arrival& {
+      folder.inputs.insert(earlier.inputs.extract(name));
+      return folder.inputs[name];
+    };
+
+    const auto place = place_at(path);
+    for (const Listing::Entry& entry : listing.entries) {
+      if (entry.is_folder) {
+        std::unique_ptr<Folder>& known = earlier.subfolders[entry.name];
+        folder.subfolders[entry.name] = known ? std::move(known) : std::make_unique<Folder>();
+      } else if (Arrival& video = carry_over(entry.name);
+                 video.observe(entry.stamp, Seconds(source_.settle))) {
+        offer(video, {place, entry.name, entry.stamp.bytes, depth + 1});
+      }
+    }
+    if (!listing.stills.empty()) {
+      update_stills(carry_over(""), listing, path, depth);
+    }
+    folder.is_settled =
+        std::ranges::all_of(folder.inputs, [](auto& input) { return input.second.is_settled(); });
+  }
+
+  void update_stills(Arrival& arrival, const Listing& listing, const fs::path& path, int depth) {
+    Stamp sum;
+    for (const Listing::Entry& still : listing.stills) {
+      sum.add(still.name, still.stamp);
+    }
+    if (arrival.observe(sum, Seconds(source_.settle * kRestsForStills))) {
+      const auto place = place_at(path);
+      for (const Listing::Entry& still : listing.stills) {
+        place->stills.push_back(still.name);
+      }
+      offer(arrival, {place, "", sum.bytes, std::max(depth, 1)});
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<Candidate::Place> place_at(const fs::path& path) const {
+    return std::make_shared<Candidate::Place>(Candidate::Place{path, source_.selection});
+  }
+
+  void offer(Arrival& arrival, Candidate candidate) {
+    const Clock::time_point start = Clock::now();
+    if (!stop_.stop_requested()) {
+      arrival.offer_if_whole(std::move(candidate), source_, scheduler_, stop_);
+    }
+    looking_ += Clock::now() - start;
+  }
+
+  const SourceSpec& source_;
+  const fs::path& out_dir_;
+  Scheduler& scheduler_;
+  const std::stop_token stop_;
+  Folder root_;
+
+  // Of the round that is under way.
+  bool is_sweep_ = true;
+  Clock::duration looking_{};
+  std::set<std::pair<dev_t, ino_t>> visited_;
+};
+
+}  // namespace
+
+void watch_path(const SourceSpec& source, const fs::path& out_dir, Scheduler& scheduler,
+                const std::stop_token& stop) {
+  spdlog::info("Watching {}", source.path);
+  Watcher(source, out_dir, scheduler, stop).run();
+}
+
+}  // namespace skysift

@@ -1,0 +1,105 @@
+#include "pipeline/intake/wholeness.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "pipeline/core/error.h"
+#include "pipeline/core/host_device.h"
+#include "pipeline/intake/sampled_file.h"
+#include "pipeline/sources/inputs.h"
+#include "pipeline/sources/libav/demuxer.h"
+#include "pipeline/sources/stills/decode_still.h"
+
+namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kBlankTailBytes = 512;
+
+/// These refuse a lease whenever the server has not delegated the file, whether or not it is being written.
+bool has_false_alarms(int file) {
+  constexpr auto kTypes = std::to_array<std::uint32_t>({NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC});
+  struct statfs system {};
+  return fstatfs(file, &system) != 0 ||
+         std::ranges::count(kTypes, static_cast<std::uint32_t>(system.f_type)) > 0;
+}
+
+/// MPEG-TS declares no length. But a frame's last packet is filled up with stuffing, unless it fits exactly.
+bool ends_in_full_transport_packet(const SampledFile& file) {
+  constexpr int kPacket = 188;
+  const auto has_spacing = [&](int spacing) {
+    const std::string two = file.tail(spacing + kPacket);
+    return file.size() % spacing == 0 && file.size() > spacing && two.at(0) == 'G' && two.at(spacing) == 'G';
+  };
+  if (!has_spacing(kPacket) && !has_spacing(kPacket + 4)) {
+    return false;
+  }
+  const std::string packet = file.tail(kPacket);
+  const bool has_adaptation_field = (packet.at(3) & 0x20) != 0;
+  const bool is_null_packet = (packet[1] & 0x1F) == 0x1F && packet[2] == '\xFF';
+  return !has_adaptation_field && !is_null_packet && packet.back() != '\xFF';
+}
+
+/// All three throw Error with the sign that they find.
+void check_for_blanks(const SampledFile& file) {
+  const std::string tail = file.tail(kBlankTailBytes);
+  const off_t hole = lseek(file.descriptor(), 0, SEEK_HOLE);
+  if (tail.find_first_not_of('\0') == std::string::npos || (hole >= 0 && hole < file.size())) {
+    throw Error("a part of it is blank");
+  }
+}
+
+void check_video(const fs::path& path, const std::stop_token& stop) {
+  const SampledFile file(path);
+  check_for_blanks(file);
+  if (ends_in_full_transport_packet(file)) {
+    throw Error("it ends inside a frame");
+  }
+  Demuxer demuxer(path, [](const std::string& cause) { throw Error(cause); });
+  while (!stop.stop_requested() && demuxer.read()) {
+  }
+}
+
+void check_still(const fs::path& path) {
+  const SampledFile file(path);
+  const std::string tail = file.tail(8);
+  if (tail.ends_with("\xFF\xD9") || tail.starts_with("IEND")) {  // The last bytes of JPEG and PNG.
+    return;
+  }
+  const std::unique_ptr<Device> host = make_host_device();
+  BufferPool pool(*host, 0);
+  decode_still(path, {*host, pool, /*keep_color=*/false});
+}
+
+}  // namespace
+
+bool is_open_for_writing(const fs::path& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file) {
+    return errno == EWOULDBLOCK;  // A file server holds a write lease for its client.
+  }
+  // A writer that comes before the file is closed again raises a signal. SIGIO would end the process.
+  return fcntl(file.get(), F_SETSIG, SIGURG) == 0 && fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 &&
+         errno == EAGAIN && !has_false_alarms(file.get());
+}
+
+std::optional<std::string> sign_of_shortfall(const fs::path& path, const std::stop_token& stop) {
+  try {
+    if (is_still_name(path.filename().native())) {
+      check_still(path);
+    } else {
+      check_video(path, stop);
+    }
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+}  // namespace skysift

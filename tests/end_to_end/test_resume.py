@@ -1,0 +1,320 @@
+"""A run skips what an earlier one has finished, and no input takes the results of another."""
+
+import os
+import random
+import re
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from folders import STATE, digests_in, endings, files_in, make_tiny_clips, photo, sources_run
+from publishing import Launcher, record_sink, unused_endpoint, wait_until, zeromq_sink
+from running import GRAY, graph_of
+from stills import write_files
+
+SMALL = graph_of("small", small="type: resize, input: gray, width: 16, height: 12")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    options = {
+        "3.mp4": "-frames:v 3",
+        "5.mp4": "-frames:v 5",
+        "monday.mp4": "-frames:v 3 -metadata creation_time=2024-05-06T10:00:00Z",
+        "tuesday.mp4": "-frames:v 5 -metadata creation_time=2024-05-07T10:00:00Z",
+        "30.mkv": "",
+    }
+    return make_tiny_clips(tmp_path_factory.mktemp("data"), options)
+
+
+@pytest.fixture
+def card(data, tmp_path):
+    files = {"a.mp4": data["3.mp4"], "day/b.mp4": data["5.mp4"], "day/1.jpg": photo(1), "day/2.jpg": photo(2)}
+    return write_files(tmp_path / "card", files)
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    """Runs into one output folder, and checks the exit status."""
+
+    def run(*arguments, graph=SMALL, status=0):
+        outcome = program.run(graph, *arguments, out=tmp_path / "out")
+        assert outcome.status == status, outcome.log
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def launcher(skysift_bin, tmp_path):
+    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
+        yield launcher
+
+
+def frames_by_source(outcome):
+    return {source: outcome.recording(source).ends["small"].frames for source in outcome.sources()}
+
+
+def many(data, folder, count):
+    return write_files(folder, {f"{index % 3}/{index}.mkv": data["30.mkv"] for index in range(count)})
+
+
+ALL = ["a.mp4", "day", "day/b.mp4"]
+
+
+# What is done again
+
+
+def test_a_second_run_skips_and_says_so_and_force_does_not(run, card):
+    assert sources_run(run(card).log) == ALL
+    second = run(card).log
+    assert sources_run(second) == []
+    assert sorted(re.findall(r"Z (.+): skipped", second)) == ALL
+    assert "--force" in second
+    assert "3 of 3 sources complete, 3 of them by an earlier run" in second
+    assert sources_run(run(card, "--force").log) == ALL
+    assert sources_run(run(card).log) == []
+
+
+def test_many_skips_take_few_lines(run, data, tmp_path):
+    folder = many(data, tmp_path / "in", 100)
+    run(folder)
+    log = run(folder).log
+    assert "Skipped 100 sources" in log
+    assert len(log.splitlines()) < 20
+
+
+def test_only_what_has_changed_is_done_again(run, card, data):
+    run(card)
+    (card / "a.mp4").chmod(0o600)
+    assert sources_run(run(card).log) == []
+
+    (card / "a.mp4").write_bytes(data["5.mp4"])
+    assert endings(run(card).log) == [("a.mp4", "complete", 5)]
+    (card / "day/3.jpg").write_bytes(photo(3))
+    assert endings(run(card).log) == [("day", "complete", 3)]
+    (card / "day/1.jpg").rename(card / "day/4.jpg")
+    outcome = run(card)
+    assert [message.file for message in outcome.recording("day").messages["small"]] == [
+        "2.jpg",
+        "3.jpg",
+        "4.jpg",
+    ]
+
+    (outcome.out / "day/b.mp4.msgpack").unlink()
+    assert sources_run(run(card).log) == ["day/b.mp4"]
+    assert outcome.sources() == ALL
+
+
+def test_a_change_that_keeps_size_and_mtime_is_noticed(run, tmp_path):
+    still = write_files(tmp_path, {"a.pgm": b"P5 16 12 255 " + bytes(192)}) / "a.pgm"
+    run(still)
+    before = still.stat()
+    still.write_bytes(b"P5 16 12 255 " + bytes([200]) * 192)
+    os.utime(still, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert run(still).recording("a.pgm").images("small")[0].min() == 200
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "is_redone"),
+    [
+        (SMALL.replace("width: 16", "width: 20"), [], True),
+        (SMALL.replace("input: gray", "input: previous(gray)"), [], True),
+        (SMALL.replace("small", "tiny"), [], True),
+        (SMALL.replace("[small]", "[small, gray]"), [], True),
+        (SMALL, ["--every", "2"], True),
+        (SMALL, ["--end", "0.05"], True),
+        ("# Thumbnails\n" + SMALL.replace("width: 16, height: 12", 'height: "12",  width: 16'), [], False),
+        (SMALL.replace("gray:", "luma:").replace("input: gray", "input: luma"), [], False),
+        (SMALL.replace("sinks:", "  idle: {type: sift, input: gray}\nsinks:"), [], False),
+        (SMALL + "sources:\n  other: {path: /nowhere}\n", [], False),
+    ],
+    ids=[
+        "option",
+        "input",
+        "name",
+        "outputs",
+        "every",
+        "end",
+        "formatting",
+        "inner_name",
+        "unused_stage",
+        "sources",
+    ],
+)
+def test_the_graph_counts_as_far_as_it_affects_the_results(run, card, graph, options, is_redone):
+    run(card / "a.mp4")
+    assert sources_run(run(card / "a.mp4", *options, graph=graph).log) == ["a.mp4"] * is_redone
+
+
+def test_an_option_from_the_environment_counts_by_its_value(run, card, monkeypatch):
+    for width, expected in [("16", ["a.mp4"]), ("16", []), ("20", ["a.mp4"])]:
+        monkeypatch.setenv("WIDTH", width)
+        assert sources_run(run(card / "a.mp4", graph=SMALL.replace("16", '"${WIDTH}"')).log) == expected
+
+
+def test_a_skipped_damaged_file_keeps_its_error(run, data, tmp_path):
+    folder = write_files(tmp_path / "in", {"cut.mkv": data["30.mkv"][:-2000], "junk.mp4": b"junk"})
+    first, second = run(folder, status=1), run(folder, status=1)
+    assert [status for _, status, _ in endings(first.log)] == ["damaged"]
+    assert endings(second.log) == []
+    assert second.errors_about("cut.mkv")[0].startswith(first.errors_about("cut.mkv")[-1])
+    assert second.errors_about("junk.mp4") == first.errors_about("junk.mp4") != []
+    assert "0 of 2 sources complete, 2 with errors" in second.log
+
+
+def test_a_source_that_a_sink_failed_on_is_not_finished(run, card):
+    out = run(card / "a.mp4").out
+    (out / ".a.mp4.msgpack.skysift-partial").mkdir()  # The sink cannot write, and the old recording stays.
+    run(card / "a.mp4", graph=GRAY, status=1)
+    (out / ".a.mp4.msgpack.skysift-partial").rmdir()
+    assert list(run(card / "a.mp4", graph=GRAY).recording("a.mp4").ends) == ["gray"]
+
+
+@pytest.mark.parametrize("records", [True, False])
+def test_a_one_off_run_that_publishes_always_sends(launcher, card, records):
+    stored = [record_sink("gray2")] * records
+    for _ in range(2):
+        with unused_endpoint("ipc") as endpoint:
+            subscriber = launcher.skysift("subscribe", endpoint)
+            assert launcher.run([zeromq_sink("gray, frame", endpoint), *stored], card).finish() == 0
+            assert subscriber.finish() == 0
+        assert subscriber.output.count('"event":"end"') == 2 * len(ALL)
+    assert launcher.out.exists() == records
+    if records:
+        without_publisher = launcher.run(stored, card)
+        assert (without_publisher.finish(), sources_run(without_publisher.log)) == (0, [])
+
+
+# Names
+
+
+def test_a_namesake_in_a_later_run_gets_a_longer_name(run, data, tmp_path):
+    write_files(tmp_path, {"card1/DJI_0001.MP4": data["3.mp4"], "card2/DJI_0001.MP4": data["5.mp4"]})
+    run(tmp_path / "card1")
+    second = run(tmp_path / "card2")
+    assert "its name in this output folder is card2/DJI_0001.MP4" in second.log
+    assert frames_by_source(second) == {"DJI_0001.MP4": 3, "card2/DJI_0001.MP4": 5}
+    assert sources_run(run(tmp_path / "card2", tmp_path / "card1").log) == []
+
+
+def test_another_card_at_the_same_mount_point_keeps_both(run, data, tmp_path):
+    mount = write_files(tmp_path / "mount", {"a.mp4": data["3.mp4"]})
+    wait_until(
+        lambda: time.time() - mount.stat().st_ctime > 0.05, "the next folder to get a later birth time"
+    )
+    run(mount)
+    mount.rename(tmp_path / "first")
+    write_files(mount, {"a.mp4": data["5.mp4"]})
+    assert frames_by_source(run(mount)) == {"a.mp4": 3, "a~2.mp4": 5}
+
+    shutil.rmtree(mount)
+    (tmp_path / "first").rename(mount)
+    assert sources_run(run(mount).log) == []
+
+
+def test_another_flight_copied_over_the_last_keeps_both(run, data, tmp_path):
+    inbox = write_files(
+        tmp_path / "inbox", {"a.mp4": data["monday.mp4"], "1.jpg": photo(1), "2.jpg": photo(2)}
+    )
+    run(inbox)
+    write_files(inbox, {"a.mp4": data["tuesday.mp4"], **{f"{n}.jpg": photo(10 + n) for n in (1, 2, 3)}})
+    assert frames_by_source(run(inbox)) == {"a.mp4": 3, "a~2.mp4": 5, "inbox": 2, "inbox~2": 3}
+
+
+def test_names_never_differ_by_case_alone(run, data, tmp_path):
+    folder = write_files(tmp_path / "in", dict.fromkeys(["a.mp4", "A.mp4", "é.mp4", "É.mp4"], data["3.mp4"]))
+    assert run(folder).sources() == ["A.mp4", "a~2.mp4", "É.mp4", "é~2.mp4"]
+
+
+def test_the_same_file_is_recognised_by_another_path(run, card, tmp_path):
+    run(card)
+    (tmp_path / "link").symlink_to(card)
+    for path in (tmp_path / "link", card / "day/b.mp4", card / "day/../a.mp4"):
+        assert sources_run(run(path).log) == [], path
+    moved = card.rename(tmp_path / "mounted elsewhere")
+    outcome = run(moved)
+    assert (sources_run(outcome.log), outcome.sources()) == ([], ALL)
+
+
+# Crashes and company
+
+
+def test_kills_at_any_moment_leave_what_an_undisturbed_run_does(launcher, data, tmp_path):
+    folder, sinks = many(data, tmp_path / "in", 80), [record_sink("gray2")]
+    assert launcher.run(sinks, folder).finish() == 0
+    expected = digests_in(launcher.out)
+    shutil.rmtree(launcher.out)
+
+    chance, finished = random.Random(7), []
+    for _ in range(8):
+        process, count = launcher.run(sinks, folder), chance.randrange(6)
+        while (len(endings(process.log)) < count or "Back end" not in process.log) and process.is_running():
+            time.sleep(0.001)
+        time.sleep(chance.uniform(0, 0.005))
+        process.popen.kill()
+        process.finish()
+        finished += sources_run(process.log)
+    last = launcher.run(sinks, folder)
+    assert last.finish() == 0, last.log
+    assert digests_in(launcher.out) == expected
+    assert finished
+    assert len(set(finished + sources_run(last.log))) == len(finished + sources_run(last.log))
+
+
+def test_processes_on_one_folder_share_the_work(launcher, data, tmp_path):
+    folder = many(data, tmp_path / "in", 150)
+    processes = [launcher.run([record_sink("gray2")], folder) for _ in range(3)]
+    assert [process.finish() for process in processes] == [0, 0, 0], [process.log for process in processes]
+    done = sorted(f"{source}.msgpack" for process in processes for source in sources_run(process.log))
+    assert done == files_in(launcher.out)
+    assert len(done) == 150
+
+
+def test_a_process_takes_over_from_one_that_dies(launcher, clip):
+    with unused_endpoint("ipc") as endpoint:
+        held = launcher.run([record_sink("gray2"), zeromq_sink("large", endpoint)], clip)
+        held.await_log("(?i)waiting")
+        second = launcher.run([record_sink("gray2")], clip)
+        second.await_log("another process is at work")
+        held.popen.kill()
+        assert second.finish() == 0
+    assert files_in(launcher.out) == ["clip.mp4.msgpack"]
+
+
+# The state
+
+
+def test_the_state_is_as_documented(run, card):
+    """Later versions must go on skipping what this one has finished, so these values may not change."""
+    still = write_files(card, {"flat.pgm": b"P5 16 12 255 " + bytes(192)}) / "flat.pgm"
+    with closing(sqlite3.connect(run(still).out / STATE / "stored.db")) as state:
+        assert state.execute("PRAGMA user_version").fetchall() == [(1,)]
+        rows = state.execute("SELECT name, path, bytes, modified, content, recipe, problem FROM sources")
+        assert rows.fetchall() == [
+            (
+                "flat.pgm",
+                str(still),
+                205,
+                still.stat().st_mtime_ns,
+                "0e1bd64b56000f81e7c3672b9f4d1691",
+                "42397ea4abc3a37b8197010c3ce2d65b",
+                "",
+            )
+        ]
+
+
+def test_a_newer_or_damaged_state_is_refused_and_left_alone(run, card):
+    path = run(card).out / STATE / "stored.db"
+    with closing(sqlite3.connect(path)) as state:
+        state.execute("PRAGMA user_version = 2")
+    assert re.search(r"error: .*stored\.db is of a newer skysift", run(card, status=1).log)
+
+    path.write_bytes(b"junk" * 1000)
+    assert re.search(r"error: .*stored\.db: .*delete it", run(card, status=1).log)
+    assert path.read_bytes() == b"junk" * 1000
+    path.unlink()
+    assert sources_run(run(card).log) == ALL
