@@ -64,7 +64,12 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+  local browser=()
+  # Ubuntu has Chromium only as a snap, so there the tests of the preview page are skipped.
+  if grep -qsx ID=debian /etc/os-release; then
+    browser=(chromium chromium-driver)
+  fi
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${browser[@]}"
 }
 
 # A second RTSP server for the tests, which skip it if it is missing.

@@ -155,12 +155,13 @@ function show({ sources, runs, totals }) {
   }
   showRows(find("#sources"), rows);
 
-  const files = joined(
+  const files = [
     counted(totals.files_waiting, "waiting"),
     counted(totals.files_complete + totals.files_skipped, "complete"),
     counted(totals.files_failed, "failed"),
-  );
-  setText(find("#totals"), joined(totalRate.update(totals.frames), figuresOf(totals), files && `files: ${files}`));
+  ].filter(Boolean).join(", ");
+  const rate = totalRate.update(totals.frames);
+  setText(find("#totals"), joined(rate, figuresOf(totals), files && `files: ${files}`));
 }
 
 function showNotice(text) {
