@@ -68,10 +68,6 @@ def survey(program, backend, tmp_path_factory):
         **{f"forms/{name}": data for name, (data, _, _) in COMMON_FORMS.items()},
         **{f"day1/order/{name}": encode(".png", PICTURE + n) for n, name in enumerate(IN_NATURAL_ORDER)},
         **{f"turned/{n}.jpg": with_orientation(JPEG, n) for n in range(1, 9)},
-        **{f"turned/{n}.png": turned_png(PICTURE, n) for n in TURNS},
-        **{f"turned/{n}.webp": turned_webp(PICTURE, n) for n in TURNS},
-        **{f"turned/{n}_prefixed.webp": turned_webp(PICTURE, n, b"Exif\0\0") for n in TURNS},
-        **{f"turned/{n}.tif": gray_tiff((75, 49), GRAY_PICTURE.tobytes(), n) for n in TURNS},
         **{f"sizes/{n}.png": encode(".png", texture(*size, seed=n)) for n, size in enumerate(SIZES)},
         "cut/1.jpg": JPEG,
         "cut/2.jpg": JPEG[: len(JPEG) * 2 // 3],
@@ -136,14 +132,19 @@ def test_exif_orientation_is_followed(survey, orientation):
     assert_shows(survey.recording("turned"), f"{orientation}.jpg", expected, JPEG_TOLERANCE)
 
 
-@pytest.mark.parametrize("orientation", TURNS)
-def test_orientation_is_followed_in_other_formats(survey, orientation):
-    turn = TURNS[orientation]
-    assert np.array_equal(turn(decode(JPEG)), decode(with_orientation(JPEG, orientation)))
-    recording = survey.recording("turned")
-    for ending in (".png", ".webp", "_prefixed.webp"):
-        assert_shows(recording, f"{orientation}{ending}", turn(PICTURE))
-    assert_shows(recording, f"{orientation}.tif", turn(GRAY_AS_RGB))
+def test_orientation_is_followed_in_other_formats(program, tmp_path):
+    files = {
+        **{f"{n}.png": turned_png(PICTURE, n) for n in TURNS},
+        **{f"{n}.webp": turned_webp(PICTURE, n) for n in TURNS},
+        **{f"{n}_prefixed.webp": turned_webp(PICTURE, n, b"Exif\0\0") for n in TURNS},
+        **{f"{n}.tif": gray_tiff((75, 49), GRAY_PICTURE.tobytes(), n) for n in TURNS},
+    }
+    recording = program.run(GRAY_AND_COLOR, write_files(tmp_path / "turned", files)).recording("turned")
+    for orientation, turn in TURNS.items():
+        assert np.array_equal(turn(decode(JPEG)), decode(with_orientation(JPEG, orientation)))
+        for ending in (".png", ".webp", "_prefixed.webp"):
+            assert_shows(recording, f"{orientation}{ending}", turn(PICTURE))
+        assert_shows(recording, f"{orientation}.tif", turn(GRAY_AS_RGB))
 
 
 def test_one_folder_may_mix_sizes(survey):

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include "pipeline/core/pause.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/rtsp/live_frames.h"
 #include "pipeline/sources/rtsp/login_refused.h"
@@ -97,10 +98,7 @@ void read_connection(const CameraAddress& camera, rtsp::LiveFrames& frames, cons
 /// A little less than `pause`, by chance, so that the cameras of one recorder do not all call at once.
 void sleep_about(Seconds pause, const std::stop_token& stop) {
   std::random_device chance;
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, pause * std::uniform_real_distribution(0.8, 1.0)(chance),
-                                         [] { return false; });
+  pause_for(pause * std::uniform_real_distribution(0.8, 1.0)(chance), stop);
 }
 
 }  // namespace
