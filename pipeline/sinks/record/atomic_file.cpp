@@ -89,6 +89,15 @@ AtomicFile::~AtomicFile() {
   }
 }
 
+std::unique_ptr<AtomicFile> AtomicFile::make_if_free(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::exists(temporary_path(path), ignored)) {
+    return nullptr;
+  }
+  auto file = std::make_unique<AtomicFile>(path);  // While it holds the lock, nobody else can commit.
+  return fs::exists(path, ignored) ? nullptr : std::move(file);
+}
+
 void AtomicFile::lock_temporary() {
   // Another process also takes the lock for a moment, to see whether the file is abandoned.
   constexpr int kAttempts = 10;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 
 #include "pipeline/sinks/file_descriptor.h"
@@ -20,6 +21,9 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
+
+  /// Returns none if there is a file at `path`, or one is being written. So it never replaces any.
+  static std::unique_ptr<AtomicFile> make_if_free(const std::filesystem::path& path);
 
   void append(std::span<const std::span<const std::byte>> pieces);
   /// Replaces any earlier file at the path.

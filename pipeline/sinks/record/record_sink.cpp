@@ -1,95 +1,103 @@
 #include "pipeline/sinks/record/record_sink.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
-#include <set>
 
-#include "pipeline/core/error.h"
-#include "pipeline/sinks/record/atomic_file.h"
-#include "pipeline/wire/encode.h"
+#include "pipeline/sinks/record/append_record.h"
+#include "pipeline/sinks/record/camera_recorder.h"
+#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// The files' thread has `out_`, `files_` and their totals, and the cameras' thread has `cameras_`.
 class RecordSink final : public Sink {
  public:
-  explicit RecordSink(const fs::path& out_dir) : out_dir_(out_dir.empty() ? "." : out_dir) {
-    prepare_once(out_dir_);
-  }
+  explicit RecordSink(const SinkContext& context)
+      : out_(context.out_dir),
+        cameras_(out_, std::chrono::duration<double>(context.options.number("segment"))) {}
 
-  void write(const Message& message) override { append(file_of(message.source), encode_message(message)); }
+  void write(const Message& message) override {
+    if (message.is_live()) {
+      cameras_.write(message);
+      return;
+    }
+    std::unique_ptr<AtomicFile> file = take_file(message.source);
+    append_record(*file, message);
+    files_.emplace(message.source, std::move(file));
+  }
 
   void end(const SourceEnd& end) override {
-    if (end.status != Status::kStopped) {
-      AtomicFile& file = file_of(end.source);
-      for (const WireMessage& message : encode_end(end)) {
-        append(file, message);
-      }
-      file.commit();
+    if (end.is_live) {
+      cameras_.end(end);
+    } else if (end.status == Status::kStopped) {
+      files_.erase(end.source);
+    } else {
+      const std::unique_ptr<AtomicFile> file = take_file(end.source);
+      append_record(*file, end);
+      file->commit();
       ++recordings_;
-      bytes_ += file.size();
-      last_path_ = file.path();
+      bytes_ += file->size();
+      last_path_ = file->path();
     }
-    files_.erase(end.source);
   }
 
-  void abandon(const std::string& source) override { files_.erase(source); }
+  /// The call that threw has dropped its file already, and so neither thread touches what the other has.
+  void abandon(const std::string& /*source*/) override {}
+
+  void tick() override { cameras_.close_silent_segments(); }
 
   [[nodiscard]] bool holds(const std::string& source) const override {
     std::error_code ignored;
-    return fs::is_regular_file(out_dir_ / (source + ".msgpack"), ignored);
+    return fs::is_regular_file(out_.root() / (source + ".msgpack"), ignored);
   }
 
-  void close() override { files_.clear(); }
+  void close() override {
+    files_.clear();
+    segments_ = cameras_.finish();
+  }
 
   [[nodiscard]] std::string summary() const override {
-    if (recordings_ == 0) {
+    std::vector<std::string> parts;
+    if (recordings_ > 0) {
+      parts.push_back(count_of(recordings_, "source"));
+    }
+    if (segments_.files + segments_.failures > 0) {
+      parts.push_back(count_of(segments_.files, "segment"));
+    }
+    if (parts.empty()) {
       return {};
     }
-    const std::string what = recordings_ == 1
+    const std::string what = recordings_ == 1 && parts.size() == 1
                                  ? last_path_.string()
-                                 : fmt::format("{} sources in {}", recordings_, out_dir_.string());
-    return fmt::format("recorded {} ({:.1f} MB)", what, static_cast<double>(bytes_) / 1e6);
+                                 : fmt::format("{} in {}", fmt::join(parts, " and "), out_.root().string());
+    return fmt::format(
+        "recorded {} ({:.1f} MB){}", what, static_cast<double>(bytes_ + segments_.bytes) / 1e6,
+        segments_.failures > 0 ? fmt::format("; {} more could not be saved", segments_.failures) : "");
   }
 
  private:
-  static void append(AtomicFile& file, const WireMessage& message) {
-    file.append(RecordPieces(message).pieces());
+  std::unique_ptr<AtomicFile> take_file(const std::string& source) {
+    if (auto open = files_.extract(source)) {
+      return std::move(open.mapped());
+    }
+    const fs::path path = out_.path_of(source + ".msgpack");
+    out_.prepare(path.parent_path());
+    return std::make_unique<AtomicFile>(path);
   }
 
-  AtomicFile& file_of(const std::string& source) {
-    if (const auto found = files_.find(source); found != files_.end()) {
-      return found->second;
-    }
-    const fs::path relative = source + ".msgpack";
-    if (relative.is_absolute() || std::find(relative.begin(), relative.end(), "..") != relative.end()) {
-      throw Error(fmt::format("cannot record \"{}\": its name leads out of {}", source, out_dir_.string()));
-    }
-    const fs::path path = out_dir_ / relative;
-    prepare_once(path.parent_path());
-    return files_.try_emplace(source, path).first->second;
-  }
-
-  /// Preparing lists the folder, which would be slow to do for each of thousands of sources.
-  void prepare_once(const fs::path& folder) {
-    std::error_code ignored;
-    if (!prepared_.contains(folder) || !fs::is_directory(folder, ignored)) {
-      prepare_output_folder(folder);
-      prepared_.insert(folder);
-    }
-  }
-
-  fs::path out_dir_;
-  std::set<fs::path> prepared_;
-  std::map<std::string, AtomicFile> files_;  ///< Of the sources that have not ended.
+  OutputFolder out_;
+  std::map<std::string, std::unique_ptr<AtomicFile>> files_;  ///< Of the sources that have not ended.
   std::int64_t recordings_ = 0;
   std::int64_t bytes_ = 0;
   fs::path last_path_;
+  CameraRecorder cameras_;
+  Committer::Totals segments_;
 };
 
 }  // namespace
@@ -97,11 +105,12 @@ class RecordSink final : public Sink {
 SinkType record_sink_type() {
   return {
       .name = "record",
-      .summary = "Writes each source's messages to OUT/SOURCE.msgpack, which appears only when whole",
-      .options = {},
+      .summary = "Writes a file's messages to OUT/SOURCE.msgpack, and a camera's in segments under OUT/NAME/",
+      .options = {{"segment", NumberRange{0.1, 86400}, "10",
+                   "Seconds in each segment of a camera's recording"}},
       .one_per_graph = true,
       .stores = true,
-      .open = [](const SinkContext& context) { return std::make_unique<RecordSink>(context.out_dir); },
+      .open = [](const SinkContext& context) { return std::make_unique<RecordSink>(context); },
   };
 }
 

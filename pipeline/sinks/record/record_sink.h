@@ -4,7 +4,8 @@
 
 namespace skysift {
 
-/// Writes each source's messages to OUT/SOURCE.msgpack, which appears only once the source has ended.
+/// Writes a file's messages to OUT/SOURCE.msgpack, which appears only once it has ended, and a camera's in
+/// segments under OUT/NAME/.
 SinkType record_sink_type();
 
 }  // namespace skysift

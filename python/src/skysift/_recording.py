@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from io import BufferedReader
 from typing import Any
 
@@ -24,6 +24,29 @@ _BINARY_TAGS = {0xC4: (0, 1), 0xC5: (0, 2), 0xC6: (0, 4)}
 
 
 def read_events(path: str | os.PathLike[str]) -> Generator[Message | End, None, None]:
+    """Of a recording, or of all below a folder in the order of their names."""
+    if not os.path.isdir(path):
+        yield from _read_file(path)
+        return
+    found_any = False
+    for recording in _find_recordings(path):
+        found_any = True
+        yield from _read_file(recording)
+    if not found_any:
+        raise FormatError(f"{os.fspath(path)}: the folder has no recordings")
+
+
+def _find_recordings(folder: str | os.PathLike[str]) -> Iterator[str]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: os.fsencode(entry.name)):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _find_recordings(entry.path)
+        elif entry.name.endswith(".msgpack"):
+            yield entry.path
+
+
+def _read_file(path: str | os.PathLike[str]) -> Generator[Message | End, None, None]:
     unfinished: set[str] = set()
     with open(path, "rb", buffering=8192) as file:
         assert isinstance(file, BufferedReader)

@@ -21,7 +21,8 @@ using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
 std::unique_ptr<Sink> open_sink(const std::filesystem::path& out_dir) {
-  return record_sink_type().open({Options(), out_dir, {}});
+  const SinkType type = record_sink_type();
+  return type.open({samples::options_of(type), out_dir, {}});
 }
 
 /// Makes writes fail part of the way through, as on a full disk.
@@ -89,7 +90,6 @@ TEST_F(RecordSinkTest, LongRecordingSurvivesLeavingThePageCache) {
 TEST_F(RecordSinkTest, UnfinishedSourceLeavesAnEarlierRecordingAlone) {
   samples::write_file(path_, "earlier");
   const std::vector<std::function<void()>> ways_to_go{[&] { sink_->end(samples::end(1, Status::kStopped)); },
-                                                      [&] { sink_->abandon("a.mp4"); },
                                                       [&] { sink_->close(); }};
   for (const auto& go : ways_to_go) {
     sink_->write(samples::message(0));
@@ -109,6 +109,18 @@ TEST_F(RecordSinkTest, FullDiskNamesTheFileAndLeavesNothing) {
   EXPECT_THAT(error, AllOf(HasSubstr(path_.string()), HasSubstr("File too large")));
   sink_->abandon("a.mp4");
   EXPECT_THAT(out_.files(), IsEmpty());
+}
+
+TEST_F(RecordSinkTest, FullDiskCostsACameraItsOpenSegmentOnly) {
+  sink_->write(samples::live_message(0));
+  {
+    const FileSizeLimit limit(1000);
+    EXPECT_THAT(error_of([&] { sink_->write(samples::live_message(1, 2000)); }), HasSubstr("File too large"));
+  }
+  sink_->abandon("gate");
+  sink_->write(samples::live_message(2));
+  sink_->close();
+  EXPECT_THAT(out_.files(), ElementsAre("gate/2026-12-31/20261231T235959.002Z.msgpack"));
 }
 
 TEST_F(RecordSinkTest, SecondWriterIsRefusedAndHarmsNothing) {

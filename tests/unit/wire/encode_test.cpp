@@ -42,6 +42,18 @@ TEST(Encode, StillAlsoNamesItsFile) {
   EXPECT_EQ(encode_message(still).header, "\213" + std::string(kFrameHeader.substr(1)) + "\244file\245b.jpg");
 }
 
+TEST(Encode, CameraIsMarkedAndGivesTheTimeOfArrival) {
+  Message live = samples::live_message(2);
+  live.frame.received = std::chrono::system_clock::time_point(1500ms);
+  live.previous_frame = 0;
+  const std::string header = encode_message(live).header;
+  EXPECT_THAT(header, StartsWith("\215"));
+  EXPECT_THAT(header, HasSubstr("\244live\xc3"));
+  EXPECT_THAT(header, HasSubstr("\250received\xcb\x3f\xf8\0\0\0\0\0\0"s));
+  EXPECT_THAT(header, HasSubstr("\256previous_frame\0"s));
+  EXPECT_THAT(encode_end(samples::live_end(3)).at(0).header, HasSubstr("\244live\xc3"));
+}
+
 TEST(Encode, EndHasTheGoldenBytesForEachTopic) {
   const auto encoded = encode_end({"a.mp4", Status::kDamaged, 30, {{"gray", 30}, {"pairs", 29}}});
   ASSERT_EQ(encoded.size(), 2);

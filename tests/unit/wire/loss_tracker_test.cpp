@@ -41,5 +41,35 @@ TEST(LossTracker, ReportsARestartAndASourceThatIsNotComplete) {
               ElementsAre("a/: the source ended as damaged after 1 frame"));
 }
 
+WireHeader live(WireHeader header) {
+  header.is_live = true;
+  return header;
+}
+
+TEST(LossTracker, CameraMayBeJoinedLateCutIntoSegmentsAndRestarted) {
+  LossTracker tracker;
+  for (const auto& header :
+       {frame("a/", 70), end("a/", 71, Status::kStopped), frame("a/", 71), end("a/", 72, Status::kStopped),
+        frame("a/", 0), end("a/", 1, Status::kStopped)}) {
+    EXPECT_THAT(tracker.observe(live(header)), IsEmpty());
+  }
+  EXPECT_THAT(tracker.take_unfinished(), IsEmpty());
+}
+
+TEST(LossTracker, FindsACamerasGapsWithinAndBetweenSegments) {
+  LossTracker tracker;
+  tracker.observe(live(frame("a/", 70)));
+  EXPECT_THAT(tracker.observe(live(end("a/", 73))), ElementsAre("a/: missed 2 messages before sequence 73"));
+  EXPECT_THAT(tracker.observe(live(frame("a/", 74))), ElementsAre("a/: missed 1 message before sequence 74"));
+}
+
+TEST(LossTracker, ForgetsCamerasRatherThanGrowing) {
+  LossTracker tracker;
+  for (int camera = 0; camera < 70'000; ++camera) {
+    tracker.observe(live(frame(std::to_string(camera), 0)));
+  }
+  EXPECT_LT(tracker.take_unfinished().size(), 70'000);
+}
+
 }  // namespace
 }  // namespace skysift

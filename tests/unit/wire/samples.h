@@ -2,16 +2,20 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/message.h"
+#include "pipeline/graph/sink.h"
 #include "pipeline/wire/encode.h"
 
 namespace skysift::samples {
@@ -26,6 +30,28 @@ inline Message message(std::int64_t sequence, std::size_t bytes = 3, std::string
           {sequence, 0.5 * sequence, {320, 240}, ""},
           {{{"image", kUint8, {bytes}}, *storage}},
           storage};
+}
+
+/// The same of a camera, with a frame every millisecond from 2026-12-31T23:59:59Z on.
+inline Message live_message(std::int64_t sequence, std::size_t bytes = 3, std::string source = "gate",
+                            std::string stage = "gray") {
+  Message live = message(sequence, bytes, std::move(source), std::move(stage));
+  live.frame.received =
+      std::chrono::sys_days(std::chrono::year(2027) / 1 / 1) + std::chrono::milliseconds(sequence - 1000);
+  return live;
+}
+
+inline SourceEnd live_end(std::int64_t frames, std::string source = "gate") {
+  return {std::move(source), Status::kStopped, frames, {{"gray", frames}}, /*is_live=*/true};
+}
+
+/// A sink's options, from its settings as a graph would give them.
+inline Options options_of(const SinkType& type, const std::map<std::string, std::string>& settings = {}) {
+  NodeSpec node;
+  for (const auto& [key, value] : settings) {
+    node.settings.push_back({{key, ""}, {value, ""}});
+  }
+  return {type.options, node, "sink"};
 }
 
 inline SourceEnd end(std::int64_t frames, Status status = Status::kComplete, std::string source = "a.mp4") {
@@ -58,6 +84,19 @@ std::string error_of(Action action) {
     return error.what();
   }
   return "nothing was thrown";
+}
+
+/// Waits for `condition`. The limit only keeps a broken build from hanging the suite.
+template <class Condition>
+bool eventually(Condition condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return false;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return true;
 }
 
 inline void write_file(const std::filesystem::path& path, const std::string& bytes) {

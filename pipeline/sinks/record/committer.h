@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "pipeline/core/bounded_queue.h"
+#include "pipeline/sinks/record/atomic_file.h"
+#include "pipeline/wire/sparse_log.h"
+
+namespace skysift {
+
+/// Commits files on threads of its own, since syncing waits for the disk. It logs those that fail.
+class Committer {
+ public:
+  struct Totals {
+    std::int64_t files = 0;
+    std::int64_t bytes = 0;
+    std::int64_t failures = 0;
+  };
+
+  Committer();
+  Committer(const Committer&) = delete;
+  Committer& operator=(const Committer&) = delete;
+  ~Committer() { finish(); }
+
+  /// Waits only if the disk is so slow that hundreds of files are queued.
+  void add(std::unique_ptr<AtomicFile> file);
+  /// Waits for all that were added. No more may follow.
+  Totals finish();
+
+ private:
+  void work();
+
+  BoundedQueue<std::unique_ptr<AtomicFile>> queue_;
+  std::mutex mutex_;
+  Totals totals_;
+  SparseLog failures_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace skysift
