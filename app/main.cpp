@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/console.h"
+#include "app/keygen.h"
 #include "app/listings.h"
 #include "app/print_messages.h"
 #include "app/run_command.h"
@@ -134,15 +135,25 @@ class CommandLine {
 
   void add_readers() {
     CLI::App& subscribe = *app_.add_subcommand("subscribe", "Print each published header as a line of JSON");
-    subscribe.add_option("ENDPOINT", origin_, "e.g. tcp://127.0.0.1:5555")->required();
-    subscribe.add_option("TOPIC", topics_, "STAGE or STAGE/SOURCE; by default, all");
-    subscribe.add_flag("--follow", follow_, "Wait for the next publisher when one closes");
-    subscribe.callback(
-        [this] { status_ = print_subscription(origin_, topics_, follow_, stop_on_signal().get_token()); });
+    subscribe.add_option("ENDPOINT", subscribe_.endpoint, "e.g. tcp://127.0.0.1:5555")->required();
+    subscribe.add_option("TOPIC", subscribe_.topics, "STAGE or STAGE/SOURCE; by default, all");
+    subscribe.add_flag("--follow", subscribe_.follow, "Wait for the next publisher when one closes");
+    CLI::Option* server_key =
+        subscribe.add_option("--server-key", subscribe_.server_key, "The publisher's public key, for CURVE")
+            ->type_name("KEY");
+    subscribe
+        .add_option("--secret-key-file", subscribe_.secret_key_file, "This subscriber's key, from keygen")
+        ->type_name("FILE")
+        ->needs(server_key);
+    subscribe.callback([this] { status_ = print_subscription(subscribe_, stop_on_signal().get_token()); });
+
+    CLI::App& keygen = *app_.add_subcommand("keygen", "Make a CURVE key pair, and print its public key");
+    keygen.add_option("NAME", path_, "Writes NAME.key, which is secret, and NAME.pub")->required();
+    keygen.callback([this] { write_key_pair(path_); });
 
     CLI::App& dump = *app_.add_subcommand("dump", "Print each header of a recording as a line of JSON");
-    dump.add_option("RECORDING", origin_, "A .msgpack file")->required();
-    dump.callback([this] { status_ = dump_recording(origin_); });
+    dump.add_option("RECORDING", path_, "A .msgpack file, or a camera's folder")->required();
+    dump.callback([this] { status_ = dump_recording(path_); });
   }
 
   void reject_unknown_command(const std::string& word) const {
@@ -158,9 +169,8 @@ class CommandLine {
   CLI::App app_{"Runs a graph of vision stages over drone video", "skysift"};
   RunArguments run_;
   std::string type_;
-  std::string origin_;
-  std::vector<std::string> topics_;
-  bool follow_ = false;
+  std::string path_;
+  SubscribeArguments subscribe_;
   int status_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/wire/loss_tracker.h"
+#include "pipeline/wire/recording_finder.h"
 #include "pipeline/wire/recording_reader.h"
 #include "pipeline/wire/sparse_log.h"
 #include "pipeline/wire/subscriber.h"
@@ -54,25 +55,36 @@ class HeaderPrinter {
   bool whole_ = true;
 };
 
+std::optional<SubscriberKeys> keys_of(const SubscribeArguments& arguments) {
+  if (!arguments.server_key) {
+    return std::nullopt;
+  }
+  return SubscriberKeys{
+      CurveKey(*arguments.server_key, "--server-key"),
+      arguments.secret_key_file ? read_secret_key(*arguments.secret_key_file) : CurveKey::make_secret()};
+}
+
 }  // namespace
 
 int dump_recording(const std::filesystem::path& path) {
-  RecordingReader reader(path);
+  RecordingFinder recordings(path);
   HeaderPrinter printer;
-  while (const auto header = reader.next()) {
-    if (!printer.print(*header)) {
-      break;
+  while (const auto recording = recordings.next()) {
+    RecordingReader reader(*recording);
+    while (const auto header = reader.next()) {
+      if (!printer.print(*header)) {
+        return printer.exit_status();
+      }
     }
   }
   return printer.exit_status();
 }
 
-int print_subscription(const std::string& endpoint, const std::vector<std::string>& topics, bool follow,
-                       const std::stop_token& stop) {
-  Subscriber subscriber(endpoint, topics);
+int print_subscription(const SubscribeArguments& arguments, const std::stop_token& stop) {
+  Subscriber subscriber(arguments.endpoint, arguments.topics, keys_of(arguments));
   HeaderPrinter printer;
   do {
-    spdlog::info("waiting for messages from {}", endpoint);
+    spdlog::info("waiting for messages from {}", arguments.endpoint);
     while (const auto header = subscriber.next(stop)) {
       if (!printer.print(*header)) {
         return printer.exit_status();
@@ -82,7 +94,7 @@ int print_subscription(const std::string& endpoint, const std::vector<std::strin
       break;
     }
     printer.publisher_closed();
-  } while (follow);
+  } while (arguments.follow);
   return printer.exit_status();
 }
 

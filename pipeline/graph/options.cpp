@@ -15,6 +15,7 @@ namespace {
 using Value = Options::Value;
 
 constexpr std::size_t kMaxNamesListed = 40;
+constexpr std::string_view kHidden = "***";
 
 std::optional<double> parse_number(std::string_view text) {
   text = trim(text);
@@ -105,7 +106,7 @@ std::string wrong_value(const OptionSpec& spec, const Text& value) {
   } else if (std::holds_alternative<NumberRange>(spec.domain) && !number) {
     sort = "a number in ";
   }
-  const std::string& shown = value.shown();
+  const std::string shown = spec.is_secret ? std::string(kHidden) : value.shown();
   const std::string written = parse_number(shown) ? std::string(trim(shown)) : in_quotes(shown);
   return fmt::format("{} is {}, expected {}{}", spec.name, written, sort, spec.allowed());
 }
@@ -149,8 +150,10 @@ Options::Options(std::span<const OptionSpec> specs, const NodeSpec& node, std::s
     if (!values_.emplace(spec->name, *value).second) {
       refuse(key.origin, owner, fmt::format("{} is given twice", spec->name));
     }
-    if (!text.unexpanded.empty()) {
-      unexpanded_.emplace(spec->name, text.unexpanded);
+    if (spec->is_secret) {
+      stand_ins_.emplace(spec->name, kHidden);
+    } else if (!text.unexpanded.empty()) {
+      stand_ins_.emplace(spec->name, text.unexpanded);
     }
   }
   for (const OptionSpec& spec : specs) {
@@ -170,7 +173,7 @@ std::string Options::to_string() const {
   const auto print = [](const auto& value) { return fmt::format("{}", value); };
   std::string line;
   for (const auto& [name, value] : values_) {
-    const std::string shown = unexpanded_.contains(name) ? unexpanded_.at(name) : std::visit(print, value);
+    const std::string shown = stand_ins_.contains(name) ? stand_ins_.at(name) : std::visit(print, value);
     line += fmt::format("{}{}={}", line.empty() ? "" : " ", name, shown);
   }
   return line;

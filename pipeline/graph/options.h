@@ -31,6 +31,7 @@ struct OptionSpec {
   std::string default_value;  ///< As a user would write it. If empty, the option is unset by default.
   std::string help;
   bool required = false;
+  bool is_secret = false;  ///< Its value is never printed.
 
   /// The allowed values in words, such as "1..8" or "auto, true or false".
   [[nodiscard]] std::string allowed() const;
@@ -61,7 +62,7 @@ class Options {
 
  private:
   std::map<std::string, Value> values_;
-  std::map<std::string, std::string> unexpanded_;  ///< Printed in place of values from the environment.
+  std::map<std::string, std::string> stand_ins_;  ///< Printed for secrets and values from the environment.
 };
 
 /// `unknown WHAT "NAME"`, followed by the nearest of the known names, or by all of them if none is near.

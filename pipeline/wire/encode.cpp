@@ -153,7 +153,8 @@ std::vector<WireMessage> encode_end(const SourceEnd& end) {
   std::vector<WireMessage> encoded;
   encoded.reserve(end.topics.size());
   for (const SourceEnd::Topic& topic : end.topics) {
-    encoded.push_back({topic_of(topic.stage, end.source), end_header(end, topic), {}, nullptr});
+    encoded.push_back(
+        {topic_of(topic.stage, end.source), end_header(end, topic), {}, nullptr, /*is_end=*/true});
   }
   return encoded;
 }

@@ -16,6 +16,7 @@ struct WireMessage {
   std::string header;  ///< A MessagePack map.
   std::vector<std::span<const std::byte>> arrays;
   std::shared_ptr<const void> storage;  ///< Owns the arrays' bytes.
+  bool is_end = false;
 
   [[nodiscard]] std::size_t bytes() const;
 };

@@ -20,11 +20,11 @@ constexpr std::size_t kMaxIpcPathBytes = sizeof(sockaddr_un::sun_path) - 1;
   throw UsageError(fmt::format("endpoint \"{}\": {}", text, cause));
 }
 
-/// libzmq would wrap a number that is too large, and ignore letters after it.
-bool is_port(std::string_view text) {
+/// 0 if it is none. libzmq would wrap a number that is too large, and ignore letters after it.
+std::uint16_t parse_port(std::string_view text) {
   std::uint16_t port = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
-  return error == std::errc() && end == text.data() + text.size() && port > 0;
+  return error == std::errc() && end == text.data() + text.size() ? port : 0;
 }
 
 }  // namespace
@@ -42,19 +42,24 @@ Endpoint::Endpoint(const std::string& text, Use use) : address(text) {
   if (!text.starts_with(kTcp) || colon <= kTcp.size()) {
     refuse(text, "expected tcp://HOST:PORT or ipc://PATH");
   }
-  const std::string host = text.substr(kTcp.size(), colon - kTcp.size());
-  const std::string port = text.substr(colon + 1);
-  const bool takes_any_port = use == Use::kBind && (port == "*" || port == "0");
-  if (!is_port(port) && !takes_any_port) {
+  host = text.substr(kTcp.size(), colon - kTcp.size());
+  const std::string port_text = text.substr(colon + 1);
+  port = parse_port(port_text);
+  const bool takes_any_port = use == Use::kBind && (port_text == "*" || port_text == "0");
+  if (port == 0 && !takes_any_port) {
     refuse(text, "expected a port in 1..65535");
   }
   if (use == Use::kConnect && host == "*") {
     refuse(text, "expected the publisher's host, such as 127.0.0.1");
   }
-  if (host == "localhost") {  // libzmq binds to no host names.
-    address = fmt::format("{}127.0.0.1:{}", kTcp, port);
+  if (host == "localhost") {  // So that both sides mean the same of its addresses.
+    host = "127.0.0.1";
+    address = fmt::format("{}{}:{}", kTcp, host, port_text);
   }
-  is_ipv6 = host.starts_with('[');
+  is_ipv6 = host.starts_with('[') && host.ends_with(']');
+  if (is_ipv6) {
+    host = host.substr(1, host.size() - 2);
+  }
 }
 
 }  // namespace skysift

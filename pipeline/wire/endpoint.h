@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace skysift {
@@ -12,8 +13,10 @@ struct Endpoint {
   /// Throws UsageError.
   Endpoint(const std::string& text, Use use);
 
-  std::string address;   ///< As libzmq takes it.
-  std::string ipc_path;  ///< Empty for tcp.
+  std::string address;     ///< As libzmq takes it.
+  std::string ipc_path;    ///< Empty for tcp.
+  std::string host;        ///< Empty for ipc. An IPv6 address is without its brackets.
+  std::uint16_t port = 0;  ///< 0 stands for any free one.
   bool is_ipv6 = false;
 };
 

@@ -29,20 +29,24 @@ std::vector<zmq::message_t> try_receive(zmq::socket_ref socket) {
   return parts;
 }
 
-bool try_send(zmq::socket_ref socket, zmq::message_t& part, bool more) {
-  if (zmq_msg_send(part.handle(), socket.handle(), more ? ZMQ_SNDMORE : 0) >= 0) {
-    return true;
+void send_parts(zmq::socket_ref socket, std::vector<zmq::message_t> parts) {
+  for (zmq::message_t& part : parts) {
+    while (zmq_msg_send(part.handle(), socket.handle(), &part == &parts.back() ? 0 : ZMQ_SNDMORE) < 0) {
+      if (zmq_errno() != EINTR) {
+        throw zmq::error_t();
+      }
+    }
   }
-  if (zmq_errno() != EAGAIN && zmq_errno() != EINTR) {
-    throw zmq::error_t();
-  }
-  return false;
 }
 
-void wait_readable(std::initializer_list<zmq::socket_ref> sockets, std::chrono::milliseconds timeout) {
+void wait_readable(std::initializer_list<zmq::socket_ref> sockets, std::chrono::milliseconds timeout,
+                   std::optional<int> descriptor) {
   std::vector<zmq_pollitem_t> items;
   for (zmq::socket_ref socket : sockets) {
     items.push_back({socket.handle(), 0, ZMQ_POLLIN, 0});
+  }
+  if (descriptor) {
+    items.push_back({nullptr, *descriptor, ZMQ_POLLIN, 0});
   }
   if (zmq_poll(items.data(), static_cast<int>(items.size()), timeout.count()) < 0 && zmq_errno() != EINTR) {
     throw zmq::error_t();

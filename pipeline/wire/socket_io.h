@@ -8,16 +8,23 @@
 
 namespace skysift {
 
+// TCP keep-alives find a vanished host within a minute. Its kernel answers them, so a slow program is safe.
+inline constexpr int kKeepAliveIdleSeconds = 30;
+inline constexpr int kKeepAliveIntervalSeconds = 10;
+inline constexpr int kKeepAliveProbes = 3;
+
 // Unlike those of cppzmq, these calls do not throw when a signal interrupts them.
 
 /// All parts of the next message, or none if no message is waiting.
 std::vector<zmq::message_t> try_receive(zmq::socket_ref socket);
 
-/// Returns false, and leaves `part` as it is, if the socket had no room within its send timeout.
-bool try_send(zmq::socket_ref socket, zmq::message_t& part, bool more);
+/// For a socket that never makes a sender wait.
+void send_parts(zmq::socket_ref socket, std::vector<zmq::message_t> parts);
 
-/// Returns when one of the sockets has a message, or after `timeout`, or on a signal.
-void wait_readable(std::initializer_list<zmq::socket_ref> sockets, std::chrono::milliseconds timeout);
+/// Returns when one of the sockets has a message or `descriptor` is readable, after `timeout`, or on a
+/// signal.
+void wait_readable(std::initializer_list<zmq::socket_ref> sockets, std::chrono::milliseconds timeout,
+                   std::optional<int> descriptor = {});
 
 /// Tells what happens to a socket's connections. Make it before the socket binds or connects, and destroy it
 /// before the socket closes.

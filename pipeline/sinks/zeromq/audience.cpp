@@ -1,84 +1,90 @@
 #include "pipeline/sinks/zeromq/audience.h"
 
-#include <fcntl.h>
-#include <linux/sockios.h>
-#include <poll.h>
-#include <sys/ioctl.h>
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
-#include <algorithm>
-#include <string_view>
+#include <chrono>
+#include <utility>
+
+#include "pipeline/core/error.h"
+#include "pipeline/wire/socket_io.h"
 
 namespace skysift {
 namespace {
 
-constexpr char kSubscribe = 1;
-constexpr char kUnsubscribe = 0;
+constexpr int kIoThreads = 4;  ///< They also encrypt, for one subscriber each.
+constexpr std::chrono::milliseconds kRoundInterval{50};
 
 }  // namespace
 
-Audience::Audience(zmq::context_t& context, zmq::socket_ref socket)
-    : socket_(socket), monitor_(context, socket, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED) {
-  socket_.set(zmq::sockopt::xpub_verboser, true);  // Otherwise equal subscriptions are reported once.
-  socket_.set(zmq::sockopt::rcvhwm, 0);
+Audience::Audience(const Endpoint& endpoint, const Access& access)
+    : secret_(access.secret),
+      context_(kIoThreads),
+      key_checker_(context_, access.allowed),
+      listener_(std::in_place, endpoint),
+      address_(listener_->address()) {
+  if (!secret_ && listener_->is_open_to_other_hosts()) {
+    spdlog::warn("anyone who can reach {} can read its messages, since the sink has no secret key", address_);
+  }
+  doorkeeper_ = std::jthread([this](const std::stop_token& stop) { keep_door(stop); });
 }
 
-void Audience::update() {
-  for (auto parts = try_receive(socket_); !parts.empty(); parts = try_receive(socket_)) {
-    update_connections();  // The sender may have connected just now.
-    const auto sender = topics_.find(zmq_msg_get(parts.front().handle(), ZMQ_SRCFD));
-    if (sender == topics_.end()) {
-      continue;
-    }
-    const std::string_view request = parts.front().to_string_view();
-    if (request.starts_with(kSubscribe)) {
-      sender->second.emplace(request.substr(1));
-    } else if (request.starts_with(kUnsubscribe)) {
-      sender->second.erase(std::string(request.substr(1)));
+void Audience::for_each_subscriber(const std::function<void(Outlet&)>& action) {
+  const std::lock_guard lock(mutex_);
+  for (Outlet& outlet : outlets_) {
+    outlet.update();
+    if (outlet.is_subscribed()) {
+      action(outlet);
     }
   }
-  update_connections();
 }
 
-bool Audience::update_connections() {
-  bool changed = false;
-  while (const auto event = monitor_.next()) {
-    if (event->type == ZMQ_EVENT_ACCEPTED) {
-      topics_[event->value] = {};
-    } else {
-      topics_.erase(event->value);
-    }
-    changed = true;
+bool Audience::try_to_finish() {
+  doorkeeper_ = {};
+  listener_.reset();
+  key_checker_.answer();  // libzmq also waits for this socket before it hangs up a CURVE connection.
+  for (Outlet& outlet : outlets_) {
+    outlet.try_to_finish();
   }
-  return changed;
+  clear_away_ended();
+  return outlets_.empty();
 }
 
-void Audience::await_news(std::chrono::milliseconds timeout) {
-  wait_readable({socket_, monitor_.socket()}, timeout);
-  update();
-}
-
-int Audience::subscribers() const {
-  const auto has_topics = [](const auto& connection) { return !connection.second.empty(); };
-  return static_cast<int>(std::ranges::count_if(topics_, has_topics));
-}
-
-std::vector<FileDescriptor> Audience::hold_connections() {
-  // libzmq reports a disconnection before it closes the descriptor. So if it has reported nothing meanwhile,
-  // none of the numbers had passed to another file.
-  std::vector<FileDescriptor> held;
-  do {
-    held.clear();
-    for (const auto& [descriptor, topics] : topics_) {
-      held.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+void Audience::keep_door(const std::stop_token& stop) {
+  SparseLog failures;
+  while (!stop.stop_requested()) {
+    try {
+      wait_readable({key_checker_.socket()}, kRoundInterval, listener_->descriptor());
+      key_checker_.answer();
+      clear_away_ended();
+      if (std::optional<Peer> peer = listener_->accept()) {
+        admit(std::move(*peer));
+      }
+    } catch (const std::exception& error) {
+      failures.warn(fmt::format("cannot take a subscriber on {}: {}", address_, error.what()));
+      std::this_thread::sleep_for(kRoundInterval);  // The same peer may still be waiting.
     }
-  } while (update_connections());
-  return held;
+  }
 }
 
-bool has_bytes_under_way(const FileDescriptor& connection) {
-  pollfd hang_up{connection.get(), POLLRDHUP, 0};
-  int bytes = 0;
-  return poll(&hang_up, 1, 0) <= 0 && ioctl(connection.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
+void Audience::admit(Peer peer) {
+  if (outlets_.size() >= kMaxConnections) {
+    throw Error(fmt::format("there are {} connections already", kMaxConnections));
+  }
+  std::list<Outlet> newcomer;
+  newcomer.emplace_back(context_, std::move(peer), secret_);
+  const std::lock_guard lock(mutex_);
+  outlets_.splice(outlets_.end(), newcomer);
+}
+
+void Audience::clear_away_ended() {
+  std::list<Outlet> ended;  // They are destroyed outside the lock.
+  const std::lock_guard lock(mutex_);
+  for (auto next = outlets_.begin(); next != outlets_.end();) {
+    if (const auto outlet = next++; outlet->has_ended()) {
+      ended.splice(ended.end(), outlets_, outlet);
+    }
+  }
 }
 
 }  // namespace skysift

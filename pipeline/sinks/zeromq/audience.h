@@ -1,43 +1,57 @@
 #pragma once
 
-#include <chrono>
-#include <map>
-#include <set>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 #include <zmq.hpp>
 
-#include "pipeline/sinks/file_descriptor.h"
-#include "pipeline/wire/socket_io.h"
+#include "pipeline/sinks/zeromq/key_checker.h"
+#include "pipeline/sinks/zeromq/listener.h"
+#include "pipeline/sinks/zeromq/outlet.h"
 
 namespace skysift {
 
-/// Knows who is connected to an XPUB socket. Make it before the socket binds; destroy it before it closes.
-class Audience {
- public:
-  Audience(zmq::context_t& context, zmq::socket_ref socket);
+inline constexpr int kMaxConnections = 100;
 
-  /// Takes in who has come, subscribed or gone. This also lets libzmq free what it queued for those gone.
-  void update();
-  /// Updates as soon as there is news, or after `timeout`.
-  void await_news(std::chrono::milliseconds timeout);
-
-  /// The connections with a subscription. One with several topics counts once.
-  [[nodiscard]] int subscribers() const;
-
-  /// A duplicate of each connection's descriptor, which keeps it open after libzmq has closed its own.
-  std::vector<FileDescriptor> hold_connections();
-
- private:
-  /// Returns whether any connection came or went.
-  bool update_connections();
-
-  zmq::socket_ref socket_;
-  SocketMonitor monitor_;
-  std::map<int, std::set<std::string>> topics_;  ///< For each connection, by its descriptor.
+/// Who may subscribe.
+struct Access {
+  std::optional<CurveKey> secret;  ///< The publisher's. It turns CURVE on.
+  std::vector<CurveKey> allowed;   ///< Subscribers' public keys. With none, any is allowed.
 };
 
-/// Whether the peer is still there, and has yet to take bytes that were written to `connection`.
-bool has_bytes_under_way(const FileDescriptor& connection);
+/// Those who are connected to an endpoint. A thread of its own lets them in, and clears them away.
+class Audience {
+ public:
+  /// Throws Error if the endpoint cannot be bound.
+  Audience(const Endpoint& endpoint, const Access& access);
+
+  /// With the port that was chosen, if that was left open.
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+  /// Any thread may call it. It holds up the others meanwhile, so `action` must not wait.
+  void for_each_subscriber(const std::function<void(Outlet&)>& action);
+
+  /// Lets nobody else in, and hangs up on those who have taken everything. Returns whether all have gone.
+  /// Once it has been called, no other call may follow.
+  bool try_to_finish();
+
+ private:
+  void keep_door(const std::stop_token& stop);
+  void admit(Peer peer);
+  void clear_away_ended();
+
+  std::optional<CurveKey> secret_;
+  zmq::context_t context_;
+  KeyChecker key_checker_;
+  std::optional<Listener> listener_;
+  std::string address_;
+  std::mutex mutex_;
+  std::list<Outlet> outlets_;  ///< Only the doorkeeper adds and removes, as long as it runs.
+  std::jthread doorkeeper_;
+};
 
 }  // namespace skysift

@@ -22,27 +22,30 @@ zmq::message_t shared_part(std::span<const std::byte> bytes, const Owner& owner)
 /// Counts as backlog while it lives. It is mostly destroyed in libzmq's I/O thread.
 class Backlog::Loan {
  public:
-  Loan(Backlog& backlog, WireMessage message) : backlog_(backlog), message_(std::move(message)) {
-    const std::lock_guard lock(backlog_.mutex_);
-    backlog_.bytes_ += message_.bytes();
+  Loan(std::shared_ptr<Ledger> ledger, WireMessage message)
+      : ledger_(std::move(ledger)), message_(std::move(message)) {
+    const std::lock_guard lock(ledger_->mutex);
+    ++ledger_->out.messages;
+    ledger_->out.bytes += message_.bytes();
   }
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
-    const std::lock_guard lock(backlog_.mutex_);
-    backlog_.bytes_ -= message_.bytes();
-    backlog_.shrunk_.notify_one();
+    const std::lock_guard lock(ledger_->mutex);
+    --ledger_->out.messages;
+    ledger_->out.bytes -= message_.bytes();
+    ledger_->shrunk.notify_one();
   }
 
   [[nodiscard]] const WireMessage& message() const { return message_; }
 
  private:
-  Backlog& backlog_;
+  std::shared_ptr<Ledger> ledger_;
   WireMessage message_;
 };
 
 std::vector<zmq::message_t> Backlog::lend(WireMessage message) {
-  const auto loan = std::make_shared<const Loan>(*this, std::move(message));
+  const auto loan = std::make_shared<const Loan>(ledger_, std::move(message));
   std::vector<zmq::message_t> parts;
   parts.push_back(shared_part(std::as_bytes(std::span(loan->message().topic)), loan));
   parts.push_back(shared_part(std::as_bytes(std::span(loan->message().header)), loan));
@@ -52,9 +55,14 @@ std::vector<zmq::message_t> Backlog::lend(WireMessage message) {
   return parts;
 }
 
-bool Backlog::wait_until_at_most(std::size_t bytes, std::chrono::milliseconds timeout) {
-  std::unique_lock lock(mutex_);
-  return shrunk_.wait_for(lock, timeout, [&] { return bytes_ <= bytes; });
+bool Backlog::is_within(Amount limit) const {
+  const std::lock_guard lock(ledger_->mutex);
+  return ledger_->is_within(limit);
+}
+
+void Backlog::wait_until_within(Amount limit, std::chrono::milliseconds timeout) const {
+  std::unique_lock lock(ledger_->mutex);
+  ledger_->shrunk.wait_for(lock, timeout, [&] { return ledger_->is_within(limit); });
 }
 
 }  // namespace skysift

@@ -102,4 +102,11 @@ IpcListener::~IpcListener() {
   }
 }
 
+pid_t process_behind(const FileDescriptor& connection) {
+  ucred credentials{};
+  socklen_t length = sizeof credentials;
+  return getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &length) == 0 ? credentials.pid
+                                                                                           : 0;
+}
+
 }  // namespace skysift

@@ -3,13 +3,13 @@
 #include <sys/types.h>
 
 #include <string>
+#include <utility>
 
 #include "pipeline/sinks/file_descriptor.h"
 
 namespace skysift {
 
-/// Listens at an ipc path, in place of libzmq, which would delete whatever is there and leave its own
-/// socket file behind. Only a socket that nobody listens on is replaced. The destructor removes the file.
+/// Listens at an ipc path. Only a socket that nobody listens on is replaced. The destructor removes the file.
 class IpcListener {
  public:
   /// A path that begins with `@` is in the abstract namespace. Throws Error with the cause alone.
@@ -18,13 +18,15 @@ class IpcListener {
   IpcListener& operator=(const IpcListener&) = delete;
   ~IpcListener();
 
-  /// Hands over the listening socket, for ZMQ_USE_FD.
-  int release_socket() { return socket_.release(); }
+  FileDescriptor take_socket() { return std::move(socket_); }
 
  private:
   std::string path_;
   FileDescriptor socket_;
   ino_t inode_ = 0;  ///< Of our socket file; 0 if there is none.
 };
+
+/// The process at the other end of an ipc connection; 0 if that cannot be told.
+pid_t process_behind(const FileDescriptor& connection);
 
 }  // namespace skysift

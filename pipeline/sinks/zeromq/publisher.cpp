@@ -1,69 +1,48 @@
 #include "pipeline/sinks/zeromq/publisher.h"
 
-#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
+#include <limits>
 #include <thread>
 #include <utility>
-
-#include "pipeline/core/error.h"
 
 namespace skysift {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kMaxQueuedMessages = 16;
-constexpr std::size_t kMaxQueuedBytes = 64 << 20;  ///< One more message may be added to this much.
+// A subscriber has room for one more message while no more than this is queued for it.
+constexpr Backlog::Amount kFileQueue{15, 64 << 20};
+constexpr Backlog::Amount kCameraQueue{511, 256 << 20};  ///< A fifth of a second of 64 cameras.
+/// Ends are small, and tell a subscriber that was behind what it has missed.
+constexpr Backlog::Amount kQueueForEnds{4095, std::numeric_limits<std::size_t>::max()};
 
 constexpr auto kStopCheckInterval = 50ms;
+constexpr auto kCloseCheckInterval = 2ms;
 constexpr auto kPatienceAfterStop = 1s;
 constexpr auto kStallWorthLogging = 5s;
+constexpr auto kTimeBetweenWarnings = 1min;
 /// A subscriber's topics arrive one by one, and nothing marks the last.
 constexpr auto kTimeForMoreTopics = 100ms;
-/// libzmq's time to write out the few kilobytes that it has copied, once the connections have room.
-constexpr auto kLinger = 5000ms;
-constexpr auto kLingerAfterStop = 250ms;
 
-int to_option(std::chrono::milliseconds time) {
-  return static_cast<int>(time.count());
+bool send_if_room(Outlet& outlet, const WireMessage& message, bool is_live) {
+  const Backlog::Amount limit = is_live ? kCameraQueue : kFileQueue;
+  const bool has_room = outlet.backlog(is_live).is_within(message.is_end ? kQueueForEnds : limit);
+  if (has_room) {
+    outlet.send(message, is_live);
+  }
+  return has_room;
 }
 
 }  // namespace
 
-Publisher::Publisher(const Endpoint& endpoint, std::stop_token stop)
-    : stop_(std::move(stop)), socket_(context_, zmq::socket_type::xpub) {
-  socket_.set(zmq::sockopt::xpub_nodrop, true);
-  socket_.set(zmq::sockopt::sndhwm, kMaxQueuedMessages);
-  socket_.set(zmq::sockopt::sndtimeo, to_option(kStopCheckInterval));
-  socket_.set(zmq::sockopt::linger, 0);
-  socket_.set(zmq::sockopt::ipv6, endpoint.is_ipv6);
-  audience_.emplace(context_, socket_);
-  bind(endpoint);
-}
-
-void Publisher::bind(const Endpoint& endpoint) {
-  const auto failure = [&](const char* cause) {
-    return Error(fmt::format("cannot publish on {}: {}", endpoint.address, cause));
-  };
-  try {
-    if (!endpoint.ipc_path.empty()) {
-      socket_.set(zmq::sockopt::use_fd, ipc_listener_.emplace(endpoint.ipc_path).release_socket());
-    }
-    socket_.bind(endpoint.address);
-  } catch (const zmq::error_t& error) {
-    throw failure(error.num() == ENODEV ? "the host is no address or interface of this machine"
-                                        : error.what());
-  } catch (const Error& error) {
-    throw failure(error.what());
-  }
-  address_ = endpoint.ipc_path.empty() ? socket_.get(zmq::sockopt::last_endpoint) : endpoint.address;
-}
+Publisher::Publisher(const Endpoint& endpoint, std::stop_token stop, const Access& access)
+    : stop_(std::move(stop)), audience_(std::in_place, endpoint, access), address_(audience_->address()) {}
 
 int Publisher::count_subscribers() {
-  audience_->update();
-  return audience_->subscribers();
+  int count = 0;
+  audience_->for_each_subscriber([&](const Outlet& /*outlet*/) { ++count; });
+  return count;
 }
 
 bool Publisher::await_subscribers(int count) {
@@ -72,44 +51,50 @@ bool Publisher::await_subscribers(int count) {
       if (stop_.stop_requested()) {
         return false;
       }
-      audience_->await_news(kStopCheckInterval);
+      std::this_thread::sleep_for(kStopCheckInterval);
     }
     std::this_thread::sleep_for(kTimeForMoreTopics);
   } while (count_subscribers() < count);
   return true;
 }
 
-void Publisher::send(WireMessage message) {
-  await_backlog(kMaxQueuedBytes);
-  std::vector<zmq::message_t> parts = backlog_.lend(std::move(message));
-  for (zmq::message_t& part : parts) {
-    const auto attempt = [&] { return try_send(socket_, part, &part != &parts.back()); };
-    if (!persist(attempt)) {
-      // From here on a full queue drops messages, and the other subscribers still get their ends.
-      socket_.set(zmq::sockopt::xpub_nodrop, false);
-      while (!attempt()) {
-      }
+void Publisher::send(const WireMessage& message) {
+  persist([&] { return await_room(message.topic); });
+  // Only this thread fills the files' queues, so there is still room, unless the wait was given up.
+  audience_->for_each_subscriber([&](Outlet& outlet) {
+    if (outlet.wants(message.topic)) {
+      send_if_room(outlet, message, /*is_live=*/false);
     }
-  }
+  });
+}
+
+void Publisher::offer(const WireMessage& message) {
+  audience_->for_each_subscriber([&](Outlet& outlet) {
+    if (!outlet.wants(message.topic) || send_if_room(outlet, message, /*is_live=*/true)) {
+      return;
+    }
+    ++missed_;
+    if (const Clock::time_point now = Clock::now(); now >= next_warning_) {
+      next_warning_ = now + kTimeBetweenWarnings;
+      spdlog::warn("a subscriber on {} ({}) is behind, and misses messages of cameras ({} so far)", address_,
+                   outlet.name(), missed_);
+    }
+  });
 }
 
 void Publisher::close() {
-  // Lingering alone would not do. It cannot be interrupted, and it ends once the kernel has the bytes; but a
-  // subscriber with a full queue discards what it has not read when an ipc connection closes, and the kernel
-  // gives up on a closed tcp connection that makes no progress.
-  await_backlog(0);
-  const std::vector<FileDescriptor> connections = audience_->hold_connections();
-  await_taken(connections);
-
-  ipc_listener_.reset();
+  // This wait has its own time, so that those who keep up get their ends even if another has used it all.
+  waited_since_stop_ = {};
+  const bool had_given_up = std::exchange(gave_up_, false);
+  persist([&] {
+    std::this_thread::sleep_for(kCloseCheckInterval);
+    return audience_->try_to_finish();
+  });
+  gave_up_ = gave_up_ || had_given_up;
   audience_.reset();
-  socket_.set(zmq::sockopt::linger, to_option(stop_.stop_requested() ? kLingerAfterStop : kLinger));
-  socket_.close();
-  context_.close();
-  await_taken(connections);
 }
 
-bool Publisher::persist(const std::function<bool()>& attempt) {
+void Publisher::persist(const std::function<bool()>& attempt) {
   const Clock::time_point start = Clock::now();
   bool logged = false;
   while (!gave_up_) {
@@ -120,34 +105,27 @@ bool Publisher::persist(const std::function<bool()>& attempt) {
       waited_since_stop_ += after - before;
     }
     if (done) {
-      return true;
+      return;
     }
     gave_up_ = waited_since_stop_ > kPatienceAfterStop;
     if (after - start > kStallWorthLogging && !std::exchange(logged, true)) {
       spdlog::info("waiting for a subscriber on {} to read its messages", address_);
     }
   }
-  return false;
 }
 
-void Publisher::await_backlog(std::size_t bytes) {
-  persist([&] {
-    if (backlog_.wait_until_at_most(bytes, kStopCheckInterval)) {
-      return true;
+/// Returns true if all who want the topic have room. Otherwise it waits briefly for one of them.
+bool Publisher::await_room(const std::string& topic) {
+  std::optional<Backlog> full;
+  audience_->for_each_subscriber([&](const Outlet& outlet) {
+    if (outlet.wants(topic) && !outlet.backlog(/*is_live=*/false).is_within(kFileQueue)) {
+      full = outlet.backlog(/*is_live=*/false);
     }
-    audience_->update();
-    return false;
   });
-}
-
-void Publisher::await_taken(const std::vector<FileDescriptor>& connections) {
-  persist([&] {
-    if (std::ranges::none_of(connections, has_bytes_under_way)) {
-      return true;
-    }
-    std::this_thread::sleep_for(1ms);  // No event tells that a send queue has become empty.
-    return false;
-  });
+  if (full) {
+    full->wait_until_within(kFileQueue, kStopCheckInterval);
+  }
+  return !full;
 }
 
 }  // namespace skysift

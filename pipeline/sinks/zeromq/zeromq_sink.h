@@ -4,7 +4,7 @@
 
 namespace skysift {
 
-/// Publishes messages. It waits for subscribers and goes at their pace, so that they lose nothing.
+/// Publishes messages. Files wait for subscribers and go at their pace; cameras never wait.
 SinkType zeromq_sink_type();
 
 }  // namespace skysift

@@ -7,7 +7,7 @@ for message in skysift.subscribe("tcp://127.0.0.1:5555"):  # or skysift.read("cl
 """
 
 from ._client import read, subscribe
-from ._errors import Error, FormatError, IncompleteError
+from ._errors import Error, FormatError, HandshakeError, IncompleteError
 from ._messages import End, Message
 
-__all__ = ["End", "Error", "FormatError", "IncompleteError", "Message", "read", "subscribe"]
+__all__ = ["End", "Error", "FormatError", "HandshakeError", "IncompleteError", "Message", "read", "subscribe"]

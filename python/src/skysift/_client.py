@@ -20,6 +20,8 @@ def subscribe(
     timeout: float | None = ...,
     ends: Literal[False] = ...,
     strict: bool = ...,
+    server_key: str | bytes | None = ...,
+    secret_key: str | bytes | None = ...,
 ) -> Generator[Message, None, None]: ...
 @overload
 def subscribe(
@@ -29,6 +31,8 @@ def subscribe(
     timeout: float | None = ...,
     ends: bool,
     strict: bool = ...,
+    server_key: str | bytes | None = ...,
+    secret_key: str | bytes | None = ...,
 ) -> Generator[Message | End, None, None]: ...
 def subscribe(
     endpoint: str,
@@ -37,11 +41,13 @@ def subscribe(
     timeout: float | None = None,
     ends: bool = False,
     strict: bool = True,
+    server_key: str | bytes | None = None,
+    secret_key: str | bytes | None = None,
 ) -> Generator[Message | End, None, None]:
     """Yields a publisher's messages, until it has closed and all of them are read.
 
     It connects when the first message is asked for, and waits for a publisher that is not there yet.
-    Gaps, damaged or stopped sources and topics left without an end are logged as warnings when they show.
+    Gaps, damaged or stopped files and topics left without an end are logged as warnings when they show.
 
     Args:
         endpoint: "tcp://HOST:PORT" or "ipc://PATH".
@@ -50,12 +56,15 @@ def subscribe(
         timeout: The longest wait for any one message, in seconds.
         ends: Also yield each topic's End.
         strict: Raise IncompleteError after the last message if there were such warnings.
+        server_key: The publisher's public key, if it uses CURVE.
+        secret_key: This subscriber's own. Without it, a pair is made for this subscription.
 
     Raises:
         IncompleteError: See `strict`.
         FormatError: A message is not skysift's, or is of a newer version.
+        HandshakeError: A key is wrong, missing or not allowed.
         TimeoutError: See `timeout`.
-        ValueError: The endpoint is malformed.
+        ValueError: The endpoint or a key is malformed.
     """
     from ._subscriber import Subscriber  # Here, so that reading recordings works without pyzmq.
 
@@ -63,7 +72,7 @@ def subscribe(
         raise TypeError('give each topic as a string of its own: subscribe(endpoint, "gray", "features")')
 
     losses = LossTracker()
-    with closing(Subscriber(endpoint, topics)) as subscriber:
+    with closing(Subscriber(endpoint, topics, server_key, secret_key)) as subscriber:
         while True:
             event = subscriber.receive(timeout)
             if event is None:
@@ -92,7 +101,7 @@ def read(
     """Yields a recording's messages, one at a time. Gaps and a damaged source are logged as warnings.
 
     Args:
-        path: A file that a `record` sink wrote.
+        path: A file that a `record` sink wrote, or a folder of them, such as a camera's.
         ends: Also yield each topic's End.
         strict: Raise IncompleteError after the last message if there were such warnings.
 

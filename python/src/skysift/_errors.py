@@ -11,3 +11,7 @@ class FormatError(Error):
 
 class IncompleteError(Error):
     """Messages were missing, or a source was damaged or stopped. Raised after the last message."""
+
+
+class HandshakeError(Error):
+    """The publisher does not take this subscriber: a key is wrong, missing or not allowed."""

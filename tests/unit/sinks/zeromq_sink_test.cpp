@@ -1,6 +1,8 @@
 #include "pipeline/sinks/zeromq/zeromq_sink.h"
 
 #include <gmock/gmock.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/stat.h>
 
 #include <chrono>
@@ -23,10 +25,7 @@ using testing::IsEmpty;
 
 std::unique_ptr<Sink> open_sink(const std::string& endpoint, const std::stop_token& stop = {}) {
   const SinkType type = zeromq_sink_type();
-  NodeSpec node;
-  node.settings.emplace_back().key.value = "bind";
-  node.settings.back().value.value = endpoint;
-  return type.open({Options(type.options, node, "sink"), "", stop});
+  return type.open({samples::options_of(type, {{"bind", endpoint}}), "", stop});
 }
 
 Endpoint bindable(const std::string& text) {
@@ -148,6 +147,110 @@ TEST_P(PublisherTest, EndpointInUseIsRefusedAndKeepsWorking) {
   EXPECT_EQ(count_in_order(subscriber), 2);
 }
 
+/// The sequence numbers that arrive before the publisher closes, by topic.
+std::map<std::string, std::vector<std::int64_t>> read_all(Subscriber& subscriber) {
+  std::map<std::string, std::vector<std::int64_t>> sequences;
+  while (const auto header = subscriber.next({})) {
+    sequences[header->topic].push_back(header->sequence);
+  }
+  return sequences;
+}
+
+/// Offers bursts of 64 messages, each once `healthy` has got the one before. Returns how many are still held.
+std::int64_t offer_bursts(Publisher& publisher, Subscriber& healthy, int bursts, std::size_t bytes) {
+  Message message = samples::live_message(0, bytes);
+  std::int64_t expected = 0;
+  for (int burst = 0; burst < bursts; ++burst) {
+    for (int i = 0; i < 64; ++i, ++message.sequence) {
+      publisher.offer(encode_message(message));
+    }
+    while (expected < message.sequence) {
+      EXPECT_EQ(healthy.next({}).value().sequence, expected++);
+    }
+  }
+  return message.storage.use_count() - 1;
+}
+
+TEST_P(PublisherTest, FrozenSubscriberMissesACameraAloneAndPinsFewBytes) {
+  Subscriber frozen(publisher_.address(), {});
+  Subscriber healthy(publisher_.address(), {});
+  ASSERT_TRUE(publisher_.await_subscribers(2));
+  EXPECT_LE(offer_bursts(publisher_, healthy, 5, 1 << 20), 258);
+  publisher_.offer(encode_end(samples::live_end(320)).at(0));
+
+  const std::jthread closer([&] { publisher_.close(); });
+  const std::vector<std::int64_t> got = read_all(frozen).at("gray/gate/");
+  EXPECT_GT(publisher_.missed(), 0);
+  EXPECT_EQ(std::ssize(got), 321 - publisher_.missed());
+  EXPECT_EQ(got.back(), 320);
+}
+
+TEST_P(PublisherTest, FileLosesNothingToASubscriberThatMissesACamera) {
+  Subscriber frozen(publisher_.address(), {});
+  Subscriber healthy(publisher_.address(), {"gray/gate"});
+  ASSERT_TRUE(publisher_.await_subscribers(2));
+  EXPECT_LE(offer_bursts(publisher_, healthy, 16, 50'000), 514);
+  ASSERT_GT(publisher_.missed(), 0);
+
+  auto sent = std::async(std::launch::async, [&] {
+    for (int i = 0; i < 100; ++i) {
+      publisher_.send(encode_message(samples::message(i)));
+    }
+  });
+  EXPECT_EQ(sent.wait_for(200ms), std::future_status::timeout);
+  offer_bursts(publisher_, healthy, 1, 3);  // The file's wait holds up no camera.
+
+  const std::jthread closer([&] {
+    sent.get();
+    publisher_.close();
+  });
+  EXPECT_EQ(read_all(frozen).at("gray/a.mp4/").size(), 100);
+}
+
+TEST_P(PublisherTest, SubscriberThatIsFrozenOnACameraHoldsUpNeitherFilesNorAStop) {
+  const Subscriber frozen(publisher_.address(), {"gray/gate"});
+  Subscriber healthy(publisher_.address(), {});
+  ASSERT_TRUE(publisher_.await_subscribers(2));
+  offer_bursts(publisher_, healthy, 16, 50'000);
+  ASSERT_GT(publisher_.missed(), 0);
+
+  auto sent = std::async(std::launch::async, [&] { send_clip(publisher_, 100, 1000); });
+  EXPECT_EQ(count_in_order(healthy), 101);
+  stop_.request_stop();
+  sent.get();
+  EXPECT_TRUE(publisher_.left_subscribers_behind());
+}
+
+TEST_P(PublisherTest, SubscriberThatLeavesFreesWhatWasQueued) {
+  std::optional<Subscriber> frozen(std::in_place, publisher_.address(), std::vector<std::string>());
+  ASSERT_TRUE(publisher_.await_subscribers(1));
+  const Message message = samples::live_message(0, 1 << 20);
+  for (int i = 0; i < 100; ++i) {
+    publisher_.offer(encode_message(message));
+  }
+  EXPECT_GT(message.storage.use_count(), 1);
+  frozen.reset();
+  EXPECT_TRUE(samples::eventually([&] { return message.storage.use_count() == 1; }));
+}
+
+TEST(Listener, TakesAnInterfaceAndKeepsConnectionsAlive) {
+  Listener listener(bindable("tcp://lo:*"));
+  EXPECT_THAT(listener.address(), testing::StartsWith("tcp://127.0.0.1:"));
+  EXPECT_FALSE(listener.is_open_to_other_hosts());
+
+  const Subscriber subscriber(listener.address(), {});
+  std::optional<Peer> peer;
+  ASSERT_TRUE(samples::eventually([&] { return (peer = listener.accept()).has_value(); }));
+  const auto option = [&](int level, int name) {
+    int value = -1;
+    socklen_t length = sizeof value;
+    getsockopt(peer->socket.get(), level, name, &value, &length);
+    return value;
+  };
+  EXPECT_EQ(option(SOL_SOCKET, SO_KEEPALIVE), 1);
+  EXPECT_EQ(option(IPPROTO_TCP, TCP_KEEPIDLE), 30);
+}
+
 TEST(Backlog, LendsArraysWithoutCopyingAndCountsThemUntilReturned) {
   Backlog backlog;
   Message message = samples::message(0, 1000);
@@ -157,10 +260,11 @@ TEST(Backlog, LendsArraysWithoutCopyingAndCountsThemUntilReturned) {
 
   message = {};
   EXPECT_FALSE(storage.expired());
-  EXPECT_FALSE(backlog.wait_until_at_most(1000, 0ms));
+  EXPECT_FALSE(backlog.is_within({1, 1000}));
+  EXPECT_FALSE(backlog.is_within({0, 2000}));
   parts.clear();
   EXPECT_TRUE(storage.expired());
-  EXPECT_TRUE(backlog.wait_until_at_most(0, 0ms));
+  EXPECT_TRUE(backlog.is_within({}));
 }
 
 class ZeromqSinkTest : public testing::Test {
@@ -187,6 +291,17 @@ TEST_F(ZeromqSinkTest, WaitsForASubscriber) {
   sink->close();
   EXPECT_EQ(count_in_order(subscriber), 2);
   EXPECT_EQ(sink->summary(), "published 2 messages on " + endpoint_);
+}
+
+TEST_F(ZeromqSinkTest, CameraWaitsForNoSubscriberWhileAFileDoes) {
+  const auto sink = open_sink(endpoint_);
+  auto written = std::async(std::launch::async, [&] { sink->write(samples::message(0)); });
+  sink->write(samples::live_message(0));
+  sink->end(samples::live_end(1));
+  EXPECT_EQ(written.wait_for(200ms), std::future_status::timeout);
+  Subscriber subscriber(endpoint_, {});
+  written.get();
+  EXPECT_EQ(subscriber.next({}).value().topic, "gray/a.mp4/");
 }
 
 TEST_F(ZeromqSinkTest, StopEndsTheWaitForASubscriber) {

@@ -1,0 +1,113 @@
+#include "pipeline/sinks/zeromq/relay.h"
+
+#include <fmt/format.h>
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <chrono>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "pipeline/core/error.h"
+#include "pipeline/sinks/zeromq/ipc_listener.h"
+
+namespace skysift {
+namespace {
+
+constexpr std::size_t kOutwardBufferBytes = 256 << 10;
+constexpr std::size_t kInwardBufferBytes = 4 << 10;  ///< For the handshake and subscriptions.
+constexpr int kConnectMilliseconds = 10'000;
+
+/// Has `socket` connect to an address that exists for this moment only, and returns the other end.
+FileDescriptor connect_privately(zmq::socket_ref socket) {
+  std::random_device random;
+  const std::string name = fmt::format("@skysift-{:08x}{:08x}", random(), random());
+  const FileDescriptor listener = IpcListener(name).take_socket();
+  socket.set(zmq::sockopt::reconnect_ivl, -1);
+  socket.connect("ipc://" + name);
+
+  pollfd waiting{listener.get(), POLLIN, 0};
+  poll(&waiting, 1, kConnectMilliseconds);
+  FileDescriptor inner(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!inner || process_behind(inner) != getpid()) {
+    throw Error("libzmq did not connect");
+  }
+  return inner;
+}
+
+/// Waits for some bytes. There are none once the connection has ended.
+std::span<const std::byte> receive(const FileDescriptor& from, std::span<std::byte> buffer) {
+  const ssize_t count = TEMP_FAILURE_RETRY(recv(from.get(), buffer.data(), buffer.size(), 0));
+  return buffer.first(count > 0 ? count : 0);
+}
+
+bool send_all(const FileDescriptor& to, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(send(to.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+    if (count < 0) {
+      return false;
+    }
+    bytes = bytes.subspan(count);
+  }
+  return true;
+}
+
+/// Whether the peer is still there, and has yet to take bytes that were written to `connection`.
+bool has_bytes_under_way(const FileDescriptor& connection) {
+  pollfd hang_up{connection.get(), POLLRDHUP, 0};
+  int bytes = 0;
+  return poll(&hang_up, 1, 0) <= 0 && ioctl(connection.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
+}
+
+}  // namespace
+
+Relay::Relay(zmq::socket_ref socket, FileDescriptor peer)
+    : peer_(std::move(peer)), inner_(connect_privately(socket)) {
+  try {
+    inward_ = std::jthread([this] { pass_inward(); });
+    outward_ = std::jthread([this] { pass_outward(); });
+  } catch (const std::system_error& error) {
+    shutdown(peer_.get(), SHUT_RDWR);
+    throw Error(error.what());
+  }
+}
+
+Relay::~Relay() {
+  shutdown(peer_.get(), SHUT_RDWR);
+  shutdown(inner_.get(), SHUT_RDWR);
+}
+
+bool Relay::has_caught_up() const {
+  int bytes = 0;
+  return ioctl(inner_.get(), FIONREAD, &bytes) != 0 || bytes == 0;
+}
+
+void Relay::pass_outward() {
+  std::vector<std::byte> buffer(kOutwardBufferBytes);
+  std::span<const std::byte> bytes;
+  do {
+    bytes = receive(inner_, buffer);
+  } while (!bytes.empty() && send_all(peer_, bytes));
+
+  // A subscriber with a full queue discards what it has not read when an ipc connection closes, and the
+  // kernel gives up on a closed tcp connection that makes no progress. No event tells when all is taken.
+  while (has_bytes_under_way(peer_)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  shutdown(peer_.get(), SHUT_RDWR);
+  has_ended_ = true;
+}
+
+void Relay::pass_inward() {
+  std::vector<std::byte> buffer(kInwardBufferBytes);
+  for (auto bytes = receive(peer_, buffer); !bytes.empty(); bytes = receive(peer_, buffer)) {
+    send_all(inner_, bytes);  // If libzmq has hung up, its last bytes must still go out.
+  }
+  shutdown(peer_.get(), SHUT_RDWR);
+  shutdown(inner_.get(), SHUT_RDWR);
+}
+
+}  // namespace skysift
