@@ -21,7 +21,8 @@ conformance() {
 }
 
 end_to_end() {
-  (cd "$ROOT" && "$python" -m pytest --quiet -k cuda tests/end_to_end)
+  # These two run on the CPU alone, and import packages that a GPU host may lack.
+  (cd "$ROOT" && "$python" -m pytest --quiet -k cuda --ignore=tests/end_to_end/test_{http,preview}.py tests/end_to_end)
 }
 
 sanitizer() {
