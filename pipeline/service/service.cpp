@@ -1,0 +1,125 @@
+#include "pipeline/service/service.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <condition_variable>
+#include <set>
+
+#include "pipeline/core/either_stop.h"
+
+namespace skysift {
+
+Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
+    : stop_(settings.stop), runner_(settings, monitor) {
+  intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_, monitor);
+}
+
+Service::~Service() {
+  stop_.request_stop();
+  end_sources();
+  intake_->finish();
+}
+
+void Service::add(std::span<const SourceSpec> sources) {
+  const std::lock_guard change(change_mutex_);
+  if (ending_) {
+    throw Error("the run is ending");
+  }
+  std::set<std::string> names;
+  for (const SourceSpec& source : sources) {
+    if (entries_.contains(source.name) || !names.insert(source.name).second) {
+      throw UsageError(fmt::format("there is a source \"{}\" already", source.name));
+    }
+  }
+  const auto is_endless = [](const auto& entry) { return entry.second.spec.is_endless(); };
+  if (std::ranges::count_if(entries_, is_endless) + std::ranges::count_if(sources, &SourceSpec::is_endless) >
+      kMaxEndlessSources) {
+    throw UsageError(
+        fmt::format("there can be at most {} cameras and watched directories", kMaxEndlessSources));
+  }
+
+  intake_->prepare(sources);
+
+  // Files that are given together are named together, and so are also cancelled together.
+  std::vector<SourceSpec> files;
+  const std::stop_source cancel_files;
+  for (const SourceSpec& source : sources) {
+    Entry entry{source, source.is_endless() ? std::stop_source() : cancel_files, {}};
+    if (source.is_endless()) {
+      entry.thread =
+          std::jthread([this, source, cancel = entry.cancel.get_token()] { follow(source, cancel); });
+    } else {
+      files.push_back(source);
+    }
+    const std::lock_guard lock(entries_mutex_);
+    entries_.emplace(source.name, std::move(entry));
+  }
+  if (!files.empty()) {
+    intake_->take_once(files, cancel_files.get_token());
+  }
+}
+
+void Service::follow(const SourceSpec& source, const std::stop_token& cancel) {
+  const EitherStop stop(stop_.get_token(), cancel);
+  try {
+    if (source.camera) {
+      runner_.run_camera(source, stop.token());
+    } else {
+      intake_->watch(source, stop.token());
+    }
+  } catch (const std::exception& error) {
+    spdlog::error("{}: {}", source.location(), error.what());
+    failed_ = true;
+    stop_.request_stop();  // A service that has silently lost a source would be worse than none.
+  }
+}
+
+bool Service::remove(const std::string& name) {
+  const std::lock_guard change(change_mutex_);
+  std::unique_lock lock(entries_mutex_);
+  auto removed = entries_.extract(name);
+  lock.unlock();
+  if (removed) {
+    removed.mapped().cancel.request_stop();
+  }
+  return !removed.empty();
+}
+
+std::vector<SourceSpec> Service::sources() const {
+  const std::lock_guard lock(entries_mutex_);
+  std::vector<SourceSpec> specs;
+  for (const auto& [name, entry] : entries_) {
+    specs.push_back(entry.spec);
+  }
+  return specs;
+}
+
+std::vector<std::string> Service::run(bool endless) {
+  running_ = true;
+  if (endless) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait(lock, stop_.get_token(), [] { return false; });
+  }
+  end_sources();
+  intake_->finish();
+  std::vector<std::string> destinations = runner_.finish();
+  if (failed_) {
+    throw Error("the run ended because a source failed");
+  }
+  return destinations;
+}
+
+void Service::end_sources() {
+  const std::lock_guard change(change_mutex_);
+  ending_ = true;
+  for (auto& [name, entry] : entries_) {
+    if (entry.spec.is_endless()) {
+      entry.cancel.request_stop();
+      entry.thread = {};
+    }
+  }
+}
+
+}  // namespace skysift
