@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 
 #include "app/console.h"
+#include "pipeline/core/pause.h"
 
 namespace skysift {
 namespace {
@@ -78,11 +77,8 @@ void show_until_stopped(const std::stop_token& stop, const Monitor& progress, bo
   const bool on_terminal = terminal_columns() > 0;
   const std::chrono::milliseconds interval =
       on_terminal ? kBarInterval : (endless ? kServiceLogInterval : kLogInterval);
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
   std::deque<Reading> readings{read(progress)};
-  while (!wake.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+  while (pause_for(interval, stop)) {
     readings.push_back(read(progress));
     while (readings.back().time - readings[1].time >= kRateWindow) {
       readings.pop_front();

@@ -7,6 +7,7 @@
 
 #include "pipeline/core/either_stop.h"
 #include "pipeline/core/host_device.h"
+#include "pipeline/core/pause.h"
 #include "pipeline/run/feeder.h"
 
 namespace skysift {
@@ -122,7 +123,9 @@ void Runner::run_camera(const SourceSpec& camera, const std::stop_token& cancel)
         std::make_shared<SourceRun>(input, monitor_, [settled](auto&&...) { settled->set_value(); });
     Feeder feeder(source, engine_, sinks_, stop.token());
     try {
-      read_stream(camera, context_, feeder, stop.token());
+      if (pause_for(take_camera_turn(), stop.token())) {
+        read_stream(camera, context_, feeder, stop.token());
+      }
     } catch (...) {
       engine_.fail(std::current_exception());
     }
@@ -134,6 +137,17 @@ void Runner::run_camera(const SourceSpec& camera, const std::stop_token& cancel)
   while (!engine_.has_failed() &&
          done.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
   }
+}
+
+/// How long a new camera should wait before it calls. The driver makes one decoder at a time, and a camera
+/// that is connected while it queues for one loses frames.
+Monitor::Clock::duration Runner::take_camera_turn() {
+  constexpr std::chrono::milliseconds kTurn{120};
+  const Monitor::Clock::time_point now = Monitor::Clock::now();
+  const std::lock_guard lock(mutex_);
+  const Monitor::Clock::time_point turn = std::max(next_camera_turn_, now);
+  next_camera_turn_ = settings_.hardware != nullptr ? turn + kTurn : turn;
+  return turn - now;
 }
 
 bool Runner::holds_results(const std::string& source) const {

@@ -60,6 +60,7 @@ class Runner {
   void read_files();
   void read_file(QueuedFile file);
   void share_budget();
+  Monitor::Clock::duration take_camera_turn();
   void stop_readers();
 
   RunnerSettings settings_;
@@ -75,6 +76,7 @@ class Runner {
   std::deque<QueuedFile> files_;
   std::size_t reading_ = 0;
   bool closing_ = false;
+  Monitor::Clock::time_point next_camera_turn_;
   std::vector<std::jthread> readers_;
 };
 

@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
 #include <set>
 
 #include "pipeline/core/either_stop.h"
+#include "pipeline/core/pause.h"
 
 namespace skysift {
 
 Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
     : stop_(settings.stop), runner_(settings, monitor) {
-  intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_, monitor);
+  intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_,
+                  monitor);
 }
 
 Service::~Service() {
@@ -97,10 +98,7 @@ std::vector<SourceSpec> Service::sources() const {
 
 std::vector<std::string> Service::run(bool endless) {
   running_ = true;
-  if (endless) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait(lock, stop_.get_token(), [] { return false; });
+  while (endless && pause_for(std::chrono::hours(1), stop_.get_token())) {
   }
   end_sources();
   intake_->finish();

@@ -131,7 +131,7 @@ def main():
     parser.add_argument("clip", type=Path)
     parser.add_argument("--cameras", type=int, default=64)
     parser.add_argument("--seconds", type=float, default=30)
-    parser.add_argument("--warm-up", type=float, default=10)
+    parser.add_argument("--warm-up", type=float, default=12)
     parser.add_argument("options", nargs="*", help="for skysift run, after --")
     arguments = parser.parse_intermixed_args()
 
