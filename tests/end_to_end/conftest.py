@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import odd_clips
 from clips import make_whole_and_damaged, provide
 from media import ROOT, make_clip
+from publishing import Launcher
 from running import Program
 
 
@@ -46,6 +48,12 @@ def odd(store):
 @pytest.fixture(scope="session")
 def program(skysift_bin, tmp_path_factory):
     return Program(skysift_bin, tmp_path_factory)
+
+
+@pytest.fixture
+def launch(skysift_bin, tmp_path):
+    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
+        yield launcher
 
 
 @pytest.fixture(scope="session")

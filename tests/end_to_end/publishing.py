@@ -20,6 +20,7 @@ stages:
   gray:     {type: grayscale, input: frame}
   gray2:    {type: resize, input: gray, width: 32, height: 24}
   large:    {type: resize, input: gray, width: 1280, height: 960}
+  huge:     {type: resize, input: gray, width: 2560, height: 1920}
   features: {type: sift, input: gray}
 """
 

@@ -12,13 +12,7 @@ import numpy as np
 import pytest
 
 import skysift
-from publishing import FRAMES, PATIENCE, Launcher, copies_of, record_sink, unused_endpoint, zeromq_sink
-
-
-@pytest.fixture
-def launch(skysift_bin, tmp_path):
-    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
-        yield launcher
+from publishing import FRAMES, PATIENCE, copies_of, record_sink, unused_endpoint, zeromq_sink
 
 
 @pytest.fixture
@@ -51,6 +45,23 @@ def frame(sequence, arrays=None, **changes):
 
 def end(sequence, status="complete"):
     return record({"event": "end", "sequence": sequence, "frames": sequence, "status": status}, {})
+
+
+def test_camera_with_endless_gaps_does_not_flood_the_log(write, caplog):
+    frames = [frame(2 * index + 5, live=True, received=1.5, previous_frame=3) for index in range(100)]
+    path = write(
+        *frames, record({"event": "end", "live": True, "sequence": 204, "frames": 1, "status": "stopped"}, {})
+    )
+    messages = []
+    with pytest.raises(skysift.IncompleteError, match="and 89 more"):
+        messages.extend(skysift.read(path))
+    assert (messages[0].live, messages[0].received, messages[0].previous_frame) == (True, 1.5, 3)
+    assert len(caplog.records) == 11
+
+
+def test_folder_without_recordings_is_refused(tmp_path):
+    with pytest.raises(skysift.FormatError, match="has no recordings"):
+        next(skysift.read(tmp_path))
 
 
 def test_subscription_and_recording_match_a_plain_msgpack_reader(launch, clip, endpoint):

@@ -2,18 +2,11 @@
 
 import os
 import stat
-from contextlib import closing
 
 import pytest
 
 import skysift
-from publishing import FRAMES, PATIENCE, Launcher, unused_endpoint
-
-
-@pytest.fixture
-def launch(skysift_bin, tmp_path):
-    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
-        yield launcher
+from publishing import FRAMES, PATIENCE, unused_endpoint
 
 
 @pytest.fixture

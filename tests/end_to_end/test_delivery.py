@@ -16,7 +16,6 @@ from folders import files_in
 from publishing import (
     FRAMES,
     PATIENCE,
-    Launcher,
     copies_of,
     record_sink,
     unused_endpoint,
@@ -26,12 +25,6 @@ from publishing import (
 
 CLIPS = 4
 EVERY_FRAME = [(f"{index}.mp4", frame) for index in range(CLIPS) for frame in range(FRAMES)]
-
-
-@pytest.fixture
-def launch(skysift_bin, tmp_path):
-    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
-        yield launcher
 
 
 @pytest.fixture(params=["tcp", "ipc"])

@@ -103,6 +103,8 @@ CameraRecorder::Segment CameraRecorder::begin_segment(const Message& first) {
   for (UtcTime time = std::chrono::floor<UtcTime::duration>(first.frame.received.value()); !segment.file;
        time += 1ms) {
     const fs::path path = folder / segment_name(time);
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);  // `prepare` would wait for the disk to sync them.
     if (out_.prepare(path.parent_path())) {
       tidy_earlier_days(path.parent_path());
     }

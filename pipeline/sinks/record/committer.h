@@ -12,7 +12,8 @@
 
 namespace skysift {
 
-/// Commits files on threads of its own, since syncing waits for the disk. It logs those that fail.
+/// Commits segments on threads of its own, since syncing waits for the disk. It logs those that fail.
+/// It also syncs the folders of the day and the camera, which may be new.
 class Committer {
  public:
   struct Totals {
