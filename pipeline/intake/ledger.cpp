@@ -168,13 +168,15 @@ Claim Ledger::claim_one(const Request& request) {
     source->finished_by = source->problem = "";
   }
 
+  // A half-copied video has no creation time yet. It must not wipe out the sign that its whole is another
+  // input.
+  const std::string& landmarks = (request.print.landmarks.empty() ? source->print : request.print).landmarks;
   const auto& [bytes, modified, changed] = request.stamp;
   try {
     database_->run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                    {source->id, source->name, name_key(source->name), request.candidate.name(), request.path,
                     as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,
-                    request.print.folder, request.print.landmarks, request.recipe, source->finished_by,
-                    source->problem});
+                    request.print.folder, landmarks, request.recipe, source->finished_by, source->problem});
   } catch (...) {
     locks_.release(source->id);
     throw;

@@ -221,6 +221,8 @@ def test_another_flight_copied_over_the_last_keeps_both(run, data, tmp_path):
         tmp_path / "inbox", {"a.mp4": data["monday.mp4"], "1.jpg": photo(1), "2.jpg": photo(2)}
     )
     run(inbox)
+    write_files(inbox, {"a.mp4": data["tuesday.mp4"][:1000]})
+    run(inbox, status=1)
     write_files(inbox, {"a.mp4": data["tuesday.mp4"], **{f"{n}.jpg": photo(10 + n) for n in (1, 2, 3)}})
     assert frames_by_source(run(inbox)) == {"a.mp4": 3, "a~2.mp4": 5, "inbox": 2, "inbox~2": 3}
 

@@ -287,6 +287,13 @@ def test_namesakes_in_two_watched_folders_keep_their_results(watch, launcher, da
     assert recorded(launcher) in ({"a.mp4": 3, "right/a.mp4": 5}, {"left/a.mp4": 3, "a.mp4": 5})
 
 
+def test_stills_do_not_take_the_name_of_a_camera(watch, inbox):
+    with unused_endpoint("tcp") as endpoint:
+        camera = endpoint.removeprefix("tcp://").replace(".", "_").replace(":", "_")
+        write_files(inbox, {f"{camera}/1.jpg": photo(1)})
+        watch(inbox, endpoint.replace("tcp", "rtsp")).await_ending(f"inbox/{camera}", 1)
+
+
 def test_a_file_given_itself_is_watched(watch, inbox, data):
     service = watch(write_files(inbox, {"a.mp4": data["3.mp4"]}) / "a.mp4")
     service.await_ending("a.mp4", 3)
