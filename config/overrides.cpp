@@ -46,8 +46,10 @@ std::vector<Text> split_path(std::string_view path, const std::string& origin) {
 }
 
 Override parse_override(const std::string& text) {
-  const std::string origin = "--set " + text;
   const std::size_t equals = text.find('=');
+  // Errors quote the origin before it is known which option is meant.
+  const bool is_secret = equals != std::string::npos && text.substr(0, equals).ends_with("secret_key");
+  const std::string origin = "--set " + (is_secret ? text.substr(0, equals) + "=***" : text);
   if (equals == std::string::npos) {
     refuse(origin, kUsage);
   }

@@ -102,6 +102,9 @@ def test_check_does_not_print_the_secret(program, tmp_path):
     assert "secret_key=***" in result.stdout
     assert "hunter2" not in result.stdout + result.stderr
 
+    misspelt = program.command("check", graph, "--set", "sinks.life.secret_key=hunter2")
+    assert "--set sinks.life.secret_key=***: unknown sink" in misspelt.stderr
+
 
 @pytest.mark.parametrize(
     ("options", "cause"),
