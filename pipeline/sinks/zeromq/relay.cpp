@@ -1,23 +1,28 @@
 #include "pipeline/sinks/zeromq/relay.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/sockios.h>
 #include <poll.h>
+#include <spdlog/spdlog.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <chrono>
+#include <csignal>
 #include <random>
 #include <span>
 #include <vector>
 
 #include "pipeline/core/error.h"
 #include "pipeline/sinks/zeromq/ipc_listener.h"
+#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {
 
-constexpr std::size_t kOutwardBufferBytes = 256 << 10;
+constexpr std::size_t kOutwardBufferBytes = 1 << 20;
 constexpr std::size_t kInwardBufferBytes = 4 << 10;  ///< For the handshake and subscriptions.
 constexpr int kConnectMilliseconds = 10'000;
 
@@ -55,6 +60,36 @@ bool send_all(const FileDescriptor& to, std::span<const std::byte> bytes) {
   return true;
 }
 
+/// Passes bytes on until either side ends. They go through a pipe by reference: copying them in and out would
+/// make this thread the slowest part of a GPU's run.
+void splice_all(const FileDescriptor& from, const FileDescriptor& to) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    spdlog::warn("cannot serve a subscriber: {}", errno_text());
+    return;
+  }
+  const FileDescriptor outlet(ends[0]);
+  const FileDescriptor inlet(ends[1]);
+  fcntl(inlet.get(), F_SETPIPE_SZ, kOutwardBufferBytes);  // If this is refused, a smaller pipe does too.
+
+  sigset_t broken_pipe;  // splice has no MSG_NOSIGNAL.
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+
+  const auto move = [](const FileDescriptor& source, const FileDescriptor& target, std::size_t bytes) {
+    return TEMP_FAILURE_RETRY(splice(source.get(), nullptr, target.get(), nullptr, bytes, 0));
+  };
+  for (ssize_t held = 0; (held = move(from, inlet, kOutwardBufferBytes)) > 0;) {
+    for (ssize_t sent = 0; held > 0; held -= sent) {
+      sent = move(outlet, to, held);
+      if (sent <= 0) {
+        return;
+      }
+    }
+  }
+}
+
 /// Whether the peer is still there, and has yet to take bytes that were written to `connection`.
 bool has_bytes_under_way(const FileDescriptor& connection) {
   pollfd hang_up{connection.get(), POLLRDHUP, 0};
@@ -86,11 +121,7 @@ bool Relay::has_caught_up() const {
 }
 
 void Relay::pass_outward() {
-  std::vector<std::byte> buffer(kOutwardBufferBytes);
-  std::span<const std::byte> bytes;
-  do {
-    bytes = receive(inner_, buffer);
-  } while (!bytes.empty() && send_all(peer_, bytes));
+  splice_all(inner_, peer_);
 
   // A subscriber with a full queue discards what it has not read when an ipc connection closes, and the
   // kernel gives up on a closed tcp connection that makes no progress. No event tells when all is taken.

@@ -7,7 +7,8 @@ namespace skysift::rtsp {
 void Backlog::push(AccessUnit unit) {
   {
     const std::lock_guard lock(mutex_);
-    const bool is_stale = !units_.empty() && unit.arrival - units_.front().arrival > kMaxAge;
+    const bool is_stale =
+        !units_.empty() && unit.arrival > settled_ && unit.arrival - units_.front().arrival > kMaxAge;
     if (is_stale || units_.size() == kMaxPictures || bytes_ + unit.bytes.size() > kMaxBytes) {
       dropped_ += units_.size();
       units_.clear();

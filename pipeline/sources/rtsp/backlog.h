@@ -24,6 +24,10 @@ class Backlog {
     std::size_t dropped_before = 0;
   };
 
+  /// Until `settled`, pictures may wait for however long: a GPU's decoder can take seconds to start when many
+  /// do, and then catches up in a moment.
+  explicit Backlog(Clock::time_point settled = {}) : settled_(settled) {}
+
   void push(AccessUnit unit);
   /// Has `pop` throw `failure` once nothing is left.
   void close(std::exception_ptr failure);
@@ -31,6 +35,7 @@ class Backlog {
   std::optional<Entry> pop(Clock::time_point deadline, const std::stop_token& stop);
 
  private:
+  const Clock::time_point settled_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<AccessUnit> units_;

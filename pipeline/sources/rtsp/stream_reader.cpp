@@ -31,8 +31,10 @@ constexpr Seconds kKeyFrameWait{60};
 /// One connection, read by a thread of its own. Its owner keeps the deadlines, and ends it by destroying it.
 class Feed {
  public:
-  explicit Feed(const CameraAddress& camera)
-      : camera_(camera), thread_([this](const std::stop_token& stop) { read(stop); }) {}
+  Feed(const CameraAddress& camera, Clock::duration time_to_settle)
+      : camera_(camera),
+        backlog_(Clock::now() + time_to_settle),
+        thread_([this](const std::stop_token& stop) { read(stop); }) {}
 
   /// Nothing after `stop`. Throws Error if the connection ends, or gives no picture in time.
   std::optional<rtsp::Backlog::Entry> next(const std::stop_token& stop) {
@@ -80,8 +82,10 @@ class Feed {
   std::jthread thread_;  ///< Last, so that it ends before the other members do.
 };
 
-void read_connection(const CameraAddress& camera, rtsp::LiveFrames& frames, const std::stop_token& stop) {
-  Feed feed(camera);
+void read_connection(const CameraAddress& camera, bool in_hardware, rtsp::LiveFrames& frames,
+                     const std::stop_token& stop) {
+  constexpr std::chrono::seconds kHardwareStart{15};
+  Feed feed(camera, in_hardware ? kHardwareStart : Clock::duration{});
   std::optional<rtsp::Backlog::Entry> entry = feed.next(stop);
   if (entry) {
     frames.begin_connection(feed.track());
@@ -111,7 +115,7 @@ void read_stream(const SourceSpec& camera, const ReadContext& context, StreamRec
     std::string cause;
     BackOff back_off = kAfterFailure;
     try {
-      read_connection(camera.camera.value(), frames, stop);
+      read_connection(camera.camera.value(), context.hardware != nullptr, frames, stop);
     } catch (const DeviceError&) {
       throw;
     } catch (const rtsp::LoginRefused& refusal) {
