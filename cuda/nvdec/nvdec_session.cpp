@@ -1,6 +1,8 @@
 #include "cuda/nvdec/nvdec_session.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "pipeline/sources/libav/libav.h"
@@ -164,6 +166,9 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   }
 
   Picture result{format_, store_.pool.take(format_.bytes())};
+  if (display_delay_ == 0) {
+    await_decoding(picture.picture_index);
+  }
   CUVIDPROCPARAMS settings{};
   settings.progressive_frame = 1;
   settings.output_stream = copies_.handle();
@@ -171,20 +176,34 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   unsigned pitch = 0;
   require(api_->cuvidMapVideoFrame(decoder_.get(), picture.picture_index, &surface, &pitch, &settings),
           "hand over a picture");
-  CUVIDGETDECODESTATUS status{};
-  api_->cuvidGetDecodeStatus(decoder_.get(), picture.picture_index,
-                             &status);  // Leaves it unset if it cannot tell.
+  const cuvidDecodeStatus status = status_of(picture.picture_index);
   copy_planes(reinterpret_cast<const std::byte*>(surface), pitch,
               result.pixels.get());  // NOLINT(performance-no-int-to-ptr)
   require(api_->cuvidUnmapVideoFrame(decoder_.get(), surface), "take back a picture");
 
-  if (status.decodeStatus == cuvidDecodeStatus_Error ||
-      status.decodeStatus == cuvidDecodeStatus_Error_Concealed) {
+  if (status == cuvidDecodeStatus_Error || status == cuvidDecodeStatus_Error_Concealed) {
     (*handle_)({});
   } else {
     (*handle_)({std::move(result), tag.timestamp, tag.is_key});
   }
   return 1;
+}
+
+/// cuvidDecodeStatus_Invalid if the card cannot tell.
+cuvidDecodeStatus NvdecSession::status_of(int surface) const {
+  CUVIDGETDECODESTATUS status{};
+  api_->cuvidGetDecodeStatus(decoder_.get(), surface, &status);
+  return status.decodeStatus;
+}
+
+/// Mapping an unfinished picture would wait on the card, in a hardware queue that other streams share. One
+/// camera's key frame would then delay the frames of others.
+void NvdecSession::await_decoding(int surface) const {
+  constexpr std::chrono::microseconds kInterval{300};
+  constexpr int kMostChecks = 300;
+  for (int checks = 0; checks < kMostChecks && status_of(surface) == cuvidDecodeStatus_InProgress; ++checks) {
+    std::this_thread::sleep_for(kInterval);
+  }
 }
 
 void NvdecSession::copy_planes(const std::byte* surface, unsigned pitch, std::byte* out) {

@@ -44,6 +44,8 @@ class NvdecSession final : public Decoder {
   int on_decode(CUVIDPICPARAMS& picture);
   int on_display(CUVIDPARSERDISPINFO& picture);
   [[nodiscard]] PictureFormat format_of(const CUVIDEOFORMAT& video) const;
+  [[nodiscard]] cuvidDecodeStatus status_of(int surface) const;
+  void await_decoding(int surface) const;
   void copy_planes(const std::byte* surface, unsigned pitch, std::byte* out);
 
   const NvdecApi& api_;
