@@ -23,6 +23,7 @@ install_mediamtx
 build "$preset" all -DSKYSIFT_TESTS=ON "$@"
 
 cd "$ROOT"
+export TSAN_OPTIONS="suppressions=$ROOT/tests/thread_sanitizer.supp ${TSAN_OPTIONS:-}"
 say "Running the C++ tests"
 ctest --test-dir "$folder" --output-on-failure --no-tests=error
 say "Running the end-to-end tests"

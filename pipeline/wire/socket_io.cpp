@@ -5,13 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#ifdef __SANITIZE_THREAD__
-// libzmq passes messages between threads with atomics, which the sanitizer cannot see in a system library.
-extern "C" const char* __tsan_default_suppressions() {  // NOLINT(bugprone-reserved-identifier)
-  return "race:libzmq.so\n";
-}
-#endif
-
 namespace skysift {
 
 std::vector<zmq::message_t> try_receive(zmq::socket_ref socket) {

@@ -46,7 +46,7 @@ void run_on_cpu(const Sift& op, int frames) {
   for (int octave = 0; octave < op.octave_count; ++octave) {
     sift::detect_on_cpu(op, frames, octave);
   }
-  tbb::parallel_for(0, frames, [&](int frame) {
+  for_each_item(frames, 1, 1, [&](int frame, int /*only*/) {
     select_best(op, frame);
     for_each_item(1, sift::selected_count(op, frame), kKeypointGrain,
                   [&](int /*only*/, int index) { sift::orient_on_cpu(op, frame, index); });
