@@ -177,8 +177,8 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   require(api_->cuvidMapVideoFrame(decoder_.get(), picture.picture_index, &surface, &pitch, &settings),
           "hand over a picture");
   const cuvidDecodeStatus status = status_of(picture.picture_index);
-  copy_planes(reinterpret_cast<const std::byte*>(surface), pitch,
-              result.pixels.get());  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
+  copy_planes(reinterpret_cast<const std::byte*>(surface), pitch, result.pixels.get());
   require(api_->cuvidUnmapVideoFrame(decoder_.get(), surface), "take back a picture");
 
   if (status == cuvidDecodeStatus_Error || status == cuvidDecodeStatus_Error_Concealed) {
