@@ -34,9 +34,15 @@ Fingerprint of_file(const Input& input) {
   Fingerprint print;
   print.content = digest_of(file.read(0, kSampleBytes) + file.read(file.size() / 2, kSampleBytes) +
                             file.tail(kSampleBytes));
-  if (const std::string taken = input.stills.empty() ? av::creation_time(input.path) : ""; !taken.empty()) {
+  if (!input.stills.empty()) {
+    return print;
+  }
+  if (const std::string taken = av::creation_time(input.path); !taken.empty()) {
     print.landmarks = digest_of(taken);
     print.marks = {print.landmarks};
+  } else if (const av::FirstPacket first = av::first_video_packet(input.path); !first.bytes.empty()) {
+    print.marks = {digest_of(first.bytes)};
+    print.landmarks = first.is_whole ? *print.marks.begin() : "";
   }
   return print;
 }

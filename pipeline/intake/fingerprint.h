@@ -11,7 +11,7 @@ namespace skysift {
 struct Fingerprint {
   std::string content;  ///< A digest of samples.
   std::string folder;   ///< The file system, and when the input's folder was made.
-  /// Digests of what outlasts a change: when a video was taken, or how each of a folder's stills begins.
+  /// Digests of what outlasts a change: when a video was taken, or else how it or each still begins.
   std::set<std::string> marks;
   std::string landmarks;  ///< The first and last of the marks, which are all that the state keeps.
 

@@ -8,6 +8,7 @@ from media import H264, make_clips, texture
 from stills import encode
 
 STATE = ".skysift"
+SAME_FLIGHT = "-metadata creation_time=2024-05-01T10:00:00Z"  # Such clips are versions of one input.
 
 
 def make_tiny_clips(folder, options):

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from folders import STATE, digests_in, endings, files_in, make_tiny_clips, photo, sources_run
+from folders import SAME_FLIGHT, STATE, digests_in, endings, files_in, make_tiny_clips, photo, sources_run
 from publishing import Launcher, record_sink, unused_endpoint, wait_until, zeromq_sink
 from running import GRAY, graph_of
 from stills import write_files
@@ -21,8 +21,8 @@ SMALL = graph_of("small", small="type: resize, input: gray, width: 16, height: 1
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     options = {
-        "3.mp4": "-frames:v 3",
-        "5.mp4": "-frames:v 5",
+        "3.mp4": f"-frames:v 3 {SAME_FLIGHT}",
+        "5.mp4": f"-frames:v 5 {SAME_FLIGHT}",
         "monday.mp4": "-frames:v 3 -metadata creation_time=2024-05-06T10:00:00Z",
         "tuesday.mp4": "-frames:v 5 -metadata creation_time=2024-05-07T10:00:00Z",
         "30.mkv": "",
@@ -225,6 +225,18 @@ def test_another_flight_copied_over_the_last_keeps_both(run, data, tmp_path):
     run(inbox, status=1)
     write_files(inbox, {"a.mp4": data["tuesday.mp4"], **{f"{n}.jpg": photo(10 + n) for n in (1, 2, 3)}})
     assert frames_by_source(run(inbox)) == {"a.mp4": 3, "a~2.mp4": 5, "inbox": 2, "inbox~2": 3}
+
+
+@pytest.mark.parametrize("kind", ["ts", "h264"])
+def test_without_a_creation_time_the_first_frame_tells_clips_apart(run, tmp_path, kind):
+    options = {f"first.{kind}": "", f"second.{kind}": "-frames:v 5 -qp 40"}
+    first, second = make_tiny_clips(tmp_path, options).values()
+    name, inbox = f"a.{kind}", tmp_path / "inbox"
+    next_key_frame = first.index(b"\0\0\0\1\x67", 1000)
+    start = first[: next_key_frame // 188 * 188 if kind == "ts" else next_key_frame]
+    assert 0 < frames_by_source(run(write_files(inbox, {name: start})))[name] < 30
+    assert frames_by_source(run(write_files(inbox, {name: first}))) == {name: 30}
+    assert frames_by_source(run(write_files(inbox, {name: second}))) == {name: 30, f"a~2.{kind}": 5}
 
 
 def test_names_never_differ_by_case_alone(run, data, tmp_path):

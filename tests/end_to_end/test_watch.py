@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from folders import endings, files_in, make_tiny_clips, photo, sources_run
+from folders import SAME_FLIGHT, endings, files_in, make_tiny_clips, photo, sources_run
 from media import ffmpeg
 from publishing import Launcher, record_sink, unused_endpoint, wait_until, zeromq_sink
 from running import Recording
@@ -20,8 +20,8 @@ RECORD = [record_sink("gray2")]
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     options = {
-        "3.mp4": "-frames:v 3",
-        "5.mp4": "-frames:v 5",
+        "3.mp4": f"-frames:v 3 {SAME_FLIGHT}",
+        "5.mp4": f"-frames:v 5 {SAME_FLIGHT}",
         "index_last.mp4": "",
         "index_first.mp4": "-movflags +faststart",
         "30.mkv": "",
@@ -200,7 +200,7 @@ def test_a_file_rewritten_in_a_quiet_folder_is_noticed(watch, inbox, data):
 
 
 def test_a_run_is_cancelled_when_its_file_changes(watch, launcher, inbox, data, clip):
-    ffmpeg("-stream_loop 19 -i", clip, "-c copy", inbox / "a.mp4")
+    ffmpeg("-stream_loop 19 -i", clip, f"-c copy {SAME_FLIGHT}", inbox / "a.mp4")
     with unused_endpoint("ipc") as endpoint:
         service = watch(inbox, sinks=[*RECORD, zeromq_sink("gray2", endpoint)])
         service.process.await_log("(?i)waiting for .*subscriber")  # That holds it in mid-file.

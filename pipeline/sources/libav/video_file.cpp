@@ -41,6 +41,11 @@ Owned<AVFormatContext> open_file(const std::filesystem::path& path) {
   return own(file);
 }
 
+bool is_video(const AVStream& stream) {
+  return stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+         (stream.disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
+}
+
 void probe_streams(AVFormatContext& file) {
   // Probing decodes a frame, so the limit on pictures has to hold here too.
   std::vector<AVDictionary*> options(file.nb_streams);
@@ -82,15 +87,37 @@ std::string creation_time(const std::filesystem::path& path) {
   }
 }
 
+FirstPacket first_video_packet(const std::filesystem::path& path) {
+  constexpr int kMaxPackets = 1000;  // Of any stream.
+  FirstPacket first;
+  try {
+    const Owned<AVFormatContext> file = open_file(path);
+    const DemuxerComplaint complaint;  // Damage is for the reader to report.
+    for (int count = 0; count < kMaxPackets && !first.is_whole; ++count) {
+      const Owned<AVPacket> packet = own(av_packet_alloc());
+      if (av_read_frame(file.get(), packet.get()) < 0) {
+        break;
+      }
+      if (is_video(*file->streams[packet->stream_index])) {
+        first.is_whole = !first.bytes.empty();
+        if (!first.is_whole) {
+          first.bytes.assign(packet->data, packet->data + packet->size);
+        }
+      }
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  return first;
+}
+
 AVStream* select_main_video(AVFormatContext& file) {
   const auto pixels = [](const AVStream* stream) {
     return Size{stream->codecpar->width, stream->codecpar->height}.area();
   };
   AVStream* best = nullptr;
   for (AVStream* stream : std::span(file.streams, file.nb_streams)) {
-    const bool is_video = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
-                          (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
-    if (is_video && (best == nullptr || pixels(stream) > pixels(best))) {
+    if (is_video(*stream) && (best == nullptr || pixels(stream) > pixels(best))) {
       best = stream;
     }
   }

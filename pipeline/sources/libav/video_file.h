@@ -18,6 +18,13 @@ Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
 /// When the header says that the video was taken; empty if it does not, or cannot be read.
 std::string creation_time(const std::filesystem::path& path);
 
+struct FirstPacket {
+  std::string bytes;      ///< Empty if the video cannot be read.
+  bool is_whole = false;  ///< Another one follows, so a copy that grows will not change it.
+};
+
+FirstPacket first_video_packet(const std::filesystem::path& path);
+
 /// The largest video that is not cover art. The file's other streams are set to be discarded.
 AVStream* select_main_video(AVFormatContext& file);
 
