@@ -6,6 +6,9 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <iterator>
+#include <optional>
+#include <sstream>
 
 #include "pipeline/core/error.h"
 #include "pipeline/intake/digest.h"
@@ -47,35 +50,43 @@ Fingerprint of_file(const Input& input) {
   return print;
 }
 
-std::string mark_of_still(const fs::path& path) {
+std::optional<std::string> mark_of_still(const fs::path& path) {
   try {
     return digest_of(SampledFile(path).read(0, kSampleBytes));
   } catch (const Error&) {
-    return digest_of(path.filename().native());  // The reader will report it, and go on with the others.
+    return std::nullopt;  // The reader will report it, and go on with the others.
   }
 }
 
 Fingerprint of_stills(const Input& input) {
   Fingerprint print;
   for (const fs::path& still : input.stills) {
-    const std::string mark = mark_of_still(still);
+    const std::optional<std::string> start = mark_of_still(still);
+    const std::string mark = start.value_or(digest_of(still.filename().native()));
     print.content = digest_of(print.content + mark + still.filename().native());
     print.marks.insert(mark);
-  }
-  if (input.stills.size() > 1) {
-    print.landmarks = mark_of_still(input.stills.front()) + " " + mark_of_still(input.stills.back());
+    if (start) {
+      print.landmarks += (print.landmarks.empty() ? "" : " ") + mark;
+    }
   }
   return print;
+}
+
+std::multiset<std::string> landmarks_of(const Fingerprint& print) {
+  std::istringstream words(print.landmarks);
+  return {std::istream_iterator<std::string>(words), std::istream_iterator<std::string>()};
 }
 
 }  // namespace
 
 bool Fingerprint::may_be_change_of(const Fingerprint& earlier) const {
-  const auto was_there = [&](const std::string& mark) {
-    return earlier.landmarks.find(mark) != std::string::npos;
-  };
-  return folder == earlier.folder &&
-         (marks.empty() || earlier.landmarks.empty() || std::ranges::any_of(marks, was_there));
+  return folder == earlier.folder && (marks.empty() || std::ranges::includes(marks, landmarks_of(earlier)));
+}
+
+bool Fingerprint::is_remainder_of(const Fingerprint& earlier) const {
+  const std::multiset<std::string> before = landmarks_of(earlier);
+  return folder == earlier.folder && !marks.empty() && marks.size() < before.size() &&
+         std::ranges::includes(before, marks);
 }
 
 Fingerprint take_fingerprint(const Input& input, const fs::path& real) {

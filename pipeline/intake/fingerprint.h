@@ -12,11 +12,13 @@ struct Fingerprint {
   std::string content;  ///< A digest of samples.
   std::string folder;   ///< The file system, and when the input's folder was made.
   /// Digests of what outlasts a change: when a video was taken, or else how it or each still begins.
-  std::set<std::string> marks;
-  std::string landmarks;  ///< The first and last of the marks, which are all that the state keeps.
+  std::multiset<std::string> marks;
+  std::string landmarks;  ///< The marks that will last, with spaces between. The state keeps these.
 
-  /// False if there is a sign that `earlier` was another input.
+  /// False if there is a sign that `earlier` was another input, or had a still that is gone.
   [[nodiscard]] bool may_be_change_of(const Fingerprint& earlier) const;
+  /// Whether it is a folder that has lost stills since `earlier`, and gained none.
+  [[nodiscard]] bool is_remainder_of(const Fingerprint& earlier) const;
 };
 
 /// `real` is the input's canonical path. Throws Error, with the cause alone, if a video cannot be read.

@@ -149,6 +149,12 @@ Claim Ledger::claim_one(const Request& request) {
   using enum Claim::Verdict;
   std::optional<Source> source = recognise(request);
   if (!source) {
+    for (const Source& whole : select("path = ?", {request.path})) {
+      if (request.print.is_remainder_of(whole.print) && whole.problem.empty() &&
+          has_results_for(whole, request)) {
+        return {kFinished, whole.id, whole.name, ""};
+      }
+    }
     source.emplace();
     source->name = free_name(request);
     source->id = std::stoll(database_->run("SELECT coalesce(max(id), 0) + 1 FROM sources").at(0).at(0));
@@ -234,14 +240,18 @@ std::string Ledger::free_name(const Request& request) {
   return numbered;
 }
 
-bool Ledger::is_finished(const Source& source, const Request& request) const {
+/// Whether what was made of `source` is what `request` asks for, if the data are the same.
+bool Ledger::has_results_for(const Source& source, const Request& request) const {
   const bool counts = settings_.force ? source.finished_by == run_ : !source.finished_by.empty();
+  return counts && !request.even_if_finished && source.recipe == request.recipe &&
+         settings_.has_results(source.name);
+}
+
+bool Ledger::is_finished(const Source& source, const Request& request) const {
   // A gap in a file can be filled in without a trace in its size, its mtime or the samples.
   const bool is_unchanged =
       source.problem.empty() ? source.stamp.has_data_of(request.stamp) : source.stamp == request.stamp;
-  return counts && !request.even_if_finished && is_unchanged &&
-         source.print.content == request.print.content && source.recipe == request.recipe &&
-         settings_.has_results(source.name);
+  return is_unchanged && source.print.content == request.print.content && has_results_for(source, request);
 }
 
 void Ledger::finish(const Claim& claim, const std::string& problem) {

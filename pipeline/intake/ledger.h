@@ -76,6 +76,7 @@ class Ledger {
   std::vector<Source> select(const std::string& condition,
                              std::initializer_list<Database::Argument> arguments);
   std::string free_name(const Request& request);
+  [[nodiscard]] bool has_results_for(const Source& source, const Request& request) const;
   [[nodiscard]] bool is_finished(const Source& source, const Request& request) const;
 
   const Settings settings_;

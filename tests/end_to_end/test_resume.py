@@ -239,6 +239,17 @@ def test_without_a_creation_time_the_first_frame_tells_clips_apart(run, tmp_path
     assert frames_by_source(run(write_files(inbox, {name: second}))) == {name: 30, f"a~2.{kind}": 5}
 
 
+def test_deleting_photos_keeps_their_results(run, tmp_path):
+    folder = write_files(tmp_path / "in", {f"{n}.jpg": photo(n) for n in range(5)})
+    run(folder)
+    for n in range(4):
+        (folder / f"{n}.jpg").unlink()
+    assert sources_run(run(folder).log) == []
+    assert frames_by_source(run(folder, "--force")) == {"in": 5, "in~2": 1}
+    write_files(folder, {"4.jpg": photo(9)})
+    assert frames_by_source(run(folder)) == {"in": 5, "in~2": 1, "in~3": 1}
+
+
 def test_names_never_differ_by_case_alone(run, data, tmp_path):
     folder = write_files(tmp_path / "in", dict.fromkeys(["a.mp4", "A.mp4", "é.mp4", "É.mp4"], data["3.mp4"]))
     assert run(folder).sources() == ["A.mp4", "a~2.mp4", "É.mp4", "é~2.mp4"]
