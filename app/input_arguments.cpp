@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/node_checks.h"
 
 namespace skysift {
@@ -25,7 +26,7 @@ std::vector<NodeSpec> sources_of(const std::vector<std::string>& locations) {
   for (const std::string& location : locations) {
     NodeSpec& source = sources.emplace_back();
     source.name = {fmt::format("input{}", sources.size()), "the command line"};
-    const bool is_url = location.find("://") != std::string::npos;
+    const bool is_url = looks_like_url(location);
     set(source, is_url ? "url" : "path", location, source.name.origin);
     if (is_url) {
       const std::string stem = camera_name(resolve_source(source).camera.value()).substr(0, kMaxStemLength);

@@ -4,7 +4,9 @@
 #include <cctype>
 #include <charconv>
 #include <cstdint>
+#include <filesystem>
 
+#include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/node_checks.h"
 #include "pipeline/graph/wording.h"
 
@@ -108,6 +110,18 @@ CameraAddress parse_url(const Text& url, const std::string& owner) {
   return camera;
 }
 
+/// Whether `path` has the form USER:PASSWORD@HOST, and neither it nor the folder before the colon exists.
+bool may_be_login(const std::string& path) {
+  const std::size_t colon = path.find(':');
+  if (colon == std::string::npos || path.find('@', colon) == std::string::npos) {
+    return false;
+  }
+  std::error_code ignored;
+  const std::filesystem::path folder = std::filesystem::path(path.substr(0, colon)).parent_path();
+  const bool is_in_folder = folder.has_relative_path() && std::filesystem::exists(folder, ignored);
+  return !is_in_folder && !std::filesystem::exists(path, ignored);
+}
+
 const Text* find_setting(const NodeSpec& node, std::string_view key) {
   const auto found =
       std::ranges::find_if(node.settings, [&](const Setting& setting) { return setting.key.value == key; });
@@ -166,8 +180,12 @@ SourceSpec resolve_source(const NodeSpec& node) {
     source.path = options.text("path");
     source.settle = options.number("settle");
     source.patience = options.number("patience");
-    if (source.path.find("://") != std::string::npos) {
+    if (looks_like_url(source.path)) {
       refuse(find_setting(node, "path")->origin, owner, "path is a URL; a camera takes the key url");
+    }
+    if (may_be_login(source.path)) {
+      refuse(find_setting(node, "path")->origin, owner,
+             "there is no such path, and it seems to hold a password; a camera's URL begins with rtsp://");
     }
     return source;
   }

@@ -265,6 +265,13 @@ def test_the_same_file_is_recognised_by_another_path(run, card, tmp_path):
     assert (sources_run(outcome.log), outcome.sources()) == ([], ALL)
 
 
+@pytest.mark.parametrize("start", ["rtsp:/", "RTSP:", "rtsps:/", "rtsp//", "//", ""])
+def test_a_mistyped_url_is_not_quoted_as_a_path(run, start):
+    log = run(f"{start}admin:hunter2@127.0.0.1/live", status=2).log
+    assert "rtsp://" in log
+    assert "hunter2" not in log
+
+
 # Crashes and company
 
 
