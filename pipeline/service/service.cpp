@@ -3,12 +3,57 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <set>
+#include <tuple>
 
 #include "pipeline/core/either_stop.h"
 #include "pipeline/core/pause.h"
 
 namespace skysift {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool take_same_part(const SourceSpec* one, const SourceSpec* other) {
+  const auto values = [](const Selection& part) {
+    return std::tie(part.start, part.end, part.every, part.rate);
+  };
+  return values(one->selection) == values(other->selection);
+}
+
+/// Whether the paths are the same, or one lies in the other.
+bool overlap(const fs::path& one, const fs::path& other) {
+  std::error_code ignored;
+  const auto real = [&](const fs::path& path) {
+    return (fs::weakly_canonical(fs::absolute(path, ignored), ignored) / "").string();
+  };
+  const std::string first = real(one);
+  const std::string second = real(other);
+  return first.starts_with(second) || second.starts_with(first);
+}
+
+/// A file has one name in the output folder, so a second part of it would replace the first.
+void refuse_different_parts(std::vector<const SourceSpec*> sources) {
+  std::erase_if(sources, [](const SourceSpec* source) { return source->camera.has_value(); });
+  if (std::ranges::all_of(
+          sources, [&](const SourceSpec* source) { return take_same_part(source, sources.front()); })) {
+    return;
+  }
+  for (auto one = sources.begin(); one != sources.end(); ++one) {
+    for (auto other = std::next(one); other != sources.end(); ++other) {
+      if (!take_same_part(*one, *other) && overlap((*one)->path, (*other)->path)) {
+        throw UsageError(fmt::format(
+            "sources \"{}\" and \"{}\" reach the same files, but differ in start, end, every or rate; "
+            "take each part in a run with its own output folder",
+            (*one)->name, (*other)->name));
+      }
+    }
+  }
+}
+
+}  // namespace
 
 Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
     : stop_(settings.stop), runner_(settings, monitor) {
@@ -39,6 +84,15 @@ void Service::add(std::span<const SourceSpec> sources) {
     throw UsageError(
         fmt::format("there can be at most {} cameras and watched directories", kMaxEndlessSources));
   }
+
+  std::vector<const SourceSpec*> all;
+  for (const auto& [name, entry] : entries_) {
+    all.push_back(&entry.spec);
+  }
+  for (const SourceSpec& source : sources) {
+    all.push_back(&source);
+  }
+  refuse_different_parts(std::move(all));
 
   intake_->prepare(sources);
 

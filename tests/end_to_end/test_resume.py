@@ -272,6 +272,17 @@ def test_a_mistyped_url_is_not_quoted_as_a_path(run, start):
     assert "hunter2" not in log
 
 
+@pytest.mark.parametrize(("below", "watch"), [("", "true"), ("/", "false"), ("/day/b.mp4", "false")])
+def test_two_parts_of_one_file_are_refused(run, card, below, watch):
+    sources = f"sources:\n  x: {{path: {card}, watch: {watch}, end: 0.05}}\n  y: {{path: {card}{below}}}\n"
+    assert '"x" and "y" reach the same files' in run(graph=SMALL + sources, status=2).log
+
+
+def test_different_files_may_have_different_parts_taken(run, card):
+    sources = f"sources:\n  x: {{path: {card}/a.mp4, every: 2}}\n  y: {{path: {card}/day/b.mp4}}\n"
+    assert frames_by_source(run(graph=SMALL + sources)) == {"a.mp4": 2, "b.mp4": 5}
+
+
 # Crashes and company
 
 
