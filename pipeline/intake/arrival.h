@@ -28,6 +28,7 @@ class Arrival {
 
   /// Whether there is nothing to do until it changes.
   [[nodiscard]] bool is_settled() const { return phase_ == Phase::kSettled; }
+  [[nodiscard]] bool is_offered() const { return phase_ == Phase::kOffered; }
 
  private:
   enum class Phase : std::uint8_t { kNew, kResting, kHeldBack, kOffered, kSettled };

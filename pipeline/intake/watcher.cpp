@@ -27,12 +27,52 @@ constexpr Seconds kLongestRoundPause{60};
 constexpr Seconds kLongestSweepPause{3600};
 /// Each new photo has the whole folder done again, so stills wait for a longer lull than a video does.
 constexpr int kRestsForStills = 5;
+/// If no lull has come for the time of so many, the stills that are at rest are taken without the others.
+constexpr int kLullsToWait = 4;
+
+/// The stills that a folder's run is to have. Those that come meanwhile are left for the next run.
+struct StillsBatch {
+  std::set<std::string> names;  ///< Empty as long as it is open to all.
+  Stamp stamp;
+  Clock::time_point opened = Clock::now();
+
+  [[nodiscard]] bool has(const Listing::Entry& still) const {
+    return names.empty() || names.contains(still.name);
+  }
+
+  [[nodiscard]] Stamp stamp_in(const Listing& listing) const {
+    Stamp sum;
+    for (const Listing::Entry& still : listing.stills) {
+      if (has(still)) {
+        sum.add(still.name, still.stamp);
+      }
+    }
+    return sum;
+  }
+
+  void close_if_overdue(const Listing& listing, Seconds lull, const fs::path& path) {
+    if (!names.empty() || Clock::now() - opened < lull * kLullsToWait) {
+      return;
+    }
+    for (const Listing::Entry& still : listing.stills) {
+      if (still.stamp.age() >= lull) {
+        names.insert(still.name);
+      }
+    }
+    if (names.size() == listing.stills.size()) {
+      names.clear();
+    } else if (!names.empty()) {
+      spdlog::info("{}: photos keep coming; taking the {} at rest", path.string(), names.size());
+    }
+  }
+};
 
 struct Folder {
   Stamp stamp;
   bool is_settled = false;
   std::string problem;                    ///< The last one logged.
   std::map<std::string, Arrival> inputs;  ///< The videos by name, and the stills under "".
+  StillsBatch batch;
   std::map<std::string, std::unique_ptr<Folder>> subfolders;
 };
 
@@ -136,23 +176,36 @@ class Watcher {
       }
     }
     if (!listing.stills.empty()) {
-      update_stills(carry_over(""), listing, path, depth);
+      if (!earlier.inputs.contains("")) {
+        folder.batch = {};
+      }
+      update_stills(carry_over(""), folder.batch, listing, path, depth);
     }
     folder.is_settled =
+        (listing.stills.empty() || folder.batch.names.empty()) &&
         std::ranges::all_of(folder.inputs, [](auto& input) { return input.second.is_settled(); });
   }
 
-  void update_stills(Arrival& arrival, const Listing& listing, const fs::path& path, int depth) {
-    Stamp sum;
-    for (const Listing::Entry& still : listing.stills) {
-      sum.add(still.name, still.stamp);
+  void update_stills(Arrival& arrival, StillsBatch& batch, const Listing& listing, const fs::path& path,
+                     int depth) {
+    const Seconds lull(source_.settle * kRestsForStills);
+    if (arrival.is_settled() || (!batch.names.empty() && !batch.stamp_in(listing).has_data_of(batch.stamp))) {
+      batch = {};
     }
-    if (arrival.observe(sum, Seconds(source_.settle * kRestsForStills))) {
-      const auto place = place_at(path);
-      for (const Listing::Entry& still : listing.stills) {
+    batch.close_if_overdue(listing, lull, path);
+    batch.stamp = batch.stamp_in(listing);
+    if (!arrival.observe(batch.stamp, lull)) {
+      return;
+    }
+    const auto place = place_at(path);
+    for (const Listing::Entry& still : listing.stills) {
+      if (batch.has(still)) {
         place->stills.push_back(still.name);
       }
-      offer(arrival, {place, "", sum.bytes, std::max(depth, 1)});
+    }
+    offer(arrival, {place, "", batch.stamp.bytes, std::max(depth, 1)});
+    if (arrival.is_offered()) {
+      batch.names.insert(place->stills.begin(), place->stills.end());
     }
   }
 

@@ -1,5 +1,6 @@
 """Watched folders: files are done when they are whole, once, and again when they change."""
 
+import itertools
 import json
 import os
 import shutil
@@ -311,6 +312,30 @@ def test_a_service_that_only_publishes_does_not_resend_after_a_restart(watch, la
             service.stop()
             assert subscriber.finish() == 0
             assert {event["source"] for event in events_of(subscriber)} == {name}
+
+
+def test_photos_are_taken_although_more_keep_coming(watch, inbox):
+    service, numbers, picture = watch(inbox), itertools.count(), photo(1)
+
+    def add_photo_and_look():
+        write_files(inbox, {".next": picture})
+        (inbox / ".next").rename(inbox / f"{next(numbers)}.jpg")
+        return service.endings
+
+    wait_until(add_photo_and_look, "a run amid the photos")
+    service.await_ending("inbox", next(numbers))
+    assert {status for _, status, _ in service.endings} == {"complete"}
+
+
+def test_a_further_photo_does_not_break_off_a_run(watch, launcher, inbox):
+    write_files(inbox, {f"{n}.jpg": photo(n) for n in range(100)})
+    with unused_endpoint("ipc") as endpoint:
+        service = watch(inbox, sinks=[zeromq_sink("large", endpoint)])
+        service.process.await_log("waiting for a subscriber")
+        write_files(inbox, {"100.jpg": photo(100)})
+        launcher.skysift("subscribe", endpoint)
+        service.await_ending("inbox", 101)
+    assert service.endings == [("inbox", "complete", 100), ("inbox", "complete", 101)]
 
 
 def test_a_pipe_with_a_video_name_blocks_nothing(watch, inbox):
