@@ -41,6 +41,7 @@ bool is_its_own_output(const Input& input, const fs::path& out_dir) {
 
 Scheduler::Scheduler(const IntakeSettings& settings, Ledger& ledger, Runner& runner, Monitor& monitor)
     : recipe_(recipe_of(settings.graph)),
+      stores_(stores(settings.graph)),
       publishes_(publishes(settings.graph)),
       out_dir_(settings.out_dir),
       ledger_(ledger),
@@ -198,10 +199,12 @@ void Scheduler::start(const Job& job, const Request& request, const Claim& claim
     const std::lock_guard lock(mutex_);
     ++under_way_;
   }
-  runner_.add_files({std::move(input)}, job.ticket->cancel,
-                    [this, job, stamp = request.stamp, claim](const Input&, const Outcome& outcome) {
-                      settle(job, stamp, claim, outcome);
-                    });
+  runner_.add_files(
+      {std::move(input)}, job.ticket->cancel,
+      [this, job, stamp = request.stamp, claim](const Input&, const Outcome& outcome) {
+        settle(job, stamp, claim, outcome);
+      },
+      needs_receipt(job));
 }
 
 void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome) {
@@ -210,7 +213,10 @@ void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, c
   const bool is_final = !was_cut_off && !outcome.sink_failed && !may_pass(outcome.problem) &&
                         job.candidate.stamp().has_data_of(stamp);
   // An input without frames has no results to keep, and the next run is quick to refuse it again.
-  if (is_final && outcome.frames > 0) {
+  const bool has_results = is_final && outcome.frames > 0;
+  if (has_results && needs_receipt(job) && !outcome.was_taken) {
+    spdlog::warn("{}: no subscriber has taken it, so the next run will send it again", claim.name);
+  } else if (has_results && (stores_ || outcome.was_taken)) {
     try {
       ledger_.finish(claim, outcome.status == Status::kComplete ? "" : outcome.problem);
     } catch (const std::exception& error) {

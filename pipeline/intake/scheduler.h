@@ -54,9 +54,12 @@ class Scheduler {
   void start(const Job& job, const Request& request, const Claim& claim);
   void settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome);
   void fail(const Job& job, const std::string& cause, bool retry);
+  /// Whether all that is left of a finished job is what subscribers have taken, and a restart relies on that.
+  [[nodiscard]] bool needs_receipt(const Job& job) const { return !stores_ && job.ticket->stamp; }
   void count_waiting(const Job& job, int change);
 
   const std::string recipe_;
+  const bool stores_;
   const bool publishes_;
   const std::filesystem::path out_dir_;
   Ledger& ledger_;

@@ -51,13 +51,13 @@ Runner::Runner(RunnerSettings settings, Monitor& monitor)
 }
 
 void Runner::add_files(std::vector<Input> inputs, const std::stop_token& cancel,
-                       const OutcomeHandler& on_outcome) {
+                       const OutcomeHandler& on_outcome, bool wants_receipt) {
   const std::lock_guard lock(mutex_);
   for (Input& input : inputs) {
     ++monitor_.sources;
     ++monitor_.queued_files;
     monitor_.total_work += static_cast<double>(input.bytes);
-    files_.push_back({std::move(input), cancel, on_outcome});
+    files_.push_back({std::move(input), cancel, on_outcome, wants_receipt});
   }
   share_budget();
   has_file_.notify_all();
@@ -91,6 +91,7 @@ void Runner::read_file(QueuedFile file) {
   const EitherStop stop(settings_.stop.get_token(), file.cancel);
   const auto source =
       std::make_shared<SourceRun>(std::move(file.input), monitor_, std::move(file.on_outcome));
+  source->wants_receipt = file.wants_receipt;
   if (stop.token().stop_requested()) {
     source->report_stopped();
     return;

@@ -37,7 +37,7 @@ class Runner {
   /// Queues files, and returns at once. `cancel` stops these alone. `on_outcome` is called for each, even if
   /// it was stopped before it began. No two sources of one name may be under way at once.
   void add_files(std::vector<Input> inputs, const std::stop_token& cancel = {},
-                 const OutcomeHandler& on_outcome = {});
+                 const OutcomeHandler& on_outcome = {}, bool wants_receipt = false);
 
   /// Reads a camera in this thread until `cancel` or the run's stop, and returns once the sinks are done with
   /// it.
@@ -55,6 +55,7 @@ class Runner {
     Input input;
     std::stop_token cancel;
     OutcomeHandler on_outcome;
+    bool wants_receipt = false;
   };
 
   void read_files();

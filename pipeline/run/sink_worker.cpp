@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/graph/receipts.h"
+
 namespace skysift {
 namespace {
 
@@ -106,6 +108,10 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
       }
     } else if (end != nullptr) {
       sink_->end(*end);
+      auto* receipts = dynamic_cast<Receipts*>(sink_.get());
+      if (source.wants_receipt && receipts != nullptr && receipts->await_last_file_taken()) {
+        source.report_taken();
+      }
     } else {
       const Message& message = *std::get<std::shared_ptr<const Message>>(delivery.content);
       sink_->write(message);

@@ -23,7 +23,7 @@ SourceRun::SourceRun(Input input, Monitor& monitor, OutcomeHandler on_outcome)
 }
 
 SourceRun::~SourceRun() {
-  const Outcome outcome{status(), frames(), failed_sinks_ > 0, stats_->problem()};
+  const Outcome outcome{status(), frames(), failed_sinks_ > 0, stats_->problem(), taken_};
   if (on_outcome_) {
     on_outcome_(input_, outcome);
   }

@@ -20,7 +20,8 @@ struct Outcome {
   Status status = Status::kComplete;
   std::int64_t frames = 0;  ///< If 0, the sinks have heard nothing of it.
   bool sink_failed = false;
-  std::string problem;  ///< The last one logged.
+  std::string problem;     ///< The last one logged.
+  bool was_taken = false;  ///< By a subscriber. Known only if a receipt was asked for.
 };
 
 /// Must not throw. It is called from any thread of the pipeline.
@@ -42,6 +43,7 @@ class SourceRun {
   void report_damage(const std::filesystem::path& file, const std::string& cause);
   /// Logs that a sink has given up on this source. Returns how many have.
   int report_sink_failure(const std::string& sink, const std::string& cause);
+  void report_taken() { taken_ = true; }
   void report_stopped() { stopped_ = true; }
   [[nodiscard]] Status status() const;
 
@@ -56,6 +58,7 @@ class SourceRun {
   void count_reconnect();
   [[nodiscard]] std::int64_t frames() const { return stats_->frames; }
 
+  bool wants_receipt = false;  ///< Its end waits until subscribers have taken it. Set before the first frame.
   std::shared_ptr<Carry> carry;         ///< Belongs to the thread that starts batches.
   std::vector<std::int64_t> sequences;  ///< By stage. Belongs to the thread that finishes batches.
 
@@ -67,6 +70,7 @@ class SourceRun {
   std::atomic<std::int64_t> damages_ = 0;
   std::atomic<Monitor::Clock::time_point> damage_logged_;
   std::atomic<int> failed_sinks_ = 0;
+  std::atomic<bool> taken_ = false;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> cancelled_ = false;
   std::atomic<std::int64_t> expected_frames_ = 0;

@@ -8,6 +8,7 @@ import signal
 from contextlib import closing
 
 import pytest
+import zmq
 
 from folders import SAME_FLIGHT, endings, files_in, make_tiny_clips, photo, sources_run
 from media import ffmpeg
@@ -336,6 +337,26 @@ def test_a_further_photo_does_not_break_off_a_run(watch, launcher, inbox):
         launcher.skysift("subscribe", endpoint)
         service.await_ending("inbox", 101)
     assert service.endings == [("inbox", "complete", 100), ("inbox", "complete", 101)]
+
+
+@pytest.mark.parametrize(
+    ("topic", "is_wanted"), [(b"", True), (b"other", False)], ids=["paused", "other_topic"]
+)
+def test_a_file_that_no_subscriber_took_is_sent_after_a_restart(
+    watch, launcher, inbox, data, topic, is_wanted
+):
+    write_files(inbox, {"a.mp4": data["5.mp4"]})
+    with unused_endpoint("ipc") as endpoint:
+        sinks = [zeromq_sink("large", endpoint)]
+        with zmq.Context() as context, context.socket(zmq.SUB) as idle:
+            idle.rcvhwm, idle.linger = 1, 0
+            idle.subscribe(topic)
+            idle.connect(endpoint)
+            first = watch(inbox, sinks=sinks)
+            first.process.await_log("to read its messages" if is_wanted else "no subscriber has taken it")
+            first.stop()
+        launcher.skysift("subscribe", endpoint)
+        watch(inbox, sinks=sinks).await_ending("a.mp4", 5)
 
 
 def test_a_pipe_with_a_video_name_blocks_nothing(watch, inbox):

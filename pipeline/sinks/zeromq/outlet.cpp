@@ -52,6 +52,23 @@ bool Outlet::wants(std::string_view topic) const {
 
 void Outlet::send(const WireMessage& message, bool is_live) {
   send_parts(socket_, (is_live ? cameras_ : files_).lend(message));
+  if (!is_live) {
+    // libzmq gives a small message back once it has copied it. The second round covers the write that
+    // follows.
+    rounds_to_await_ = 2;
+  }
+}
+
+bool Outlet::has_taken_files() {
+  if (!files_.is_within({}) || relay_.bytes_taken() < awaited_bytes_) {
+    return false;
+  }
+  if (rounds_to_await_ == 0) {
+    return true;
+  }
+  --rounds_to_await_;
+  awaited_bytes_ = relay_.bytes_given();
+  return false;
 }
 
 void Outlet::try_to_finish() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -32,6 +33,10 @@ class Outlet {
   /// What is queued of cameras' messages, or of files'.
   [[nodiscard]] const Backlog& backlog(bool is_live) const { return is_live ? cameras_ : files_; }
 
+  /// Whether the subscriber has taken all messages of files. Repeat it until so; cameras' may go on
+  /// meanwhile.
+  bool has_taken_files();
+
   /// Hangs up if nothing is queued. Repeat it until `has_ended`, with no other call between.
   void try_to_finish();
   [[nodiscard]] bool has_ended() const { return relay_.has_ended(); }
@@ -43,6 +48,8 @@ class Outlet {
   std::set<std::string> topics_;
   Backlog files_;
   Backlog cameras_;
+  std::int64_t awaited_bytes_ = 0;
+  int rounds_to_await_ = 0;
   zmq::socket_t socket_;
   Relay relay_;
 };

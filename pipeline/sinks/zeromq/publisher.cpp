@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <limits>
 #include <thread>
 #include <utility>
@@ -19,6 +20,7 @@ constexpr Backlog::Amount kQueueForEnds{4095, std::numeric_limits<std::size_t>::
 
 constexpr auto kStopCheckInterval = 50ms;
 constexpr auto kCloseCheckInterval = 2ms;
+constexpr auto kFirstTakenCheck = 20us;
 constexpr auto kPatienceAfterStop = 1s;
 constexpr auto kStallWorthLogging = 5s;
 constexpr auto kTimeBetweenWarnings = 1min;
@@ -80,6 +82,25 @@ void Publisher::offer(const WireMessage& message) {
                    outlet.name(), missed_);
     }
   });
+}
+
+bool Publisher::await_taken(const std::vector<WireMessage>& ends) {
+  bool is_taken = false;
+  const Clock::time_point start = Clock::now();
+  persist([&] {
+    bool is_under_way = false;
+    audience_->for_each_subscriber([&](Outlet& outlet) {
+      if (std::ranges::any_of(ends, [&](const WireMessage& end) { return outlet.wants(end.topic); })) {
+        (outlet.has_taken_files() ? is_taken : is_under_way) = true;
+      }
+    });
+    if (is_under_way) {  // No event tells of it. The checks thin out, and add a quarter to the wait at most.
+      std::this_thread::sleep_for(
+          std::clamp<Clock::duration>((Clock::now() - start) / 4, kFirstTakenCheck, kStopCheckInterval));
+    }
+    return !is_under_way;
+  });
+  return is_taken && !gave_up_;
 }
 
 void Publisher::close() {

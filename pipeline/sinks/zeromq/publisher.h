@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "pipeline/sinks/zeromq/audience.h"
 #include "pipeline/wire/encode.h"
@@ -33,6 +34,9 @@ class Publisher {
   void send(const WireMessage& message);
   /// Sends a camera's message likewise, but passes over those who are too far behind.
   void offer(const WireMessage& message);
+  /// Waits until those who want any of a file's `ends` have taken all that `send` gave them.
+  /// Returns false if there is nobody such, or they were left behind.
+  bool await_taken(const std::vector<WireMessage>& ends);
   /// Waits until subscribers have taken everything. No other call may follow, except the const ones.
   void close();
 

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -60,36 +61,6 @@ bool send_all(const FileDescriptor& to, std::span<const std::byte> bytes) {
   return true;
 }
 
-/// Passes bytes on until either side ends. They go through a pipe by reference: copying them in and out would
-/// make this thread the slowest part of a GPU's run.
-void splice_all(const FileDescriptor& from, const FileDescriptor& to) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    spdlog::warn("cannot serve a subscriber: {}", errno_text());
-    return;
-  }
-  const FileDescriptor outlet(ends[0]);
-  const FileDescriptor inlet(ends[1]);
-  fcntl(inlet.get(), F_SETPIPE_SZ, kOutwardBufferBytes);  // If this is refused, a smaller pipe does too.
-
-  sigset_t broken_pipe;  // splice has no MSG_NOSIGNAL.
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-
-  const auto move = [](const FileDescriptor& source, const FileDescriptor& target, std::size_t bytes) {
-    return TEMP_FAILURE_RETRY(splice(source.get(), nullptr, target.get(), nullptr, bytes, 0));
-  };
-  for (ssize_t held = 0; (held = move(from, inlet, kOutwardBufferBytes)) > 0;) {
-    for (ssize_t sent = 0; held > 0; held -= sent) {
-      sent = move(outlet, to, held);
-      if (sent <= 0) {
-        return;
-      }
-    }
-  }
-}
-
 /// Whether the peer is still there, and has yet to take bytes that were written to `connection`.
 bool has_bytes_under_way(const FileDescriptor& connection) {
   pollfd hang_up{connection.get(), POLLRDHUP, 0};
@@ -120,8 +91,61 @@ bool Relay::has_caught_up() const {
   return ioctl(inner_.get(), FIONREAD, &bytes) != 0 || bytes == 0;
 }
 
+std::int64_t Relay::bytes_given() const {
+  const std::lock_guard lock(mutex_);
+  int unread = 0;
+  ioctl(inner_.get(), FIONREAD, &unread);
+  return bytes_read_ + unread;
+}
+
+std::int64_t Relay::bytes_taken() const {
+  const std::int64_t written = bytes_written_;
+  int under_way = 0;
+  ioctl(peer_.get(), SIOCOUTQ, &under_way);
+  return written - under_way;
+}
+
+/// Passes bytes on until either side ends. They go through a pipe by reference: copying them in and out would
+/// make this thread the slowest part of a GPU's run.
+void Relay::splice_all() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    spdlog::warn("cannot serve a subscriber: {}", errno_text());
+    return;
+  }
+  const FileDescriptor outlet(ends[0]);
+  const FileDescriptor inlet(ends[1]);
+  fcntl(inlet.get(), F_SETPIPE_SZ, kOutwardBufferBytes);  // If this is refused, a smaller pipe does too.
+
+  sigset_t broken_pipe;  // splice has no MSG_NOSIGNAL.
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+
+  const auto move = [](const FileDescriptor& source, const FileDescriptor& target, std::size_t bytes) {
+    return TEMP_FAILURE_RETRY(splice(source.get(), nullptr, target.get(), nullptr, bytes, 0));
+  };
+  const auto fill_pipe = [&] {
+    pollfd readable{inner_.get(), POLLIN, 0};
+    TEMP_FAILURE_RETRY(poll(&readable, 1, -1));
+    const std::lock_guard lock(mutex_);
+    const ssize_t count = move(inner_, inlet, kOutwardBufferBytes);
+    bytes_read_ += std::max<ssize_t>(count, 0);
+    return count;
+  };
+  for (ssize_t held = 0; (held = fill_pipe()) > 0;) {
+    for (ssize_t sent = 0; held > 0; held -= sent) {
+      sent = move(outlet, peer_, held);
+      if (sent <= 0) {
+        return;
+      }
+      bytes_written_ += sent;
+    }
+  }
+}
+
 void Relay::pass_outward() {
-  splice_all(inner_, peer_);
+  splice_all();
 
   // A subscriber with a full queue discards what it has not read when an ipc connection closes, and the
   // kernel gives up on a closed tcp connection that makes no progress. No event tells when all is taken.

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "pipeline/core/error.h"
+#include "pipeline/graph/receipts.h"
 #include "pipeline/sinks/zeromq/publisher.h"
 #include "pipeline/wire/encode.h"
 #include "pipeline/wire/endpoint.h"
@@ -40,7 +41,7 @@ Access access_of(const SinkContext& context) {
   return access;
 }
 
-class ZeromqSink final : public Sink {
+class ZeromqSink final : public Sink, public Receipts {
  public:
   explicit ZeromqSink(const SinkContext& context)
       : publisher_(Endpoint(context.options.text("bind"), Endpoint::Use::kBind), context.stop,
@@ -52,7 +53,17 @@ class ZeromqSink final : public Sink {
   void write(const Message& message) override { publish({encode_message(message)}, message.is_live()); }
 
   /// The ends go out together, so that a subscriber who leaves on seeing the first does not hold up the rest.
-  void end(const SourceEnd& end) override { publish(encode_end(end), end.is_live); }
+  void end(const SourceEnd& end) override {
+    std::vector<WireMessage> ends = encode_end(end);
+    publish(ends, end.is_live);
+    if (!end.is_live) {
+      last_ends_ = std::move(ends);
+    }
+  }
+
+  bool await_last_file_taken() override {
+    return !stopped_without_audience_ && publisher_.await_taken(last_ends_);
+  }
 
   void abandon(const std::string& /*source*/) override {}
 
@@ -115,6 +126,7 @@ class ZeromqSink final : public Sink {
   int subscribers_;
   std::int64_t offered_ = 0;  ///< Of cameras, whose thread touches nothing below.
   std::int64_t sent_ = 0;     ///< Of files.
+  std::vector<WireMessage> last_ends_;
   bool stopped_without_audience_ = false;
 };
 
