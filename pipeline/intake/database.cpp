@@ -3,13 +3,18 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "pipeline/core/error.h"
 
 namespace skysift {
 namespace {
 
 /// Other processes hold the database for milliseconds, so only a frozen one takes this long.
-constexpr int kBusyMilliseconds = 60'000;
+constexpr std::chrono::seconds kPatience{60};
+constexpr std::chrono::seconds kPatienceAfterStop{1};
+constexpr int kLongestPauseMilliseconds = 20;
 
 void bind(sqlite3_stmt* statement, int index, const Database::Argument& argument) {
   if (const auto* text = std::get_if<std::string_view>(&argument)) {
@@ -39,7 +44,8 @@ void Database::Close::operator()(sqlite3_stmt* statement) const {
   sqlite3_finalize(statement);
 }
 
-Database::Database(std::filesystem::path path) : path_(std::move(path)) {
+Database::Database(std::filesystem::path path, std::stop_token stop)
+    : path_(std::move(path)), stop_(std::move(stop)) {
   // A relative path that begins with "file:" would be taken for a URI.
   const std::string name = path_.empty() ? path_ : std::filesystem::absolute(path_);
   sqlite3* connection = nullptr;
@@ -48,11 +54,28 @@ Database::Database(std::filesystem::path path) : path_(std::move(path)) {
   if (result != SQLITE_OK) {
     throw Error(describe_failure());
   }
-  sqlite3_busy_timeout(connection, kBusyMilliseconds);
+  const auto on_busy = [](void* self, int attempts) {
+    return static_cast<Database*>(self)->wait_for_lock(attempts) ? 1 : 0;
+  };
+  sqlite3_busy_handler(connection, on_busy, this);
   // A write-ahead log would need fewer syncs, but does not work between the hosts that share a mount.
   run("PRAGMA journal_mode = PERSIST");
   run("PRAGMA synchronous = FULL");
   run("PRAGMA cache_size = -128");  // KiB. The system caches the file anyway.
+}
+
+/// Returns whether to try again.
+bool Database::wait_for_lock(int attempts) {
+  const auto now = std::chrono::steady_clock::now();
+  if (attempts == 0) {
+    locked_since_ = now;
+  }
+  gave_up_ |= stop_.stop_requested() && now - locked_since_ > kPatienceAfterStop;
+  if (gave_up_ || now - locked_since_ > kPatience) {
+    return false;
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(std::min(attempts + 1, kLongestPauseMilliseconds)));
+  return true;
 }
 
 sqlite3_stmt* Database::compile(const std::string& sql) {

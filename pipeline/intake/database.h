@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
@@ -21,8 +23,11 @@ class Database {
   using Argument = std::variant<std::int64_t, std::string_view>;
   using Row = std::vector<std::string>;
 
-  /// With an empty path, it is a private one that goes with the object.
-  explicit Database(std::filesystem::path path);
+  /// With an empty path, it is a private one that goes with the object. After `stop`, the waits for other
+  /// processes end once one of them has lasted a second.
+  Database(std::filesystem::path path, std::stop_token stop);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
 
   /// Runs one statement, which is compiled only the first time.
   std::vector<Row> run(const std::string& sql, std::initializer_list<Argument> arguments = {});
@@ -39,10 +44,14 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  bool wait_for_lock(int attempts);
   sqlite3_stmt* compile(const std::string& sql);
   [[nodiscard]] std::string describe_failure() const;
 
   std::filesystem::path path_;
+  std::stop_token stop_;
+  std::chrono::steady_clock::time_point locked_since_;
+  bool gave_up_ = false;
   std::unique_ptr<sqlite3, Close> connection_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

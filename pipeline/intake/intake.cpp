@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 Intake::Intake(IntakeSettings settings, Runner& runner, Monitor& monitor)
     : settings_(std::move(settings)),
-      ledger_({settings_.force, std::bind_front(&Runner::holds_results, &runner)}),
+      ledger_({settings_.force, std::bind_front(&Runner::holds_results, &runner), settings_.stop}),
       scheduler_(settings_, ledger_, runner, monitor) {}
 
 void Intake::prepare(std::span<const SourceSpec> sources) {

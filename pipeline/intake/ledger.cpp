@@ -82,7 +82,7 @@ void Ledger::connect() {
     fs::create_directories(path_.parent_path(), ignored);
     locks_.share_through(fs::path(path_).replace_extension(".locks"));
   }
-  auto database = std::make_unique<Database>(path_);
+  auto database = std::make_unique<Database>(path_, settings_.stop);
   database->transact([&] { check_format(*database, path_); });
   database_ = std::move(database);
 }

@@ -47,6 +47,7 @@ class Ledger {
     bool force = false;  ///< Only what this process has finished counts.
     /// Whether the results of a finished source are still there.
     std::function<bool(const std::string& name)> has_results;
+    std::stop_token stop;  ///< Cuts short the waits for other processes.
   };
 
   explicit Ledger(Settings settings);

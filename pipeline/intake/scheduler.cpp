@@ -20,6 +20,7 @@ using Clock = Monitor::Clock;
 constexpr std::size_t kBatch = 32;
 constexpr auto kRetryInterval = 200ms;
 constexpr auto kIdleInterval = 1s;
+constexpr std::string_view kLedgerLabel = "the state in the output folder";
 
 /// Whether the cause lies with the machine or the mount, and not with the file.
 bool may_pass(const std::string& problem) {
@@ -120,10 +121,15 @@ void Scheduler::dispatch(const std::vector<Job>& jobs) {
   }
   std::vector<Claim> claims;
   try {
+    const Monitor::Busy busy(monitor_, kLedgerLabel);
     claims = ledger_.claim(requests);
   } catch (const std::exception& error) {
     for (const Job* job : asking) {
-      fail(*job, error.what(), /*retry=*/true);
+      if (stop_.stop_requested()) {
+        put_back(*job);
+      } else {
+        fail(*job, error.what(), /*retry=*/true);
+      }
     }
   }
   for (std::size_t index = 0; index < claims.size(); ++index) {
@@ -137,15 +143,14 @@ void Scheduler::dispatch(const std::vector<Job>& jobs) {
 /// None if that is the end of the job.
 std::optional<Request> Scheduler::examine(const Job& job) {
   const Candidate& candidate = job.candidate;
-  Ticket& ticket = *job.ticket;
+  const Ticket& ticket = *job.ticket;
   if (!candidate.place->problem.empty()) {
     fail(job, candidate.place->problem, /*retry=*/false);
     return std::nullopt;
   }
   const Stamp stamp = candidate.stamp();
   if (ticket.cancel.stop_requested() || !stamp.has_data_of(ticket.stamp.value_or(stamp))) {
-    monitor_.sources += ticket.stamp ? 0 : 1;  // It counts as not begun, unless a watcher is to look again.
-    ticket.state = Ticket::State::kWorthRetrying;
+    put_back(job);
     return std::nullopt;
   }
   try {
@@ -154,7 +159,11 @@ std::optional<Request> Scheduler::examine(const Job& job) {
     if (error) {
       throw Error(error.message());
     }
-    std::optional<Fingerprint> print = ledger_.recall(path, stamp);
+    std::optional<Fingerprint> print;
+    {
+      const Monitor::Busy busy(monitor_, kLedgerLabel);
+      print = ledger_.recall(path, stamp);
+    }
     return Request{.candidate = candidate,
                    .path = path,
                    .stamp = stamp,
@@ -162,7 +171,11 @@ std::optional<Request> Scheduler::examine(const Job& job) {
                    .recipe = recipe_of(recipe_, candidate.place->selection),
                    .even_if_finished = publishes_ && !ticket.stamp};
   } catch (const std::exception& error) {
-    fail(job, error.what(), may_pass(error.what()));
+    if (stop_.stop_requested()) {
+      put_back(job);
+    } else {
+      fail(job, error.what(), may_pass(error.what()));
+    }
     return std::nullopt;
   }
 }
@@ -218,6 +231,7 @@ void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, c
     spdlog::warn("{}: no subscriber has taken it, so the next run will send it again", claim.name);
   } else if (has_results && (stores_ || outcome.was_taken)) {
     try {
+      const Monitor::Busy busy(monitor_, kLedgerLabel);
       ledger_.finish(claim, outcome.status == Status::kComplete ? "" : outcome.problem);
     } catch (const std::exception& error) {
       spdlog::warn("{}: the next run will do it again: {}", claim.name, error.what());
@@ -229,6 +243,12 @@ void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, c
   const std::lock_guard lock(mutex_);
   --under_way_;
   wake_.notify_one();
+}
+
+/// The input counts as not begun, unless a watcher is to look again.
+void Scheduler::put_back(const Job& job) {
+  monitor_.sources += job.ticket->stamp ? 0 : 1;
+  job.ticket->state = Ticket::State::kWorthRetrying;
 }
 
 /// Reports an input that is not going to the runner as the runner would.

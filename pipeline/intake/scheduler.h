@@ -53,6 +53,7 @@ class Scheduler {
   void follow(const Job& job, const Request& request, const Claim& claim);
   void start(const Job& job, const Request& request, const Claim& claim);
   void settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome);
+  void put_back(const Job& job);
   void fail(const Job& job, const std::string& cause, bool retry);
   /// Whether all that is left of a finished job is what subscribers have taken, and a restart relies on that.
   [[nodiscard]] bool needs_receipt(const Job& job) const { return !stores_ && job.ticket->stamp; }

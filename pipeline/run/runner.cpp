@@ -89,8 +89,8 @@ void Runner::read_files() {
 
 void Runner::read_file(QueuedFile file) {
   const EitherStop stop(settings_.stop.get_token(), file.cancel);
-  const auto source =
-      std::make_shared<SourceRun>(std::move(file.input), monitor_, std::move(file.on_outcome));
+  const auto source = settler_.share(
+      std::make_unique<SourceRun>(std::move(file.input), monitor_, std::move(file.on_outcome)));
   source->wants_receipt = file.wants_receipt;
   if (stop.token().stop_requested()) {
     source->report_stopped();
@@ -177,6 +177,7 @@ std::vector<std::string> Runner::finish() {
       summaries.push_back(std::move(summary));
     }
   }
+  settler_.finish();
   return summaries;
 }
 

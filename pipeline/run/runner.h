@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pipeline/run/engine.h"
+#include "pipeline/run/settler.h"
 #include "pipeline/sources/decode_budget.h"
 
 namespace skysift {
@@ -69,6 +70,7 @@ class Runner {
   BufferPool pool_;
   DecodeBudget budget_;
   const ReadContext context_;
+  Settler settler_;
   std::deque<SinkWorker> sinks_;
   Engine engine_;
 

@@ -8,8 +8,9 @@ import pty
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -127,6 +128,17 @@ def test_a_hung_disk_fails_health_until_it_is_back(start, clip, tmp_path):
     wait_until(lambda: daemon.get("/readyz").status == 503, "readiness to end while it drains")
     hung.unlink()
     assert daemon.process.finish() == 0
+
+
+def test_a_locked_state_fails_health_and_does_not_hold_up_a_stop(start, clip, tmp_path):
+    inbox = tmp_path / "inbox"
+    inbox.mkdir()
+    daemon = start(inbox, "--watch", "--settle", "0.05", "--stuck-after", "1")
+    with closing(sqlite3.connect(daemon.out / ".skysift/stored.db", isolation_level=None)) as state:
+        state.execute("BEGIN IMMEDIATE")
+        shutil.copy(clip, inbox)
+        wait_until(lambda: "stuck: the state" in daemon.get("/healthz").text, "the state to be blamed")
+        assert "database is locked" not in daemon.stop()
 
 
 def test_a_dead_camera_and_a_missing_subscriber_are_not_stuck(start, clip):
