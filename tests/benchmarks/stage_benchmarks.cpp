@@ -105,7 +105,7 @@ void time_copy(benchmark::State& state, const Backend& backend, const Clip& clip
 
 void register_clip(const Backend& backend, const Clip& clip) {
   const Size size = clip.format.displayed();
-  const auto add = [&](const std::string& label, auto body) {
+  const auto add = [&](const std::string& label, const auto& body) {
     const std::string name = fmt::format("{}/{}x{}/{}", backend.name, size.width, size.height, label);
     benchmark::RegisterBenchmark(name.c_str(), body)->UseRealTime()->Unit(benchmark::kMillisecond);
   };

@@ -14,7 +14,9 @@ namespace {
 TEST(BufferPool, ReusesOnlyIdleBuffersOfTheSameSize) {
   CountingDevice device;
   BufferPool pool(device, 1000);
-  const std::byte* first = pool.take(100).get();
+  Buffer buffer = pool.take(100);
+  const std::byte* first = buffer.get();
+  buffer.reset();
   const Buffer smaller = pool.take(99);
   const Buffer again = pool.take(100);
   const Buffer another = pool.take(100);
