@@ -8,6 +8,7 @@ CLIP is H.264 or HEVC; B-frames add to the delay. The exit status is 1 if a fram
 """
 
 import argparse
+import gc
 import json
 import multiprocessing
 import signal
@@ -134,6 +135,7 @@ def main():
     parser.add_argument("--warm-up", type=float, default=12)
     parser.add_argument("options", nargs="*", help="for skysift run, after --")
     arguments = parser.parse_intermixed_args()
+    gc.disable()  # Its pauses would count as delay.
 
     pipes = start_servers(coded_frames(arguments.clip), arguments.cameras)
     urls = [url for pipe in pipes for url in pipe.recv()]
