@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <array>
+#include <charconv>
 #include <cstdarg>
 #include <cstdio>
 #include <mutex>
@@ -31,6 +32,16 @@ Size size_in(va_list arguments) {
   return size;
 }
 
+bool tells_of_lost_slice(std::string_view text) {
+  constexpr std::string_view kStart = "Skipping invalid undecodable NALU: ";
+  constexpr int kFirstNonSliceType = 32;
+  int type = kFirstNonSliceType;
+  if (text.starts_with(kStart)) {
+    std::from_chars(text.data() + kStart.size(), text.data() + text.size(), type);
+  }
+  return type < kFirstNonSliceType;
+}
+
 void on_log(void* sender, int level, const char* format, va_list arguments) {
   if (blame && tells_of_damage(format)) {
     *blame->data = 1;
@@ -49,9 +60,13 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
   text = text.substr(0, text.find('\n'));
   spdlog::debug("libav: {}", text);
 
-  const bool from_demuxer =
-      sender != nullptr && *static_cast<const AVClass**>(sender) == avformat_get_class();
-  if (from_demuxer && level <= AV_LOG_ERROR && listener != nullptr && listener->empty()) {
+  const AVClass* kind = sender != nullptr ? *static_cast<const AVClass**>(sender) : nullptr;
+  if (kind == avcodec_get_class() && tells_of_lost_slice(text)) {
+    if (void* mishaps = static_cast<AVCodecContext*>(sender)->opaque) {
+      static_cast<DecoderMishaps*>(mishaps)->lost_slice = true;
+    }
+  }
+  if (kind == avformat_get_class() && level <= AV_LOG_ERROR && listener != nullptr && listener->empty()) {
     *listener = text;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "pipeline/core/view.h"
@@ -46,6 +47,14 @@ class SizeComplaint {
 /// threads, FFmpeg 5 loses the flags that would tell of them.
 void blame_decoder_errors_on(AVFrame& picture);
 bool was_blamed(const AVFrame& picture);
+
+/// What a decoder's threads find that libavcodec does not pass on. A decoder's `opaque` is null, or one of
+/// these.
+struct DecoderMishaps {
+  std::atomic<bool> out_of_memory = false;
+  /// From version 7 on, FFmpeg's HEVC decoder passes over a slice that it cannot decode with only a log line.
+  std::atomic<bool> lost_slice = false;
+};
 
 void capture_log();
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "pipeline/sources/libav/complaints.h"
-
 namespace skysift {
 namespace {
 
@@ -33,7 +31,7 @@ int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   const int result =
       is_within_limits(shown) ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(EINVAL);
   if (result == AVERROR(ENOMEM)) {
-    *static_cast<std::atomic<bool>*>(codec->opaque) = true;
+    static_cast<av::DecoderMishaps*>(codec->opaque)->out_of_memory = true;
   }
   if (std::uint8_t* mark = result < 0 ? nullptr : mark_in(*codec, *frame, shown)) {
     std::ranges::copy(kMark, mark);
@@ -64,7 +62,7 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
   av::check(avcodec_parameters_to_context(codec_.get(), &stream), "cannot set up the decoder");
   codec_->thread_count = std::min(threads, kMaxThreads);
   codec_->get_buffer2 = allocate_picture;
-  codec_->opaque = &out_of_memory_;
+  codec_->opaque = &mishaps_;
 #if LIBAVCODEC_VERSION_MAJOR < 60
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -95,7 +93,7 @@ void SoftwareDecoder::drain(const DecodedHandler& handle) {
 
 void SoftwareDecoder::decode(const AVPacket* packet, const DecodedHandler& handle) {
   const auto report = [&](int error) {
-    if (out_of_memory_.exchange(false) || error == AVERROR(ENOMEM)) {
+    if (mishaps_.out_of_memory.exchange(false) || error == AVERROR(ENOMEM)) {
       throw Error("out of memory while decoding");
     }
     check_picture_size({codec_->width, codec_->height});
@@ -107,6 +105,10 @@ void SoftwareDecoder::decode(const AVPacket* packet, const DecodedHandler& handl
   }
   for (;;) {
     const int result = avcodec_receive_frame(codec_.get(), frame_.get());
+    if (mishaps_.lost_slice.exchange(false)) {
+      // It may be of any packet that is in a thread, so none up to the newest is trusted.
+      handle({std::nullopt, in_threads_.empty() ? std::nullopt : av::timestamp(in_threads_.back())});
+    }
     if (result == AVERROR(EAGAIN) || result == AVERROR_EOF) {
       return;
     }

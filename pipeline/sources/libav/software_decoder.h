@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 
 #include "pipeline/sources/decoder.h"
+#include "pipeline/sources/libav/complaints.h"
 #include "pipeline/sources/libav/frame_importer.h"
 #include "pipeline/sources/libav/libav.h"
 
@@ -21,7 +21,7 @@ class SoftwareDecoder final : public Decoder {
  private:
   void decode(const AVPacket* packet, const DecodedHandler& handle);
 
-  std::atomic<bool> out_of_memory_ = false;  ///< Some decoders report that as damage.
+  av::DecoderMishaps mishaps_;  ///< Outlives the codec, whose threads set it.
   av::Owned<AVCodecContext> codec_;
   av::Owned<AVFrame> frame_ = av::own(av_frame_alloc());
   FrameImporter importer_;
