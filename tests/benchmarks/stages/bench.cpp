@@ -13,16 +13,12 @@
 namespace skysift::testing {
 namespace {
 
-void register_body(const Bench& bench, const std::string& label,
-                   const std::function<void(benchmark::State&)>& body) {
-  const Size size = bench.size();
-  const std::string name = fmt::format("{}/{}x{}/{}", bench.backend.name, size.width, size.height, label);
-  benchmark::RegisterBenchmark(name.c_str(), body)->UseRealTime()->Unit(benchmark::kMillisecond);
-}
+constexpr int kUsualBatch = 8;
 
-/// Several batches are enqueued for each wait, so that the time to wake the host does not count.
-void time_batches(benchmark::State& state, const Backend& backend, int frames,
-                  const std::function<void()>& enqueue, const std::function<void()>& finish) {
+/// The median for a frame. Several batches are enqueued for each wait, so that the time to wake the host does
+/// not count.
+double milliseconds_a_frame(const Backend& backend, int frames, const std::function<bool()>& goes_on,
+                            const std::function<void()>& enqueue, const std::function<void()>& finish) {
   const int batches = backend.device->is_host() || frames == 1 ? 1 : 8;
   const auto milliseconds_of_a_run = [&] {
     const auto start = std::chrono::steady_clock::now();
@@ -34,20 +30,40 @@ void time_batches(benchmark::State& state, const Backend& backend, int frames,
   };
   milliseconds_of_a_run();
   std::vector<double> times;
-  while (state.KeepRunning()) {
+  while (goes_on()) {
     times.push_back(milliseconds_of_a_run());
   }
   std::ranges::sort(times);
-  state.counters["ms_per_frame"] = times[times.size() / 2] / (frames * batches);
+  return times[times.size() / 2] / (frames * batches);
+}
+
+double milliseconds_of_a_copy(const Backend& backend, std::size_t moved_bytes, int frames) {
+  const std::size_t bytes = moved_bytes / 2 * frames;
+  const Buffer memory = backend.device->allocate(2 * bytes);
+  const std::unique_ptr<Queue> queue = backend.device->make_queue();
+  queue->fill(memory.get(), StageRunner::kPoison, 2 * bytes);
+  int runs_left = backend.device->is_host() ? 3 : 9;
+  return milliseconds_a_frame(
+      backend, frames, [&] { return runs_left-- > 0; },
+      [&] { queue->copy(memory.get() + bytes, memory.get(), bytes); }, [&] { queue->finish(); });
 }
 
 void time_case(benchmark::State& state, const Backend& backend, Case timed) {
   StageRunner& runner = timed.runner;
   for (int frame = 0; frame < runner.frames(); ++frame) {
-    runner.set_input(frame, timed.inputs.at(frame));
+    runner.set_input(frame, timed.inputs.at(frame % timed.inputs.size()));
   }
-  time_batches(
-      state, backend, runner.frames(), [&] { runner.enqueue(); }, [&] { runner.finish(); });
+  // The runs are counted here, since the library would make the case again for each of its guesses.
+  const auto enough =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(backend.device->is_host() ? 100 : 20);
+  int runs = 0;
+  const auto goes_on = [&] { return runs++ == 0 || std::chrono::steady_clock::now() < enough; };
+  while (state.KeepRunning()) {
+    state.counters["ms_per_frame"] = milliseconds_a_frame(
+        backend, runner.frames(), goes_on, [&] { runner.enqueue(); }, [&] { runner.finish(); });
+  }
+  const std::size_t moved = timed.moved_bytes.value_or(timed.inputs[0].size() + runner.output_port().bytes());
+  state.counters["ms_of_a_copy"] = milliseconds_of_a_copy(backend, moved, runner.frames());
   if (const std::optional<std::size_t> offset = runner.output_port().length_offset()) {
     int length = 0;
     std::memcpy(&length, &runner.output(0)[*offset], sizeof(length));
@@ -67,7 +83,7 @@ Clip read_clip(const Backend& cpu, const std::string& path) {
     clip.format = picture.format;
     clip.pictures.emplace_back(picture.pixels.get(), picture.pixels.get() + picture.format.bytes());
   };
-  while (clip.pictures.size() <= kBatchFrames) {
+  while (clip.pictures.size() <= kUsualBatch) {
     const av::Owned<AVPacket> packet = demuxer.read();
     if (!packet) {
       throw Error(fmt::format("{} has too few frames", path));
@@ -83,25 +99,33 @@ Clip read_clip(const Backend& cpu, const std::string& path) {
   return clip;
 }
 
+const Bytes& Clip::gray(int frame) const {
+  const int last = static_cast<int>(grays.size()) - 1;
+  return grays[last - std::abs(last - frame % (2 * last))];
+}
+
+int Bench::batch() const {
+  if (size().area() > Size{4096, 2160}.area()) {
+    return 2;
+  }
+  const bool is_small = size().area() <= Size{640, 480}.area();
+  return is_small ? std::max(kUsualBatch, backend.device->limits().batch_frames) : kUsualBatch;
+}
+
 void Bench::add(const std::string& label, const std::function<Case()>& make) const {
-  register_body(*this, label, [*this, make](benchmark::State& state) { time_case(state, backend, make()); });
+  const std::string name = fmt::format("{}/{}x{}/{}", backend.name, size().width, size().height, label);
+  const auto body = [*this, make](benchmark::State& state) { time_case(state, backend, make()); };
+  benchmark::RegisterBenchmark(name.c_str(), body)
+      ->Iterations(1)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
 }
 
 void Bench::add_on_gray(const std::string& label, const std::string& type, const Settings& settings,
-                        int frames) const {
+                        std::optional<int> frames) const {
   add(label, [=, *this] {
-    return Case{{backend, type, settings, {Port::image(kGrayImage, size())}, frames}, clip.grays};
-  });
-}
-
-void Bench::add_copy(const std::string& label, std::size_t frame_bytes) const {
-  register_body(*this, label, [*this, frame_bytes](benchmark::State& state) {
-    const std::size_t bytes = frame_bytes * kBatchFrames;
-    const Buffer memory = backend.device->allocate(2 * bytes);
-    const std::unique_ptr<Queue> queue = backend.device->make_queue();
-    queue->fill(memory.get(), StageRunner::kPoison, 2 * bytes);
-    const auto copy = [&] { queue->copy(memory.get() + bytes, memory.get(), bytes); };
-    time_batches(state, backend, kBatchFrames, copy, [&] { queue->finish(); });
+    return Case{{backend, type, settings, {Port::image(kGrayImage, size())}, frames.value_or(batch())},
+                clip.grays};
   });
 }
 

@@ -2,15 +2,13 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "tests/support/stage_runner.h"
 
 namespace skysift::testing {
-
-inline constexpr int kBatchFrames = 8;
 
 using Bytes = std::vector<std::byte>;
 
@@ -19,15 +17,20 @@ struct Clip {
   PictureFormat format;
   std::vector<Bytes> pictures;  ///< The luma as decoded.
   std::vector<Bytes> grays;
+
+  /// Past the last frame they run backwards, so that neighbours are always alike.
+  [[nodiscard]] const Bytes& gray(int frame) const;
 };
 
-/// Reads one frame more than a batch, so that each frame of a batch has a next one.
+/// Reads nine frames, so that each frame of a usual batch has a next one.
 Clip read_clip(const Backend& cpu, const std::string& path);
 
 /// One stage with its inputs. It is made only if its benchmark runs.
 struct Case {
   StageRunner runner;
-  std::vector<Bytes> inputs;  ///< For each frame of the runner's batch.
+  std::vector<Bytes> inputs;  ///< For the frames of the runner's batch. They repeat if they are too few.
+  /// The least that the stage must read and write for a frame. By default, its inputs and its output.
+  std::optional<std::size_t> moved_bytes = {};
 };
 
 /// Registers the benchmarks of one back end and one clip.
@@ -36,13 +39,14 @@ struct Bench {
   const Clip& clip;
 
   [[nodiscard]] Size size() const { return clip.format.displayed(); }
+  /// Eight frames; two above 4K; and for small frames as many as the engine would take.
+  [[nodiscard]] int batch() const;
 
+  /// The case is timed, and so is a copy that moves as many bytes.
   void add(const std::string& label, const std::function<Case()>& make) const;
   /// A stage that takes the clip's gray frames.
   void add_on_gray(const std::string& label, const std::string& type, const Settings& settings,
-                   int frames = kBatchFrames) const;
-  /// A copy that reads so many bytes for each frame, and writes as many.
-  void add_copy(const std::string& label, std::size_t frame_bytes) const;
+                   std::optional<int> frames = {}) const;
 };
 
 }  // namespace skysift::testing

@@ -20,7 +20,7 @@ Bytes filled(const Clip& clip, std::size_t bytes) {
 }
 
 Case case_of(StageRunner runner, const Bytes& input) {
-  return {std::move(runner), std::vector(kBatchFrames, input)};
+  return {std::move(runner), {input}};
 }
 
 /// 4:2:0 as the back end's decoder leaves it.
@@ -37,10 +37,10 @@ PictureFormat decoded_format(const Bench& bench, bool is_deep, Orientation orien
 
 void add_on_pictures(const Bench& bench, const std::string& suffix, const PictureFormat& format) {
   bench.add("color_frame" + suffix, [=] {
-    return case_of({bench.backend, kColorImage, format, kBatchFrames}, filled(bench.clip, format.bytes()));
+    return case_of({bench.backend, kColorImage, format, bench.batch()}, filled(bench.clip, format.bytes()));
   });
   bench.add("color_yuv_of_picture" + suffix, [=] {
-    return case_of({bench.backend, "yuv", {}, {}, kBatchFrames, format}, filled(bench.clip, format.bytes()));
+    return case_of({bench.backend, "yuv", {}, {}, bench.batch(), format}, filled(bench.clip, format.bytes()));
   });
 }
 
@@ -52,7 +52,7 @@ void add_on_field(const Bench& bench, const std::string& label, Kind kind, int c
     std::ranges::transform(levels, values.begin(),
                            [](std::byte level) { return static_cast<float>(level) - 100; });
     const auto bytes = std::as_bytes(std::span(values));
-    return case_of({bench.backend, "colorize", {}, {port}, kBatchFrames}, {bytes.begin(), bytes.end()});
+    return case_of({bench.backend, "colorize", {}, {port}, bench.batch()}, {bytes.begin(), bytes.end()});
   });
 }
 
@@ -64,14 +64,12 @@ void add_color_benchmarks(const Bench& bench) {
   add_on_pictures(bench, "_turned", decoded_format(bench, false, {.transpose = true, .mirror_x = true}));
   bench.add("color_yuv_of_image", [=] {
     const Port image = Port::image(kColorImage, bench.size());
-    return case_of({bench.backend, "yuv", {}, {image}, kBatchFrames}, filled(bench.clip, image.bytes()));
+    return case_of({bench.backend, "yuv", {}, {image}, bench.batch()}, filled(bench.clip, image.bytes()));
   });
   add_on_field(bench, "color_offsets", kOffsets, 2);
   add_on_field(bench, "color_disparity", kDisparity, 1);
   add_on_field(bench, "color_depth", kDepth, 1);
   add_on_field(bench, "color_float_gray", kFloatGrayImage, 1);
-  // It moves the 4.5 bytes a pixel that a conversion does.
-  bench.add_copy("color_copy", bench.size().area() * 9 / 4);
 }
 
 }  // namespace skysift::testing

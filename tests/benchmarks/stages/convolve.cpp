@@ -41,15 +41,14 @@ Bytes input_from(const Bytes& gray, const Port& port) {
 
 void add_convolve_benchmarks(const Bench& bench) {
   const auto add = [&](const std::string& label, const Settings& settings, const Port& port,
-                       int frames = kBatchFrames) {
+                       std::optional<int> frames = {}) {
     bench.add("convolve_" + label, [=] {
-      return Case{{bench.backend, "convolve", settings, {port}, frames},
-                  std::vector(frames, input_from(bench.clip.grays.front(), port))};
+      return Case{{bench.backend, "convolve", settings, {port}, frames.value_or(bench.batch())},
+                  {input_from(bench.clip.grays.front(), port)}};
     });
   };
   const Size size = bench.size();
   const Port floats = Port::plane(kFloatGrayImage, "image", kFloat32, size);
-  bench.add_copy("convolve_copy", floats.bytes());
   for (int side = 2; side <= 7; ++side) {
     add("box_" + std::to_string(side), {{"box", std::to_string(side)}}, floats);
   }

@@ -9,9 +9,8 @@ void add_feature_benchmarks(const Bench& bench) {
   bench.add_on_gray("octaves", "octaves", {});
   bench.add_on_gray("resize_half", "resize", {{"width", std::to_string(bench.size().width / 2)}});
   bench.add("luma", [=] {
-    return Case{{bench.backend, kGrayImage, bench.clip.format, kBatchFrames}, bench.clip.pictures};
+    return Case{{bench.backend, kGrayImage, bench.clip.format, bench.batch()}, bench.clip.pictures};
   });
-  bench.add_copy("copy", bench.size().area());
 }
 
 }  // namespace skysift::testing

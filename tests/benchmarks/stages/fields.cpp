@@ -1,7 +1,7 @@
 #include "stages/fields/planning.h"
 #include "tests/benchmarks/stages/bench.h"
 
-// A label ends in the bytes that the stage must read and write for each pixel. `field_copy` moves 16.
+// A label ends in the bytes that the stage must read and write for each pixel.
 
 namespace skysift::testing {
 namespace {
@@ -46,7 +46,8 @@ void add_field_benchmarks(const Bench& bench) {
       for (const Port& port : ports) {
         append_input(bytes, port, bench.clip.grays.front());
       }
-      return Case{{bench.backend, type, settings, ports, kBatchFrames}, std::vector(kBatchFrames, bytes)};
+      const std::size_t moved = bench.size().area() * std::stoi(label.substr(label.rfind('_') + 1));
+      return Case{{bench.backend, type, settings, ports, bench.batch()}, {bytes}, moved};
     });
   };
   const Size size = bench.size();
@@ -54,7 +55,6 @@ void add_field_benchmarks(const Bench& bench) {
   const Port coordinates = field_port(kCoordinates, size);
   const Port gray = Port::image(kGrayImage, size);
   const Port color = Port::image(kColorImage, size);
-  bench.add_copy("field_copy_16", size.area() * sizeof(FieldVector));
   add("identity_8", "identity", {}, {gray});
   add("offset_to_coord_16", "offset_to_coord", {}, {offsets});
   add("scale_16", "scale", {{"x", "2"}}, {offsets});

@@ -8,8 +8,8 @@ Case flowing(const Bench& bench, const Settings& settings, int frames) {
   const Port gray = Port::image(kGrayImage, bench.size());
   Case result{{bench.backend, "flow", settings, {gray, gray}, frames}, {}};
   for (int frame = 0; frame < frames; ++frame) {
-    const Bytes& next = bench.clip.grays[frame + 1];
-    Bytes& pair = result.inputs.emplace_back(bench.clip.grays[frame]);
+    const Bytes& next = bench.clip.gray(frame + 1);
+    Bytes& pair = result.inputs.emplace_back(bench.clip.gray(frame));
     pair.insert(pair.end(), next.begin(), next.end());
   }
   return result;
@@ -21,9 +21,9 @@ void add_flow_benchmarks(const Bench& bench) {
   for (const std::string quality : {"fast", "accurate"}) {
     const Settings plain{{"quality", quality}};
     const Settings checked{{"quality", quality}, {"cross_check", "true"}};
-    bench.add("flow_" + quality, [=] { return flowing(bench, plain, kBatchFrames); });
+    bench.add("flow_" + quality, [=] { return flowing(bench, plain, bench.batch()); });
     bench.add("flow_" + quality + "_one_frame", [=] { return flowing(bench, plain, 1); });
-    bench.add("flow_" + quality + "_checked", [=] { return flowing(bench, checked, kBatchFrames); });
+    bench.add("flow_" + quality + "_checked", [=] { return flowing(bench, checked, bench.batch()); });
   }
 }
 

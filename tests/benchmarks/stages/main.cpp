@@ -2,7 +2,7 @@
 //
 //   skysift_benchmarks [--benchmark_filter=...] VIDEO...
 //
-// Each video gives the frames for one size. The figure to read is ms_per_frame.
+// Each video gives the frames for one size. The figures to read are ms_per_frame and ms_of_a_copy.
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>

@@ -9,7 +9,7 @@ std::vector<Bytes> there_and_back(const Clip& clip, int frames) {
   for (int frame = 0; frame < frames; ++frame) {
     Bytes& image = images.emplace_back();
     for (const std::byte gray :
-         std::span(clip.grays.at(std::min(frame, frames - frame))).first(clip.format.displayed().area())) {
+         std::span(clip.gray(std::min(frame, frames - frame))).first(clip.format.displayed().area())) {
       image.insert(image.end(), sizeof(Rgb), gray);
     }
   }
@@ -28,11 +28,11 @@ void add_retarget_benchmarks(const Bench& bench) {
   const std::string width = std::to_string(bench.size().width * 3 / 4);
   const std::string height = std::to_string(bench.size().height * 3 / 4);
   add("retarget_exact_one_frame", {{"mode", "exact"}, {"width", width}}, 1);
-  add("retarget_exact_batch", {{"mode", "exact"}, {"width", width}}, kBatchFrames);
-  add("retarget_coherent", {{"width", width}}, kBatchFrames);
+  add("retarget_exact_batch", {{"mode", "exact"}, {"width", width}}, bench.batch());
+  add("retarget_coherent", {{"width", width}}, bench.batch());
   add("retarget_coherent_one_frame", {{"width", width}}, 1);
-  add("retarget_coherent_square", {{"aspect", "1:1"}}, kBatchFrames);
-  add("retarget_coherent_both", {{"width", width}, {"height", height}}, kBatchFrames);
+  add("retarget_coherent_square", {{"aspect", "1:1"}}, bench.batch());
+  add("retarget_coherent_both", {{"width", width}, {"height", height}}, bench.batch());
 }
 
 }  // namespace skysift::testing

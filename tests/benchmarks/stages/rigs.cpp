@@ -31,8 +31,8 @@ void add_rig_benchmarks(const Bench& bench) {
       Settings settings = more;
       const std::string file = settings["calibration"] = write_calibration(size);
       // As floats, these bytes are a disparity of about 12.
-      Case made{{bench.backend, type, settings, {input}, kBatchFrames},
-                std::vector(kBatchFrames, Bytes(input.bytes(), std::byte{0x41}))};
+      Case made{{bench.backend, type, settings, {input}, bench.batch()},
+                {Bytes(input.bytes(), std::byte{0x41})}};
       std::filesystem::remove(file);
       return made;
     });

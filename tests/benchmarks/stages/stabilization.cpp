@@ -11,10 +11,9 @@ void add_stabilization_benchmarks(const Bench& bench) {
       color.insert(color.end(), gray.begin(), gray.end());
     }
     color.resize(bytes);
-    return Case{{bench.backend, "stabilize", {}, {Port::image(kColorImage, bench.size())}, kBatchFrames},
-                std::vector(kBatchFrames, color)};
+    return Case{{bench.backend, "stabilize", {}, {Port::image(kColorImage, bench.size())}, bench.batch()},
+                {color}};
   });
-  bench.add_copy("stabilize_copy", bytes);
 }
 
 }  // namespace skysift::testing
