@@ -62,6 +62,7 @@ Graph::Sink resolve_sink(const NodeSpec& node, std::span<const SinkType> types, 
     check_kind(*sink.type, wiring.stages()[input.stage], text, owner);
     sink.stages.push_back(input.stage);
   }
+  sink.written = sink.stages;
   return sink;
 }
 
@@ -172,6 +173,7 @@ Graph resolve_graph(const GraphSpec& spec, const StageCatalog& stages, std::span
   graph.sources = resolve_sources(spec.sources);
   Wiring wiring(spec.stages, stages);
   graph.sinks = resolve_sinks(spec, sinks, wiring);
+  graph.written.assign(wiring.stages().begin(), wiring.stages().end());
   add_stages_in_front(spec, graph.sinks, wiring);
   add_needed_stages(wiring, graph);
   split_into_passes(graph, spec.stages);

@@ -44,6 +44,7 @@ struct Graph {
     Options options;
     std::vector<std::size_t> stages;
     std::optional<CameraAddress> server = {};  ///< From the option `url`.
+    std::vector<std::size_t> written = {};     ///< Its inputs, as indices into the graph's `written`.
 
     [[nodiscard]] bool stores() const { return type->stores && !server; }
   };
@@ -51,6 +52,8 @@ struct Graph {
   const StageCatalog* catalog = nullptr;
   std::vector<SourceSpec> sources;
   std::vector<Stage> stages;  ///< In running order, with the conversions called `frame` included.
+  /// The stages as the user gave them: with `frame`, in no order, and without any that skysift adds.
+  std::vector<Stage> written;
   std::vector<Pass> passes;
   std::vector<Sink> sinks;
   std::vector<std::string> unused;  ///< Stages that were left out because no sink needs them.

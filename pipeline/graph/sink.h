@@ -40,6 +40,8 @@ class Sink {
   virtual void tick() {}
   /// For a sink that stores: whether results of this file are there. Any thread may call it.
   [[nodiscard]] virtual bool holds(const std::string& /*source*/) const { return false; }
+  /// The file or folder of this file's results, if they have one to themselves. Any thread may call it.
+  [[nodiscard]] virtual std::filesystem::path place_of(const std::string& /*source*/) const { return {}; }
   /// Returns once everything has been delivered, or soon after a stop was asked for.
   virtual void close() = 0;
 

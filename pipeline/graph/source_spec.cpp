@@ -135,12 +135,13 @@ CoordinateOrder coordinate_order(const std::string& word) {
   return word == "lat-lon" ? CoordinateOrder::kLatitudeFirst : CoordinateOrder::kLongitudeFirst;
 }
 
+std::optional<double> number_if_set(const Options& options, const std::string& name) {
+  return options.has(name) ? std::optional(options.number(name)) : std::nullopt;
+}
+
 Selection read_selection(const Options& options, const NodeSpec& node, const std::string& owner) {
-  const auto optional = [&](const std::string& name) {
-    return options.has(name) ? std::optional(options.number(name)) : std::nullopt;
-  };
-  const Selection selection{options.number("start"), optional("end"), options.integer("every"),
-                            optional("rate"), coordinate_order(options.text("coordinates"))};
+  const Selection selection{options.number("start"), number_if_set(options, "end"), options.integer("every"),
+                            number_if_set(options, "rate"), coordinate_order(options.text("coordinates"))};
   if (selection.end && *selection.end <= selection.start) {
     refuse(node.name.origin, owner, "end must be later than start");
   }
@@ -173,8 +174,8 @@ void read_pair(const NodeSpec& node, const Options& options, const std::string& 
     refuse(node.name.origin, owner, "a pair cannot be watched; run it again when both sides have arrived");
   }
   RightSpec& right = source.right.emplace();
-  right.pairing = {options.has("tolerance") ? std::optional(options.number("tolerance")) : std::nullopt,
-                   options.number("offset"), options.text("align") == "order"};
+  right.pairing = {number_if_set(options, "tolerance"), number_if_set(options, "offset"),
+                   options.text("align") == "order"};
   const Text& left_place = *find_setting(node, "left");
   const Text& right_place = *find_setting(node, "right");
   if (looks_like_url(left_place.value) != looks_like_url(right_place.value)) {
@@ -218,7 +219,7 @@ const std::vector<OptionSpec>& source_options() {
       {"right", AnyText{}, "", "Its frames are put beside those of left that have the same time"},
       {"tolerance", NumberRange{0, 10}, "",
        "The most seconds between a pair's two frames; if unset, half a frame and at most 0.02"},
-      {"offset", NumberRange{-kMaxSeconds, kMaxSeconds}, "0",
+      {"offset", NumberRange{-kMaxSeconds, kMaxSeconds}, "",
        "Seconds to add to the times of a pair's right side"},
       {"align", Choice{{"stamps", "order"}}, "stamps",
        "Pair files by their timestamps and the numbers in their names, or take them to begin together"},

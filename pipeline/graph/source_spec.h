@@ -35,7 +35,7 @@ struct CameraAddress {
 /// How the frames of a pair's two sides find each other.
 struct Pairing {
   std::optional<double> tolerance;  ///< The most seconds between two frames that are joined.
-  double offset = 0;                ///< Seconds that are added to the right side's times.
+  std::optional<double> offset;     ///< Seconds that are added to the right side's times.
   bool by_order = false;            ///< The sides begin together, whatever their timestamps or names say.
 
   bool operator==(const Pairing&) const = default;

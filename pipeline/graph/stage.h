@@ -135,6 +135,13 @@ struct StagePlan {
   std::size_t state_bytes = 0;  ///< For each source. It makes a source's frames run one after the other.
 };
 
+/// How a stage's output lies to its first input.
+enum class Fidelity {
+  kWarps,          ///< Pixels may move as under no camera.
+  kKeepsGeometry,  ///< At most the window and the size change, and the placement tells how.
+  kKeepsPixels,    ///< It is that very picture.
+};
+
 /// The one description of a type of stage.
 struct StageType {
   std::string name;
@@ -143,6 +150,7 @@ struct StageType {
   std::optional<Kind> output;             ///< If unset, the kind of the first input.
   std::string arrays;                     ///< The output's arrays, in words.
   std::vector<OptionSpec> options = {};
+  Fidelity fidelity = Fidelity::kWarps;
   /// Throws Error, with the cause alone, if the stage cannot take inputs of this size.
   std::function<StagePlan(const PlanContext&)> plan;
   /// Throws Error, with the cause alone, if options contradict each other.

@@ -66,7 +66,7 @@ std::optional<Partners> pair_by_time(const BySide<const Names&>& names, const Pa
   for (const Side side : kSides) {
     pairs::Matcher::Line& line = matcher.line(side);
     line.frames = std::move(frames[side]);
-    line.origin = side == Side::kRight ? pairing.offset : 0;
+    line.origin = side == Side::kRight ? pairing.offset.value_or(0) : 0;
     line.period = 0;  // Stills may come in bursts, so the next name is always looked at.
     line.has_ended = true;
   }

@@ -108,9 +108,9 @@ std::string pair_suffix(const RightInput* right) {
     stamp.add(file.filename().native(), stamp_at(file));
   }
   const Pairing& pairing = right->pairing;
-  return fmt::format(
-      "&{}", digest_of(fmt::format("{} {} {} {} {}", stamp.bytes, stamp.modified,
-                                   pairing.tolerance.value_or(-1), pairing.offset, pairing.by_order)));
+  return fmt::format("&{}", digest_of(fmt::format("{} {} {} {} {}", stamp.bytes, stamp.modified,
+                                                  pairing.tolerance.value_or(-1), pairing.offset.value_or(0),
+                                                  pairing.by_order)));
 }
 
 std::string sidecar_suffix(const std::filesystem::path& sidecar) {

@@ -209,6 +209,11 @@ bool Runner::holds_results(const std::string& source) const {
   return lacking.empty() || std::ranges::any_of(lacking, [](const auto& sort) { return !sort.second; });
 }
 
+const Sink& Runner::sink(const Graph::Sink& description) const {
+  const auto name_of = [](const SinkWorker& worker) { return worker.description().name; };
+  return std::ranges::find(sinks_, description.name, name_of)->sink();
+}
+
 void Runner::stop_readers() {
   {
     const std::lock_guard lock(mutex_);

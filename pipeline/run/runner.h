@@ -48,6 +48,9 @@ class Runner {
   /// Whether every sink that stores results still has some of this source's.
   [[nodiscard]] bool holds_results(const std::string& source) const;
 
+  /// The open sink that one of the graph's describes.
+  [[nodiscard]] const Sink& sink(const Graph::Sink& description) const;
+
   /// Waits for the queued files, closes the sinks, and returns their words on where the results are.
   /// Throws what made the run fail. Nothing may be added afterwards.
   std::vector<std::string> finish();

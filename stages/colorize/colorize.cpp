@@ -120,6 +120,7 @@ StageType Colorize::describe(const Kernels& kernels) {
       .options = {{"min", any, "", "The value at one end of the scale. Unset, it is 0 or follows the frames"},
                   {"max", any, "",
                    "The value at the other end; for a flow field, the length at full colour"}},
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_colorize(context, kernels); },
       .output_for = output_kind,
   };

@@ -72,6 +72,7 @@ StageType Convolve::describe(const Kernels& kernels) {
               {"kernel", NumberTable{kMaxFilterSide}, "",
                "Weights, applied as written: not flipped or normalised"},
           },
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_convolve(context, kernels); },
       .check = filters_of,
       .output_for = [](const Options& /*options*/,

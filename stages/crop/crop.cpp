@@ -81,6 +81,7 @@ StageType Crop::describe(const Kernels& kernels) {
               {"height", IntegerRange{1, kMaxPictureSide}, "", "If unset, down to the bottom edge"},
               {"half", Choice{{"left", "right", "top", "bottom"}}, "", "Instead of those: this half"},
           },
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_crop(context, kernels); },
       .check = check_crop,
   };

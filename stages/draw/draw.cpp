@@ -76,6 +76,7 @@ StageType Draw::describe(const Kernels& kernels) {
               {"max_keypoints", IntegerRange{1, 262144}, "500", "How many of the best are drawn"},
               {"line_width", NumberRange{0.5, 64}, "", "In pixels. If unset, it grows with the image"},
           },
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_draw(context, kernels); },
   };
 }

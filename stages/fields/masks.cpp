@@ -51,6 +51,7 @@ StageType MaskGrayImage::describe(const Kernels& kernels) {
       .inputs = {{kGrayImage, kColorImage}, {kOffsets, kCoordinates}},
       .output = std::nullopt,
       .arrays = "image uint8 (H, W) or (H, W, 3)",
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_mask_image(context, kernels); },
   };
 }

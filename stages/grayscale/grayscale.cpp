@@ -54,6 +54,7 @@ StageType Grayscale::describe(const Kernels& kernels) {
       .output = kGrayImage,
       .arrays = "image uint8 (H, W), or uint16 or uint32",
       .options = {bits_option()},
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan =
           [enqueue](const PlanContext& context) {
             return StagePlan{.output = gray_port(context.options, context.inputs[0].image_size()),

@@ -60,6 +60,7 @@ StageType SurveyCells::describe(const Kernels& kernels) {
       .arrays = "image uint8 (H, W) or (H, W, 3)",
       .options = {{"overlap", NumberRange{0.1, 0.99}, "0.8",
                    "The least share of a keyframe that the next one shows too"}},
+      .fidelity = Fidelity::kKeepsPixels,
       .plan = plan_keyframes,
       .look_ahead = std::make_shared<const LookAhead>(look_ahead),
   };

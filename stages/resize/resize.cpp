@@ -122,6 +122,7 @@ StageType Resize::describe(const Kernels& kernels) {
               {"height", side, "", "If only the width is set, the height keeps the proportions"},
               {"max_side", side, "", "Shrinks until the longer side fits; never enlarges"},
           },
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_resize(context, kernels); },
       .check = check_resize,
   };

@@ -125,6 +125,7 @@ StageType Sift::describe(const Kernels& kernels) {
                "The least response of a keypoint, where black to white is 1"},
               {"edge", NumberRange{1, 1000}, "10", "The largest ratio of a keypoint's two curvatures"},
           },
+      .fidelity = Fidelity::kKeepsGeometry,
       .plan = [&kernels](const PlanContext& context) { return plan_sift(context, kernels); },
   };
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "pipeline/core/error.h"
@@ -42,11 +41,9 @@ std::span<const T> array_of(const Message& message, std::string_view name) {
 
 /// The last stage on the way from the frame that may have moved pixels as no camera does, or null.
 const Graph::Stage* find_warping_stage(const Graph& graph, std::size_t output) {
-  constexpr auto kTrueToTheLens = std::to_array<std::string_view>(
-      {"colorize", "convolve", "crop", "draw", "grayscale", "keyframes", "mask_image", "resize", "sift"});
   for (const Graph::Stage* stage = &graph.stages[output]; !stage->inputs.empty();
        stage = &graph.stages[stage->inputs.front().stage]) {
-    if (std::ranges::count(kTrueToTheLens, stage->type->name) == 0) {
+    if (stage->type->fidelity == Fidelity::kWarps) {
       return stage;
     }
   }
@@ -93,7 +90,7 @@ void Inputs::check(const Graph& graph, const Plan& plan) const {
 
 bool Inputs::takes_plain_frames(const Graph& graph) const {
   const Graph::Stage* stage = &graph.stages[image];
-  while (stage->type->name == "keyframes") {
+  while (stage->type->fidelity == Fidelity::kKeepsPixels) {
     stage = &graph.stages[stage->inputs.front().stage];
   }
   return stage->type == &graph.catalog->frame_color;

@@ -102,6 +102,8 @@ class ImagesSink final : public Sink {
     return ImageFolder::is_whole(folder_of(source));
   }
 
+  [[nodiscard]] fs::path place_of(const std::string& source) const override { return folder_of(source); }
+
   void close() override { sources_.clear(); }
 
   [[nodiscard]] std::string summary() const override {

@@ -54,7 +54,11 @@ class RecordSink final : public Sink {
 
   [[nodiscard]] bool holds(const std::string& source) const override {
     std::error_code ignored;
-    return fs::is_regular_file(out_.root() / (source + ".msgpack"), ignored);
+    return fs::is_regular_file(place_of(source), ignored);
+  }
+
+  [[nodiscard]] fs::path place_of(const std::string& source) const override {
+    return out_.root() / (source + ".msgpack");
   }
 
   void close() override {

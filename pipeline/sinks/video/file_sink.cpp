@@ -82,7 +82,11 @@ class FileSink final : public Sink {
   void abandon(const std::string& /*source*/) override {}
 
   [[nodiscard]] bool holds(const std::string& source) const override {
-    return is_marked_video(out_.root() / (source + suffix_));
+    return is_marked_video(place_of(source));
+  }
+
+  [[nodiscard]] fs::path place_of(const std::string& source) const override {
+    return out_.root() / (source + suffix_);
   }
 
   void close() override {

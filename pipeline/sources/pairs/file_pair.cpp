@@ -65,7 +65,7 @@ class FilePair {
       line.period = 1 / video.frame_rate;
     }
     Matcher::Line& right = matcher_.line(Side::kRight);
-    right.origin += right_.pairing.offset;
+    right.origin += right_.pairing.offset.value_or(0);
     const double delay = right.origin - matcher_.line(Side::kLeft).origin;
     if (std::abs(delay) > right.period / 2) {
       spdlog::info("{}: the right side begins {:.3f} s {} the left", input_.name, std::abs(delay),

@@ -50,7 +50,7 @@ class StreamPair {
     const std::lock_guard lock(mutex_);
     Matcher::Line& line = matcher_.line(side);
     clocks_[side].add(frame.info);
-    line.origin = clocks_[side].origin() + (side == Side::kRight ? pairing_.offset : 0);
+    line.origin = clocks_[side].origin() + (side == Side::kRight ? pairing_.offset.value_or(0) : 0);
     line.period = clocks_[side].period(2 * kUsualTolerance);
     line.frames.push_back(std::move(frame));
     match_waiting();
