@@ -104,6 +104,15 @@ const Bytes& Clip::gray(int frame) const {
   return grays[last - std::abs(last - frame % (2 * last))];
 }
 
+Bytes Clip::filling(std::size_t bytes) const {
+  Bytes frame;
+  while (frame.size() < bytes) {
+    frame.insert(frame.end(), pictures[0].begin(), pictures[0].end());
+  }
+  frame.resize(bytes);
+  return frame;
+}
+
 int Bench::batch() const {
   if (size().area() > Size{4096, 2160}.area()) {
     return 2;
@@ -119,6 +128,13 @@ void Bench::add(const std::string& label, const std::function<Case()>& make) con
       ->Iterations(1)
       ->UseRealTime()
       ->Unit(benchmark::kMillisecond);
+}
+
+void Bench::add_on_port(const std::string& label, const std::string& type, const Settings& settings,
+                        const Port& input, std::optional<std::size_t> moved_bytes) const {
+  add(label, [=, *this] {
+    return Case{{backend, type, settings, {input}, batch()}, {clip.filling(input.bytes())}, moved_bytes};
+  });
 }
 
 void Bench::add_on_gray(const std::string& label, const std::string& type, const Settings& settings,

@@ -20,6 +20,8 @@ struct Clip {
 
   /// Past the last frame they run backwards, so that neighbours are always alike.
   [[nodiscard]] const Bytes& gray(int frame) const;
+  /// The first picture, repeated to fill so many bytes. For kernels whose time does not depend on the values.
+  [[nodiscard]] Bytes filling(std::size_t bytes) const;
 };
 
 /// Reads nine frames, so that each frame of a usual batch has a next one.
@@ -44,6 +46,9 @@ struct Bench {
 
   /// The case is timed, and so is a copy that moves as many bytes.
   void add(const std::string& label, const std::function<Case()>& make) const;
+  /// A stage with one input, whose values do not matter.
+  void add_on_port(const std::string& label, const std::string& type, const Settings& settings,
+                   const Port& input, std::optional<std::size_t> moved_bytes = {}) const;
   /// A stage that takes the clip's gray frames.
   void add_on_gray(const std::string& label, const std::string& type, const Settings& settings,
                    std::optional<int> frames = {}) const;

@@ -57,6 +57,7 @@ void add_field_benchmarks(const Bench& bench) {
   const Port color = Port::image(kColorImage, size);
   add("identity_8", "identity", {}, {gray});
   add("offset_to_coord_16", "offset_to_coord", {}, {offsets});
+  add("coord_to_offset_16", "coord_to_offset", {}, {coordinates});
   add("scale_16", "scale", {{"x", "2"}}, {offsets});
   add("upsample_10", "upsample", {}, {field_port(kOffsets, {size.width / 2, size.height / 2})});
   add("invert_16", "invert", {}, {offsets});
@@ -70,6 +71,7 @@ void add_field_benchmarks(const Bench& bench) {
   add("warp_gray_10", "warp", {}, {gray, offsets});
   add("warp_color_14", "warp", {}, {color, offsets});
   add("warp_alpha_10", "warp", {{"alpha", "true"}}, {gray, offsets});
+  add("bilinear_gray_10", "remap_bilinear", {}, {gray, coordinates});
   add("floor_gray_10", "remap_floor", {}, {gray, coordinates});
   add("floor_color_14", "remap_floor", {}, {color, coordinates});
 }

@@ -19,6 +19,7 @@ void add_convolve_benchmarks(const Bench& bench);
 void add_feature_benchmarks(const Bench& bench);
 void add_field_benchmarks(const Bench& bench);
 void add_flow_benchmarks(const Bench& bench);
+void add_image_benchmarks(const Bench& bench);
 void add_matching_benchmarks(const Bench& bench);
 void add_retarget_benchmarks(const Bench& bench);
 void add_rig_benchmarks(const Bench& bench);
@@ -34,6 +35,7 @@ constexpr void (*kFamilies[])(const Bench&) = {
     add_feature_benchmarks,
     add_field_benchmarks,
     add_flow_benchmarks,
+    add_image_benchmarks,
     add_matching_benchmarks,
     add_retarget_benchmarks,
     add_rig_benchmarks,
