@@ -15,7 +15,8 @@ namespace skysift {
 
 std::string Backend::description() const {
   if (device->is_host()) {
-    return fmt::format("{} with {}", device->name(), cpu_instruction_set());
+    const std::string vectors = cpu_instruction_set();  // By Highway's name for them.
+    return fmt::format("{} with {}", device->name(), vectors.starts_with("AVX3") ? "AVX-512" : vectors);
   }
   return fmt::format("{}; {}", device->name(),
                      hardware ? hardware->description() : "decoding in software, since " + hardware_absence);

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <set>
 #include <span>
 
@@ -13,6 +14,7 @@
 #include "app/print_messages.h"
 #include "app/run_command.h"
 #include "app/shell/completion.h"
+#include "app/shell/help.h"
 #include "app/shell/man_page.h"
 #include "app/signals.h"
 #include "config/load_graph.h"
@@ -29,6 +31,17 @@ constexpr int kMaxDecoderSessions = 64;
 constexpr int kMaxStuckSeconds = 86400;
 constexpr int kMaxDevice = 1023;
 constexpr int kMaxExitStatus = 125;  ///< Shells give the higher ones their own meanings.
+
+constexpr std::string_view kExamples = R"(Examples:
+  skysift run features FLIGHT.MP4            record SIFT features in skysift-out
+  skysift run mapping /media/card/DCIM       make a project for COLMAP
+  skysift run --help                         list the options of a command)";
+
+/// In the form that CLI11 gives its own choices.
+std::string type_name_of(const OptionSpec& option) {
+  const auto* choice = std::get_if<Choice>(&option.domain);
+  return choice != nullptr ? fmt::format("{{{}}}", fmt::join(choice->words, ",")) : "NUMBER";
+}
 
 /// For options that name a file or a folder. A URL would end up in the log, or as a name on the disk.
 std::string refuse_url(const std::string& path) {
@@ -53,6 +66,7 @@ std::string without_passwords(std::string message, std::span<char*> arguments) {
 class CommandLine {
  public:
   CommandLine() {
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.require_subcommand(1);
     app_.set_version_flag("--version", SKYSIFT_VERSION);
     app_.add_flag_callback(
@@ -66,6 +80,7 @@ class CommandLine {
     add_run();
     add_listings();
     add_readers();
+    app_.footer(std::string(kExamples));  // Last, or each command would inherit it.
   }
 
   int run(int argc, char** argv) {
@@ -78,7 +93,7 @@ class CommandLine {
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      report(error, without_passwords(error.what(), {argv, argv + argc}));
+      report(error, without_passwords(unknown_option().value_or(error.what()), {argv, argv + argc}));
       return kUsageFailure;
     }
     return status_;
@@ -99,6 +114,21 @@ class CommandLine {
       return true;
     }
     return false;
+  }
+
+  /// The complaint about the first option that the parser did not know, with the nearest that it does.
+  [[nodiscard]] std::optional<std::string> unknown_option() const {
+    for (const std::string& word : app_.remaining(/*recurse=*/true)) {
+      if (word.starts_with("--") && word != "--") {
+        std::vector<std::string> line;
+        for (const CLI::App* command : app_.get_subcommands()) {
+          line.push_back(command->get_name());
+        }
+        line.emplace_back("--");
+        return unknown_name("option", word.substr(0, word.find('=')), complete_words(app_, line, {}));
+      }
+    }
+    return std::nullopt;
   }
 
   void report(const CLI::ParseError& error, const std::string& message) const {
@@ -125,24 +155,38 @@ class CommandLine {
   }
 
   void add_run() {
-    CLI::App& run = *app_.add_subcommand("run", "Run a graph over videos, stills and directories");
+    CLI::App& run = *app_.add_subcommand("run", "Run a graph over videos, stills, folders and cameras");
     add_graph_options(run);
+    add_input_options(run);
+    add_result_options(run);
+    add_worker_options(run);
+    add_http_options(run);
+    run.callback([this] { status_ = run_graph(run_, stop_on_signal()); });
+  }
+
+  void add_input_options(CLI::App& run) {
     run.add_option("INPUT", run_.inputs.locations,
-                   "Videos, stills, directories or rtsp:// URLs; they replace the graph's sources");
+                   "Videos, stills, folders or rtsp:// URLs; they replace the graph's sources");
+    run.option_defaults()->group("Inputs");
     run.add_option("--pair", run_.inputs.pairs, "Two such INPUTs, whose frames are joined side by side")
         ->type_name("LEFT RIGHT")
         ->allow_extra_args(false);
     run.add_flag("--watch", run_.inputs.watch, "Keep running, and take new files as they arrive");
-    run.add_flag("--force", run_.force, "Do again what an earlier run has done");
     static const std::set<std::string> kHasOwnArgument{"path", "url", "left", "right", "watch"};
     for (const OptionSpec& option : source_options()) {
       if (!kHasOwnArgument.contains(option.name)) {
         const auto keep = [this, name = option.name](const std::string& value) {
           run_.inputs.settings[name] = value;
         };
-        run.add_option_function<std::string>("--" + option.name, keep, option.help)->type_name("VALUE");
+        run.add_option_function<std::string>("--" + option.name, keep, option.help)
+            ->type_name(type_name_of(option))
+            ->default_str(option.default_value);
       }
     }
+  }
+
+  void add_result_options(CLI::App& run) {
+    run.option_defaults()->group("Results");
     run.add_option("--out", run_.out_dir, "Where file sinks write")
         ->check(refuse_url)
         ->type_name("DIR")
@@ -153,18 +197,18 @@ class CommandLine {
     run.add_option("--publish", run_.publish,
                    "Also publish what the graph records, e.g. tcp://127.0.0.1:5555")
         ->type_name("ENDPOINT");
+    run.add_flag("--force", run_.force, "Do again what an earlier run has done");
+  }
+
+  void add_worker_options(CLI::App& run) {
+    run.option_defaults()->group("Hardware and workers");
     run.add_option("--backend", run_.backend, "auto takes the GPU if there is one")
         ->transform(CLI::IsMember({"auto", "cpu", "cuda"}, CLI::ignore_case))
         ->capture_default_str();
     run.add_option("--decoder-sessions", run_.decoder_sessions,
                    "The most NVDEC sessions at once; by default two for each engine. 0 decodes in software")
+        ->type_name("N")
         ->check(CLI::Range(0, kMaxDecoderSessions));
-    add_worker_options(run);
-    add_http_options(run);
-    run.callback([this] { status_ = run_graph(run_, stop_on_signal()); });
-  }
-
-  void add_worker_options(CLI::App& run) {
     run.add_option("--shard", run_.shard, "Take this worker's share of the inputs: 0/8 to 7/8 for eight")
         ->type_name("I/N");
     run.add_option("--device", run_.device,
@@ -180,6 +224,7 @@ class CommandLine {
   }
 
   void add_http_options(CLI::App& run) {
+    run.option_defaults()->group("HTTP");
     CLI::Option* http =
         run.add_option("--http", run_.http.address,
                        "Serve health, metrics, sources and a preview; a bare PORT is on loopback");
@@ -252,6 +297,12 @@ class CommandLine {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) {
       names.push_back(command->get_name());
+    }
+    if (word == "help") {
+      throw CLI::CallForHelp();
+    }
+    if (const auto graphs = shipped_graph_names(); std::ranges::count(graphs, word) > 0) {
+      throw UsageError(fmt::format("{0} is a graph; run it with: skysift run {0} INPUT", word));
     }
     if (!word.starts_with('-') && std::ranges::find(names, word) == names.end()) {
       throw UsageError(unknown_name("command", word, names));

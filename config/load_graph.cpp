@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -17,6 +15,7 @@
 #include "pipeline/core/error.h"
 #include "pipeline/graph/options.h"
 #include "pipeline/graph/wording.h"
+#include "pipeline/sources/inputs.h"
 
 namespace skysift {
 namespace {
@@ -24,13 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kGraphComesFirst = "the graph comes first, as in: skysift run features INPUT";
-
-bool has_media_extension(const fs::path& file) {
-  constexpr auto kExtensions = std::to_array<std::string_view>(
-      {".mp4", ".mov", ".m4v",  ".mkv",  ".webm", ".avi", ".ts",  ".mts",  ".m2ts", ".mpg", ".mpeg", ".mxf",
-       ".flv", ".wmv", ".h264", ".h265", ".hevc", ".y4m", ".jpg", ".jpeg", ".png",  ".tif", ".tiff", ".bmp"});
-  return std::ranges::count(kExtensions, to_lower(file.extension().string())) > 0;
-}
 
 /// Catches a command line that leaves out GRAPH, so that an input takes its place.
 void check_is_no_input(const std::string& file) {
@@ -41,7 +33,7 @@ void check_is_no_input(const std::string& file) {
   if (fs::is_directory(file, ignored)) {
     refuse(file, fmt::format("a folder is not a graph; {}", kGraphComesFirst));
   }
-  if (has_media_extension(file)) {
+  if (is_video_name(file) || is_still_name(file)) {
     refuse(file, fmt::format("a video or picture is not a graph; {}", kGraphComesFirst));
   }
 }

@@ -88,7 +88,21 @@ void put_or_remove(YamlValue& map, YamlValue value, std::string_view what) {
   }
 }
 
+/// Catches NAME.KEY, the likeliest slip.
+void check_has_section(const std::vector<Text>& path, YamlValue& graph) {
+  if (path.size() != 2 || graph.find(path[0].value) != nullptr) {
+    return;
+  }
+  for (YamlValue& section : graph.children) {
+    if (section.find(path[0].value) != nullptr) {
+      refuse(path[0].origin,
+             fmt::format("the path is {}.{}.{}", section.key.value, path[0].value, path[1].value));
+    }
+  }
+}
+
 void apply_override(Override change, YamlValue& graph, std::vector<ImpliedNode>& implied) {
+  check_has_section(change.path, graph);
   const Section& section = find_section(change.path[0]);
   if (change.path.size() == 1) {
     put_or_remove(graph, std::move(change.value), "section");
@@ -120,12 +134,12 @@ void check_is_new(const ImpliedNode& implied, YamlValue& graph) {
   }
   const Section& section = find_section(implied.section);
   const auto has = [&](std::string_view key) { return node->find(key) != nullptr; };
-  if (section.is_typed ? has("type") && has("input") : has("path") || has("left")) {
+  if (section.is_typed ? has("type") && has("input") : has("path") || has("url") || has("left")) {
     return;
   }
   refuse(implied.name.origin,
          fmt::format("{} (a new {} needs {})", unknown_name(section.noun, implied.name.value, implied.known),
-                     section.noun, section.is_typed ? "a type and an input" : "a path"));
+                     section.noun, section.is_typed ? "a type and an input" : "a path or a url"));
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "app/shell/help.h"
+
 namespace skysift {
 namespace {
 
@@ -32,16 +34,6 @@ Cursor cursor_after(const CLI::App& program, std::span<const std::string> words)
     }
   }
   return cursor;
-}
-
-/// CLI11 tells an option's choices only within the name of its type, as in "TEXT:{auto,cpu,cuda}".
-std::vector<std::string> choices_of(const CLI::Option& option) {
-  const std::string type = option.get_type_name();
-  const std::size_t open = type.find('{');
-  if (open == std::string::npos) {
-    return {};
-  }
-  return CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',');
 }
 
 std::vector<std::string> long_options(const CLI::App& program, const CLI::App& command) {

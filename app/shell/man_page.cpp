@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "app/shell/help.h"
+
 namespace skysift {
 namespace {
 
@@ -56,13 +58,9 @@ std::string option_entries(const CLI::App& command) {
     if (option == command.get_help_ptr() && command.get_parent() != nullptr) {
       continue;
     }
-    const bool has_value = !option->get_positional() && option->get_items_expected_min() > 0;
-    const std::string fallback = has_value ? option->get_default_str() : "";
     entries += fmt::format(".TP\n\\fB{}\\fR{}\n{}\n",
                            as_roff(option->get_name(option->get_positional(), /*all_options=*/true)),
-                           has_value ? " " + as_roff(option->get_type_name()) : "",
-                           as_roff(option->get_description() +
-                                   (fallback.empty() ? "" : fmt::format(" (default: {})", fallback))));
+                           as_roff(value_of(*option)), as_roff(meaning_of(*option)));
   }
   return entries;
 }

@@ -110,7 +110,12 @@ def test_info_tells_what_is_in_use(program):
 
 @pytest.mark.parametrize(
     ("arguments", "start"),
-    [("--help", "Runs a graph"), ("run --help", "Run a graph"), ("--version", r"\d+\.\d+")],
+    [
+        ("--help", "Runs a graph"),
+        ("help", "Runs a graph"),
+        ("run --help", "Run a graph"),
+        ("--version", r"\d+\.\d+"),
+    ],
 )
 def test_help_and_version_succeed(program, arguments, start):
     result = program.command(*arguments.split())
@@ -123,6 +128,8 @@ def test_help_and_version_succeed(program, arguments, start):
     [
         ("", "subcommand is required"),
         ("rnu features", 'did you mean "run"?'),
+        ("mapping card", "skysift run mapping INPUT"),
+        ("run features --wacth", 'did you mean "--watch"?'),
         ("run", "GRAPH is required"),
         ("run features", "nothing to read"),
         ("run featurs a.mp4", "features"),
