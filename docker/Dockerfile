@@ -15,7 +15,7 @@ FROM ${CUDA_TOOLKIT} AS toolkit
 FROM ${BASE} AS tools
 WORKDIR /src
 COPY scripts/setup.sh scripts/
-RUN bash -ec 'source scripts/setup.sh; install_packages "${BUILD_PACKAGES[@]}" ccache'
+RUN bash -ec 'source scripts/setup.sh; install_build_packages ccache'
 ENV CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_DIR=/ccache
 
 FROM tools AS build-cpu

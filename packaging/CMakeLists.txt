@@ -3,11 +3,16 @@ include(GNUInstallDirs)
 
 install(TARGETS skysift RUNTIME COMPONENT runtime)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/config/graphs DESTINATION ${CMAKE_INSTALL_DATADIR}/skysift COMPONENT runtime)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
-foreach(page README.md CHANGELOG.md LICENSE NOTICE)
-  install(FILES ${PROJECT_SOURCE_DIR}/${page} DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
+
+# The manual keeps the checkout's layout, with all that it links to.
+foreach(path README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE docs config/graphs examples python/README.md)
+  cmake_path(GET path PARENT_PATH folder)
+  set(kind FILES)
+  if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${path})
+    set(kind DIRECTORY)
+  endif()
+  install(${kind} ${PROJECT_SOURCE_DIR}/${path} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder} COMPONENT runtime)
 endforeach()
-install(FILES ${PROJECT_SOURCE_DIR}/python/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/python COMPONENT runtime)
 install(FILES debian/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
 
 # systemd looks in lib, whatever the folder for libraries is called.
@@ -32,7 +37,11 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_COMPONENTS_ALL runtime)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
-set(CPACK_PACKAGE_CONTACT "The skysift authors <skysift@example.org>" CACHE STRING "The package's maintainer")
+# Whoever builds the package maintains it, and says so as to Debian's own tools.
+set(CPACK_PACKAGE_CONTACT "Local build <root@localhost>")
+if(DEFINED ENV{DEBFULLNAME} AND DEFINED ENV{DEBEMAIL})
+  set(CPACK_PACKAGE_CONTACT "$ENV{DEBFULLNAME} <$ENV{DEBEMAIL}>")
+endif()
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "features, stereo and flow from drone video")
 set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "skysift reads videos, photos, watched folders and RTSP cameras, runs a graph
 of vision stages over them on an NVIDIA GPU or the CPU, and publishes or

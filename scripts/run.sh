@@ -26,7 +26,7 @@ render_clip() {
   mv "$1.part" "$1"
 }
 
-install_build_packages
+install_build_packages python3-venv  # The README installs the client in an environment.
 build release skysift
 
 if (($# == 0)); then

@@ -13,7 +13,7 @@ BUILD_PACKAGES=(
   libcpp-httplib-dev prometheus-cpp-dev libsqlite3-dev libexif-dev
 )
 TEST_PACKAGES=(
-  libgtest-dev libgmock-dev libbenchmark-dev python3-venv colmap
+  libgtest-dev libgmock-dev libbenchmark-dev python3-venv colmap curl openssl libopencv-core-dev
   python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )
 MEDIAMTX_VERSION=1.17.1
@@ -59,8 +59,9 @@ install_packages() {
     fail "the packages could not be installed. As root, run: apt-get install ${missing[*]}"
 }
 
+# install_build_packages [FURTHER_PACKAGE...]
 install_build_packages() {
-  install_packages "${BUILD_PACKAGES[@]}"
+  install_packages "${BUILD_PACKAGES[@]}" "$@"
 }
 
 install_test_packages() {
@@ -69,7 +70,7 @@ install_test_packages() {
   if grep -qsx ID=debian /etc/os-release; then
     browser=(chromium chromium-driver)
   fi
-  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${browser[@]}"
+  install_build_packages "${TEST_PACKAGES[@]}" "${browser[@]}"
 }
 
 # A second RTSP server for the tests, which skip it if it is missing.
