@@ -134,6 +134,19 @@ class MediaMtxServer(Server):
         return settings
 
 
+class RelayServer(MediaMtxServer):
+    """Takes streams at any path from those who know the login."""
+
+    def _settings(self):
+        settings = super()._settings()
+        publisher, viewer = settings["authInternalUsers"]
+        publisher["permissions"], viewer["permissions"] = viewer["permissions"], publisher["permissions"]
+        return settings | {"paths": {"all_others": {}}}
+
+    def await_stream(self, path):
+        self._processes[0].await_log(f"is publishing to path '{path}'")
+
+
 def unused_udp_pair():
     """An even port that is free, as is the next."""
     while True:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -48,6 +49,17 @@ def odd(store):
 @pytest.fixture(scope="session")
 def program(skysift_bin, tmp_path_factory):
     return Program(skysift_bin, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def prefix(skysift_bin, tmp_path_factory):
+    """An installation that has been moved since it was made."""
+    build = skysift_bin.parents[1]
+    if not (build / "cmake_install.cmake").is_file():
+        pytest.skip("the program is not in its build folder")
+    first = tmp_path_factory.mktemp("install") / "first"
+    subprocess.run(["cmake", "--install", build, "--component", "runtime", "--prefix", first], check=True)
+    return first.rename(first.with_name("moved"))
 
 
 @pytest.fixture

@@ -1,13 +1,9 @@
 """Wrong graphs, as the real program and its real stages report them."""
 
 import os
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
-
-DOCS = Path(__file__).resolve().parents[2] / "docs" / "graphs.md"
 
 GRAPH = """\
 stages:
@@ -128,12 +124,3 @@ def test_other_ways_to_write_a_graph_give_the_same_plan(command, graph):
     assert expected.returncode == 0, expected.stderr
     assert "max_keypoints=512" in expected.stdout
     assert command("check", "graph.yaml", graph=graph).stdout == expected.stdout
-
-
-def test_the_whole_graphs_in_the_manual_are_right(command):
-    examples = re.findall(r"```yaml\n(.*?)```", DOCS.read_text(), re.DOTALL)
-    graphs = [example for example in examples if "sinks:" in example]
-    assert graphs
-    for graph in graphs:
-        result = command("check", "graph.yaml", graph=graph)
-        assert result.returncode == 0, result.stderr

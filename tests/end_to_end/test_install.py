@@ -27,17 +27,6 @@ def output_of(*command, **options):
     return result.stdout
 
 
-@pytest.fixture(scope="module")
-def prefix(skysift_bin, tmp_path_factory):
-    """An installation that has been moved since it was made."""
-    build = skysift_bin.parents[1]
-    if not (build / "cmake_install.cmake").is_file():
-        pytest.skip("the program is not in its build folder")
-    first = tmp_path_factory.mktemp("install") / "first"
-    output_of("cmake", "--install", build, "--component", "runtime", "--prefix", first)
-    return first.rename(first.with_name("moved"))
-
-
 def test_the_installed_program_runs_its_installed_graph(prefix, clip, tmp_path):
     graphs = prefix / "share/skysift/graphs"
     assert sorted(os.listdir(graphs)) == sorted(os.listdir(ROOT / "config/graphs"))
@@ -49,7 +38,9 @@ def test_the_installed_program_runs_its_installed_graph(prefix, clip, tmp_path):
 def test_the_man_page_has_every_command_and_option_of_the_help(prefix, program):
     page = gzip.decompress((prefix / "share/man/man1/skysift.1.gz").read_bytes()).decode()
     page = page.replace("\\&", "").replace("\\-", "-")
-    commands = re.findall(r"^  (\w+)", program.command("--help").stdout.split("ommands:")[-1], re.MULTILINE)
+    commands = re.findall(
+        r"^  (\w+)", program.command("--help").stdout.split("ommands:")[-1].split("\n\n")[0], re.MULTILINE
+    )
     assert {"run", "health"} <= set(commands)
     for command in commands:
         section = re.search(rf"^\.SS skysift {command}\b.*?^\.S", page, re.MULTILINE | re.DOTALL)[0]

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
-from camera_servers import MEDIAMTX, Login, MediaMtxServer, Server
+from camera_servers import MEDIAMTX, Login, RelayServer, Server
 from coded_video import coded_frames
 from folders import files_in
 from media import H264, ffmpeg, make_clip
@@ -22,18 +22,7 @@ SIZE = (160, 120)
 needs_mediamtx = pytest.mark.skipif(not MEDIAMTX.exists(), reason="scripts/test.sh builds MediaMTX")
 
 
-class Relay(MediaMtxServer):
-    """Takes streams at any path from those who know the login."""
-
-    def _settings(self):
-        settings = super()._settings()
-        publisher, viewer = settings["authInternalUsers"]
-        publisher["permissions"], viewer["permissions"] = viewer["permissions"], publisher["permissions"]
-        return settings | {"paths": {"all_others": {}}}
-
-    def await_stream(self, path):
-        self._processes[0].await_log(f"is publishing to path '{path}'")
-
+class Relay(RelayServer):
     def watch(self, path, frames=2):
         """The gray pictures that a viewer gets."""
         self.await_stream(path)
