@@ -32,6 +32,10 @@ install(CODE "
     OUTPUT_FILE \"${man_page}\" COMMAND_ERROR_IS_FATAL ANY)" COMPONENT runtime)
 install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT runtime)
 
+# After an installation with sudo, CMake's list of the installed files is root's, and could not be written again.
+install(CODE "file(REMOVE \"${PROJECT_BINARY_DIR}/install_manifest.txt\"
+  \"${PROJECT_BINARY_DIR}/install_manifest_\${CMAKE_INSTALL_COMPONENT}.txt\")" ALL_COMPONENTS)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)

@@ -8,6 +8,7 @@
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+leave_sudo "$@"
 
 [[ $# -eq 0 || $* == --format ]] || fail "usage: scripts/lint.sh [--format]"
 

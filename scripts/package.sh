@@ -5,6 +5,7 @@
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+leave_sudo "$@"
 
 install_build_packages
 build release skysift "$@"

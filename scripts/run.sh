@@ -7,6 +7,7 @@
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+leave_sudo "$@"
 
 # render_clip FILE: three seconds of drifting and turning over a landscape made of noise at four scales.
 render_clip() {

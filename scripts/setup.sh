@@ -29,6 +29,15 @@ fail() {
   exit 1
 }
 
+# leave_sudo ARGUMENT...: under sudo, starts the script again as the user who called it, if the checkout is
+# theirs. Otherwise the build and the results would be root's, and their next command would fail.
+leave_sudo() {
+  if ((EUID == 0 && ${SUDO_UID:-0} != 0)) && [[ $(stat --format=%u "$ROOT") == "$SUDO_UID" ]]; then
+    say "Going on as $SUDO_USER; only missing packages are installed as root"
+    exec sudo --user="$SUDO_USER" --preserve-env --set-home -- "$0" "$@"
+  fi
+}
+
 is_installed() {
   [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
 }

@@ -5,6 +5,7 @@
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+leave_sudo "$@"
 
 preset=release
 if [[ $# -gt 0 && $1 != -D* ]]; then
