@@ -19,6 +19,7 @@ from stand_ins import PASSWORD, StandIns
 
 FRAMES = 6  # In each video that the reader has.
 SIZE = (320, 240)
+ERROR = "Z error:"  # In skysift's log, after the time.
 
 
 class Terminal(Process):
@@ -39,12 +40,12 @@ class Terminal(Process):
     def wait(self):
         """Waits for the prompt, and returns all that has been printed."""
         self.await_log(rf"\[done {self._typed}\]")
-        assert "error:" not in self.log, self.log
+        assert ERROR not in self.log, self.log
         return self.output
 
     def until(self, condition, what):
-        wait_until(lambda: not self.is_running() or "error:" in self.log or condition(), what)
-        assert self.is_running() and "error:" not in self.log, self.log
+        wait_until(lambda: not self.is_running() or ERROR in self.log or condition(), what)
+        assert self.is_running() and ERROR not in self.log, self.log
 
     def stop(self):
         os.killpg(self.popen.pid, signal.SIGTERM)

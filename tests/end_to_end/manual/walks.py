@@ -53,6 +53,10 @@ def has_client_source(reader):
     reader.env["PYTHONPATH"] = sysconfig.get_path("purelib")
 
 
+def has_sidecar(reader, name):
+    reader.path(name).write_text(srt(["[latitude: 11.25] [longitude: 111.5]"] * FRAMES, 1 / 25))
+
+
 def has_rig_video(reader, name, picture):
     height, width = picture.shape
     source = f"-f rawvideo -pix_fmt gray -s {width}x{height} -i -"
@@ -216,6 +220,33 @@ def follow_messages(reader):
     assert sorted(ends) == ["features/FLIGHT.MP4", "features/FLIGHT.MP4", "features/gate", "gray/FLIGHT.MP4"]
 
 
+def follow_recipes(reader):
+    reader.has_videos("FLIGHT.MP4")
+    has_sidecar(reader, "FLIGHT.SRT")
+    reader.run("one frame a second")
+    reader.run_python("csv")
+    assert reader.path("track.csv").read_text().splitlines()[1:] == ["0.0,11.25,111.5,"]
+    reader.path("frames.yaml").write_text(reader.text("format: jpeg"))
+    reader.run("--out frames")
+    first = cv2.imread(str(reader.path("frames/FLIGHT.MP4.saved.images/frame/000000.jpg")))
+
+    # At the converted keypoints, OpenCV must see what the descriptors say.
+    saving = "np.savez('converted', [(*k.pt, k.size, k.angle) for k in keypoints], descriptors)"
+    reader.run_python("cv2.KeyPoint", after=saving)
+    rows, descriptors = np.load(reader.path("converted.npz")).values()
+    _, theirs = cv2.SIFT_create().compute(first, [cv2.KeyPoint(*row) for row in rows.tolist()])
+    rooted = np.sqrt(theirs / theirs.sum(axis=1, keepdims=True))
+    assert np.median((rooted * descriptors / 512).sum(axis=1)) > 0.95
+
+    later = cv2.warpAffine(first, cv2.getRotationMatrix2D((150, 100), 20, 1.2), (300, 200))
+    for name, photo in {"visits/1.jpg": first, "visits/2.jpg": later}.items():
+        cv2.imwrite(str(reader.path(name)), photo)
+    reader.path("align.yaml").write_text(reader.text("type: motion"))
+    reader.run("align.yaml")
+    reader.run_python("warpPerspective")
+    assert cv2.absdiff(cv2.imread(str(reader.path("aligned.png"))), later).mean() < 3
+
+
 def follow_retarget(reader):
     reader.has_videos("FLIGHT.MP4")
     reader.path("photos/a.jpg").write_bytes(encode(".jpg", texture(1600, 60)))
@@ -272,6 +303,6 @@ def follow_stabilize(reader):
 
 def follow_telemetry(reader):
     reader.has_videos("DJI_0042.MP4")
-    reader.path("DJI_0042.SRT").write_text(srt(["[latitude: 11.25] [longitude: 111.5]"] * FRAMES, 1 / 25))
+    has_sidecar(reader, "DJI_0042.SRT")
     reader.start_own("skysift run features DJI_0042.MP4").wait()
     assert reader.run_python("latitude").splitlines() == [f"{frame} 11.25 111.5" for frame in range(FRAMES)]
