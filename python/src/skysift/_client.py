@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Literal, overload
 
 from ._losses import LossTracker
-from ._messages import End, Message
+from ._messages import End, Message, prefix_of
 from ._recording import read_events
 
 
@@ -47,7 +47,7 @@ def subscribe(
     """Yields a publisher's messages, until it has closed and all of them are read.
 
     It connects when the first message is asked for, and waits for a publisher that is not there yet.
-    Gaps, damaged or stopped files and topics left without an end are logged as warnings when they show.
+    Gaps, damaged or stopped files, and topics that had no end or no message at all are logged as warnings.
 
     Args:
         endpoint: "tcp://HOST:PORT" or "ipc://PATH".
@@ -71,8 +71,9 @@ def subscribe(
     if not all(isinstance(topic, str) for topic in topics):
         raise TypeError('give each topic as a string of its own: subscribe(endpoint, "gray", "features")')
 
-    losses = LossTracker()
-    with closing(Subscriber(endpoint, topics, server_key, secret_key)) as subscriber:
+    prefixes = [prefix_of(topic) for topic in topics]
+    losses = LossTracker(prefixes)
+    with closing(Subscriber(endpoint, prefixes, server_key, secret_key)) as subscriber:
         while True:
             event = subscriber.receive(timeout)
             if event is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ._errors import IncompleteError
@@ -27,7 +28,9 @@ class LossTracker:
     A camera can be joined at any point, and ends only by being stopped, so neither is a loss.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, prefixes: Iterable[str] = ()) -> None:
+        """`prefixes` were subscribed to. One that never gives a message is most likely misspelt."""
+        self._silent_prefixes = set(prefixes) - {""}
         self._files: dict[str, _Position] = {}  # Of unfinished topics only.
         self._cameras: dict[str, _Position] = {}  # Kept after an end, as the next segment goes on from it.
         self._first_losses: list[str] = []
@@ -37,6 +40,8 @@ class LossTracker:
     def observe(self, event: Message | End) -> None:
         topic = topic_of(event)
         has_ended = isinstance(event, End)
+        if self._silent_prefixes:
+            self._silent_prefixes = {start for start in self._silent_prefixes if not topic.startswith(start)}
         positions = self._cameras if event.live else self._files
         if len(self._cameras) > _MAX_CAMERA_TOPICS:
             self._cameras.clear()  # Those that are still there then look newly joined.
@@ -63,6 +68,9 @@ class LossTracker:
                     loss = f"{topic}: the publisher went away before the end"
                     self._report(loss, live=positions is self._cameras)
             positions.clear()
+        for prefix in sorted(self._silent_prefixes):
+            self._report(f"{prefix}: the publisher sent nothing on this topic", live=False)
+        self._silent_prefixes.clear()
 
     def raise_if_incomplete(self) -> None:
         lines = self._first_losses.copy()

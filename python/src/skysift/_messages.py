@@ -65,3 +65,9 @@ class End:
 
 def topic_of(event: Message | End) -> str:
     return f"{event.stage}/{event.source}/"
+
+
+def prefix_of(topic: str) -> str:
+    """What selects a stage, a folder or a source. It ends in a slash, so "features" leaves out "features2"."""
+    spelt_out = topic.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return spelt_out.removesuffix("/") + "/" if topic else ""

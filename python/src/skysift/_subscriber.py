@@ -7,6 +7,7 @@ import logging
 import re
 import struct
 import time
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -49,12 +50,11 @@ class Subscriber:
     def __init__(
         self,
         endpoint: str,
-        topics: Sequence[str],
+        prefixes: Sequence[str],
         server_key: str | bytes | None,
         secret_key: str | bytes | None,
     ) -> None:
         address = _address_of(endpoint)
-        prefixes = [_prefix_of(topic) for topic in topics] or [b""]
         curve_options = _curve_options(server_key, secret_key)
         self._endpoint = endpoint
         self._has_keys = bool(curve_options)
@@ -78,8 +78,8 @@ class Subscriber:
         self._poller.register(self._socket, zmq.POLLIN)
         self._poller.register(self._monitor, zmq.POLLIN)
 
-        for prefix in prefixes:  # Subscriptions made before connecting reach the publisher together.
-            self._socket.setsockopt(zmq.SUBSCRIBE, prefix)
+        for prefix in prefixes or [""]:  # Subscriptions made before connecting reach the publisher together.
+            self._socket.setsockopt(zmq.SUBSCRIBE, prefix.encode())
         try:
             self._socket.connect(address)
         except zmq.ZMQError as error:
@@ -96,24 +96,33 @@ class Subscriber:
         """Returns None once the publisher has closed and all is read. The next call waits for a new one."""
         start = time.monotonic()
         while True:
-            if self._socket.poll(0):
-                return self._decode(self._socket.recv_multipart(copy=False))
-            if self._update_link():
-                continue  # The last messages may have come just before the event.
+            if parts := self._take_parts():
+                return self._decode(parts)
+            # The link's news is read before the queue, so an empty queue after CLOSED means that nothing is left.
             if self._link is _Link.CLOSED:
                 self._link = _Link.WAITING
                 return None
-            if timeout is not None and time.monotonic() - start >= timeout:
+            ready = dict(self._poller.poll(_POLL_MILLISECONDS))
+            if self._monitor in ready:
+                self._update_link()
+            is_late = timeout is not None and time.monotonic() - start >= timeout
+            if is_late and self._socket not in ready and self._link is not _Link.CLOSED:
                 what = "no message from" if self._link is _Link.CONNECTED else "no publisher at"
                 raise TimeoutError(f"{what} {self._endpoint} for {timeout:g} s")
-            self._poller.poll(_POLL_MILLISECONDS)
 
-    def _update_link(self) -> bool:
-        """Returns whether there was any news."""
-        had_events = False
+    def _take_parts(self) -> list[zmq.Frame]:
+        """Those of the next message, if one is waiting. `recv_multipart` takes twice as long."""
+        try:
+            parts = [self._socket.recv(zmq.NOBLOCK, copy=False)]
+        except zmq.Again:
+            return []
+        while parts[-1].more:
+            parts.append(self._socket.recv(copy=False))
+        return parts
+
+    def _update_link(self) -> None:
         # libzmq reports a disconnection before it has queued the last messages, but the retry after.
         while self._monitor.poll(0):
-            had_events = True
             event = parse_monitor_message(self._monitor.recv_multipart())["event"]
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._link = _Link.CONNECTED
@@ -132,7 +141,6 @@ class Subscriber:
                 self._note_hang_up()
             elif self._link is _Link.CONNECTED:
                 self._link = _Link.CLOSED
-        return had_events
 
     def _note_hang_up(self) -> None:
         """A publisher with another key hangs up. But so does one that is closing, or a tunnel to none."""
@@ -149,9 +157,9 @@ class Subscriber:
         try:
             if len(parts) < 2:
                 raise FormatError("the message has no header")
-            header = unpack_header(parts[1].buffer)
+            header = unpack_header(memoryview(parts[1]))
             specs = array_specs(header, len(parts) - 2)
-            arrays = {spec.name: spec.view(part.buffer) for spec, part in zip(specs, parts[2:])}
+            arrays = {spec.name: spec.view(memoryview(part)) for spec, part in zip(specs, parts[2:])}
             return make_event(header, arrays)
         except FormatError as error:
             raise FormatError(f"{self._endpoint}: {error}") from None
@@ -182,14 +190,8 @@ def _curve_options(server_key: str | bytes | None, secret_key: str | bytes | Non
 
 def _checked_key(key: str | bytes, name: str) -> bytes:
     """The error does not quote the key, which may be secret."""
-    text = (key.encode(errors="replace") if isinstance(key, str) else key).strip()
+    text = (key.encode(errors="replace") if isinstance(key, str) else key).removeprefix(BOM_UTF8).strip()
     with suppress(KeyError, struct.error):
         if len(text) == 40 and z85.decode(text):  # type: ignore[no-untyped-call, unused-ignore]
             return text
     raise ValueError(f"{name}: expected a key of 40 characters, as `skysift keygen` makes")
-
-
-def _prefix_of(topic: str) -> bytes:
-    """Ends in a slash, so that "features" does not select "features2"."""
-    spelt_out = topic.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return (spelt_out.removesuffix("/") + "/").encode() if topic else b""

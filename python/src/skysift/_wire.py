@@ -37,11 +37,11 @@ class ArraySpec(NamedTuple):
     def view(self, data: memoryview) -> NDArray[Any]:
         self.check_size(data.nbytes)
         try:
-            array = np.frombuffer(data, self.dtype).reshape(self.shape)
+            array: NDArray[Any] = np.ndarray(self.shape, self.dtype, data)
         except ValueError:  # More or longer dimensions than NumPy takes.
             raise _invalid("shape") from None
         # libzmq leaves parts of a few kilobytes wherever they fell in its receive buffer.
-        return array if array.flags.aligned and array.flags.writeable else array.copy()
+        return array if array.flags.behaved else array.copy()
 
 
 class HeaderUnpacker:
@@ -99,7 +99,7 @@ def make_event(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Messa
         sequence=sequence,
         width=_field(header, "width", int),
         height=_field(header, "height", int),
-        file=header.get("file"),
+        file=_optional_field(header, "file", str),
         live=live,
         received=_optional_field(header, "received", float),
         previous_frame=_optional_field(header, "previous_frame", int),
@@ -129,8 +129,9 @@ def _array_spec(entry: object) -> ArraySpec:
     if dtype is None:
         raise _invalid("dtype")
     shape = _field(entry, "shape", list)
-    if not all(type(length) is int and length >= 0 for length in shape):
-        raise _invalid("shape")
+    for length in shape:
+        if type(length) is not int or length < 0:
+            raise _invalid("shape")
     return ArraySpec(_field(entry, "name", str), dtype, shape)
 
 
