@@ -29,6 +29,9 @@ constexpr int kInputFailure = 1;
 constexpr int kUsageFailure = 2;
 constexpr int kMaxDecoderSessions = 64;
 constexpr int kMaxStuckSeconds = 86400;
+constexpr double kMaxKeptFree = 1e9;
+constexpr double kMinKeptHours = 1e-4;
+constexpr double kMaxKeptHours = 1e5;
 constexpr int kMaxDevice = 1023;
 constexpr int kMaxExitStatus = 125;  ///< Shells give the higher ones their own meanings.
 
@@ -191,6 +194,13 @@ class CommandLine {
         ->check(refuse_url)
         ->type_name("DIR")
         ->capture_default_str();
+    run.add_option("--keep-free", run_.keep_free,
+                   "Store nothing while the disk has less free; by default 5 % of it, and at most 5 GB")
+        ->type_name("GB")
+        ->check(CLI::Range(0.0, kMaxKeptFree));
+    run.add_option("--keep-hours", run_.keep_hours, "Delete cameras' segments at this age; by default never")
+        ->type_name("HOURS")
+        ->check(CLI::Range(kMinKeptHours, kMaxKeptHours));
     run.add_option("--record", run_.record, "Also record this stage's output in OUT/SOURCE.msgpack")
         ->type_name("STAGE")
         ->allow_extra_args(false);

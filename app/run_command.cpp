@@ -64,6 +64,7 @@ void log_summary(const Monitor& totals, double seconds, const std::vector<std::s
   mention(totals.failed, "with errors");
   mention(totals.sources - totals.complete - totals.failed, "stopped or not begun");
   mention(totals.dropped_frames, "frames of cameras dropped");
+  mention(totals.dropped_messages, "messages of cameras dropped");
   mention(totals.unmatched_frames, "frames of pairs unmatched");
   spdlog::info("{}{}{} frame{} in {} ({})", fmt::join(parts, ", "), parts.empty() ? "" : ": ",
                totals.frames.load(), totals.frames == 1 ? "" : "s", format_duration(seconds),
@@ -113,7 +114,9 @@ int run_graph(const RunArguments& arguments, const std::stop_source& stop) {
                                 .hardware_sessions = sessions,
                                 .out_dir = arguments.out_dir,
                                 .stop = stop,
-                                .join_pictures = picture_joiner(kernels)};
+                                .join_pictures = picture_joiner(kernels),
+                                .keep_free = arguments.keep_free,
+                                .keep_hours = arguments.keep_hours};
 
   Monitor monitor;
   if (http) {

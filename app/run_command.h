@@ -19,6 +19,8 @@ struct RunArguments {
   bool force = false;
   int damaged_status = 1;  ///< The exit status if damaged or refused inputs are all that went wrong.
   std::string out_dir = "skysift-out";
+  std::optional<double> keep_free;  ///< Gigabytes.
+  std::optional<double> keep_hours;
   std::vector<std::string> record;  ///< Stages, beyond those that the graph records.
   std::optional<std::string> publish;
   std::string backend = "auto";

@@ -40,7 +40,8 @@ std::deque<SinkWorker> open_sinks(const RunnerSettings& settings, Monitor& monit
       return sort.empty() || takes_all(other, sort);
     };
     const auto sharing = static_cast<int>(std::ranges::count_if(settings.graph.sinks, shares_sources));
-    sinks.emplace_back(sink, open_sink(sink, settings), sharing, monitor);
+    sinks.emplace_back(sink, open_sink(sink, settings), sharing, monitor,
+                       DiskReserve(settings.out_dir, settings.keep_free));
   }
   return sinks;
 }

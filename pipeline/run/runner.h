@@ -23,7 +23,9 @@ struct RunnerSettings {
   std::filesystem::path out_dir;
   /// Ends all reading; what has been read still goes to the sinks. The runner sets it if the device fails.
   std::stop_source stop;
-  PictureJoiner join_pictures = {};  ///< Needed for pairs.
+  PictureJoiner join_pictures = {};       ///< Needed for pairs.
+  std::optional<double> keep_free = {};   ///< Gigabytes of the disk; see DiskReserve.
+  std::optional<double> keep_hours = {};  ///< If set, a Service deletes cameras' segments at this age.
 };
 
 /// Runs a graph over the files and cameras that it is given, whenever they come. Thread-safe.

@@ -1,10 +1,12 @@
 #include "pipeline/run/sink_worker.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/core/error.h"
 #include "pipeline/core/start_threads.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/receipts.h"
@@ -20,16 +22,21 @@ constexpr std::size_t kLeastWeight = kFileBytes / 64;
 constexpr auto kTickInterval = 500ms;
 /// A camera goes on for months, so a sink that failed on it gets another try.
 constexpr auto kRetryInterval = 10s;
+/// So that a disk which hovers about its reserve does not cut the recordings into single frames.
+constexpr auto kShortestPause = 2s;
 
 }  // namespace
 
 SinkWorker::SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count,
-                       Monitor& monitor)
+                       Monitor& monitor, const DiskReserve& reserve)
     : description_(description),
       label_(fmt::format("sink \"{}\"", description.name)),
       sink_(std::move(sink)),
       sink_count_(sink_count),
       monitor_(monitor) {
+  if (description.stores()) {
+    files_.reserve = cameras_.reserve = reserve;
+  }
   const auto start = [this] {
     files_.thread = std::jthread([this] { run(files_); });
     cameras_.thread = std::jthread([this] { run(cameras_); });
@@ -128,7 +135,7 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
       if (source.wants_receipt && receipts != nullptr && receipts->await_last_file_taken()) {
         source.report_taken();
       }
-    } else {
+    } else if (secure_room(lane, source)) {
       const Message& message = *std::get<std::shared_ptr<const Message>>(delivery.content);
       sink_->write(message);
       if (message.frame.received && monitor_.on_latency) {
@@ -147,6 +154,29 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
   if (end != nullptr) {
     lane.failures.erase(&source);
   }
+}
+
+/// Without room, it drops a camera's message and returns false, or ends a file and throws Error. A camera's
+/// open segment is then closed whole, as if the camera had fallen silent.
+bool SinkWorker::secure_room(Lane& lane, SourceRun& source) {
+  const bool is_live = source.input().is_live;
+  const std::optional<std::string>& shortage = lane.reserve.shortage(is_live ? kShortestPause : 0s);
+  if (!shortage) {
+    if (std::exchange(lane.is_paused, false)) {
+      spdlog::info("{} has room on the disk again, and goes on with the cameras", label_);
+    }
+    return true;
+  }
+  if (!is_live) {
+    sink_->end({source.input().name, Status::kStopped, source.frames(), {}});
+    throw Error(*shortage);
+  }
+  if (!std::exchange(lane.is_paused, true)) {
+    spdlog::error("{} stores nothing of cameras until there is room: {} and --keep-hours", label_, *shortage);
+  }
+  source.stats().set_problem(fmt::format("{}: {}", label_, *shortage));
+  source.count_dropped_message();
+  return false;
 }
 
 void SinkWorker::stop_lanes() {

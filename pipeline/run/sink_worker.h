@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "pipeline/graph/graph.h"
+#include "pipeline/run/disk_reserve.h"
 #include "pipeline/run/source_run.h"
 
 namespace skysift {
@@ -22,8 +23,10 @@ class SinkWorker {
  public:
   using Content = std::variant<std::shared_ptr<const Message>, SourceEnd>;
 
-  /// A file is cancelled once `sink_count` sinks have failed on it.
-  SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count, Monitor& monitor);
+  /// A file is cancelled once `sink_count` sinks have failed on it. A sink that stores gets no message while
+  /// the disk is down to `reserve`: files fail, and cameras' messages are dropped.
+  SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sink, int sink_count, Monitor& monitor,
+             const DiskReserve& reserve = {});
   ~SinkWorker() { stop_lanes(); }
   SinkWorker(const SinkWorker&) = delete;
   SinkWorker& operator=(const SinkWorker&) = delete;
@@ -56,11 +59,14 @@ class SinkWorker {
     std::condition_variable has_work;
     /// When the sink failed on a source, until its end comes. Only the lane's thread uses it.
     std::map<const SourceRun*, Monitor::Clock::time_point> failures;
+    DiskReserve reserve;
+    bool is_paused = false;  ///< For want of room on the disk. Only the cameras' lane ever is.
     std::jthread thread;
   };
 
   void run(Lane& lane);
   void deliver(Lane& lane, const Delivery& delivery);
+  bool secure_room(Lane& lane, SourceRun& source);
   void drop_oldest_live_message();
   void stop_lanes();
 

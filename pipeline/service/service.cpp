@@ -92,6 +92,10 @@ Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
     : graph_(settings.graph), stop_(settings.stop), runner_(settings, monitor) {
   intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_,
                   monitor);
+  if (settings.keep_hours) {
+    expiry_.emplace(settings.out_dir, SegmentExpiry::Hours(*settings.keep_hours));
+    spdlog::info("Cameras' segments are deleted after {:g} h", *settings.keep_hours);
+  }
 }
 
 Service::~Service() {
@@ -154,7 +158,13 @@ void Service::follow(const SourceSpec& source, const Shard& shard, const std::st
   const EitherStop stop(stop_.get_token(), cancel);
   try {
     if (source.camera) {
+      if (expiry_) {
+        expiry_->add(source.name);
+      }
       runner_.run_camera(source, stop.token());
+      if (expiry_) {
+        expiry_->remove(source.name);
+      }
     } else {
       intake_->watch(source, shard, stop.token());
     }

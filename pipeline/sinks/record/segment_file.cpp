@@ -10,15 +10,6 @@ namespace skysift {
 namespace {
 
 namespace fs = std::filesystem;
-using UtcTime = std::chrono::sys_time<std::chrono::milliseconds>;
-
-/// Such as 2027-01-02/20270102T061530.250Z, and the suffix.
-fs::path segment_name(UtcTime time, std::string_view suffix) {
-  const auto second = std::chrono::floor<std::chrono::seconds>(time);
-  return fmt::format("{0:%Y-%m-%d}/{0:%Y%m%dT%H%M%S}.{1:03}Z{2}",
-                     fmt::gmtime(std::chrono::system_clock::to_time_t(second)), (time - second).count(),
-                     suffix);
-}
 
 /// A process that was killed on an earlier day has left its open segment in one of the last folders.
 void tidy_earlier_days(const fs::path& today) {
@@ -37,12 +28,18 @@ void tidy_earlier_days(const fs::path& today) {
 
 }  // namespace
 
+fs::path segment_name(std::chrono::system_clock::time_point time, std::string_view suffix) {
+  const auto second = std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{0:%Y-%m-%d}/{0:%Y%m%dT%H%M%S}.{1:03}Z{2}",
+                     fmt::gmtime(std::chrono::system_clock::to_time_t(second)),
+                     std::chrono::floor<std::chrono::milliseconds>(time - second).count(), suffix);
+}
+
 std::unique_ptr<AtomicFile> begin_segment_file(OutputFolder& out, const Message& first,
                                                std::string_view suffix) {
   const fs::path folder = out.path_of(first.source);
   // The clock may have been set back, or another process may record the same camera.
-  for (UtcTime time = std::chrono::floor<UtcTime::duration>(first.frame.received.value());;
-       time += UtcTime::duration(1)) {
+  for (auto time = first.frame.received.value();; time += std::chrono::milliseconds(1)) {
     const fs::path path = folder / segment_name(time, suffix);
     std::error_code ignored;
     fs::create_directories(path.parent_path(), ignored);  // `prepare` would wait for the disk to sync them.

@@ -9,6 +9,9 @@
 
 namespace skysift {
 
+/// Such as 2027-01-02/20270102T061530.250Z, and the suffix.
+std::filesystem::path segment_name(std::chrono::system_clock::time_point time, std::string_view suffix);
+
 /// Begins a camera's file OUT/NAME/DAY/TIME + `suffix`, named after the arrival of `first` in UTC.
 /// It replaces none, and does not wait for the disk. Throws Error.
 std::unique_ptr<AtomicFile> begin_segment_file(OutputFolder& out, const Message& first,
