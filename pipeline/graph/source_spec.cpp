@@ -199,6 +199,17 @@ std::string shown_location(const std::string& path, const std::optional<CameraAd
   return camera ? std::string(kScheme) + camera->host : path;
 }
 
+/// Some recorders admit whoever knows a random path. The words of ordinary paths are shorter.
+bool may_hold_token(std::string_view path) {
+  constexpr std::size_t kShortestToken = 12;
+  for (; path.size() >= kShortestToken; path.remove_prefix(1)) {
+    if (is_made_of(path.substr(0, kShortestToken), "")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string SourceSpec::location() const {
@@ -273,7 +284,7 @@ std::optional<CameraAddress> resolve_url(const NodeSpec& node, const std::string
 
 std::string camera_name(const CameraAddress& camera) {
   const std::string path = camera.resource.substr(0, camera.resource.find('?'));
-  std::string name = camera.host + (is_made_of(path, "/.-_") ? path : "");
+  std::string name = camera.host + (is_made_of(path, "/.-_") && !may_hold_token(path) ? path : "");
   std::ranges::replace_if(
       name,
       [](char letter) {

@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import quote
+from urllib.request import parse_http_list, parse_keqv_list
 
 import numpy as np
 import pytest
@@ -319,6 +320,53 @@ def test_a_session_is_kept_alive_when_its_nonce_expires(view, footage, stack):
     wait_until(lambda: camera.kept_alive, "a keep-alive")
     footage.check(viewer.fresh(3))
     assert "0 reconnects" in viewer.stop()
+
+
+@pytest.mark.parametrize("algorithm", ["MD5", "SHA-256"])
+def test_digest_with_qop(algorithm, view, footage, stack):
+    counts = []
+
+    def digest(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+    class Camera(ScriptedCamera):
+        def answer(self, request):
+            given = parse_keqv_list(
+                parse_http_list(request.headers.get("authorization", "")[len("Digest ") :])
+            )
+            nonces = ["n,1", given.get("nc", ""), given.get("cnonce", ""), "auth"]
+            response = digest(digest("viewer", "a b", "right"), *nonces, digest(request.method, request.url))
+            wanted = {
+                "username": "viewer",
+                "uri": request.url,
+                "opaque": "o",
+                "qop": "auth",
+                "algorithm": algorithm,
+                "response": response,
+            }
+            if wanted.items() <= given.items():
+                counts.append(int(given["nc"], 16))
+                return super().answer(request)
+            offer = f'Digest realm="a b", qop="auth-int,auth", algorithm={algorithm}, nonce="n,1", opaque="o"'
+            return 401, {"WWW-Authenticate": offer}, ""
+
+    camera = stack.enter_context(Camera(footage.coded))
+    footage.check(view(camera.url.replace("//", "//viewer:right@")).fresh(2))
+    assert counts[:3] == [1, 2, 3]
+
+
+def test_basic_does_not_stand_in_for_an_unknown_digest(view, footage, stack):
+    class Camera(ScriptedCamera):
+        def answer(self, request):
+            return (
+                401,
+                {"WWW-Authenticate": 'Basic realm="a", Digest realm="a", nonce="n", algorithm=SHA-512-256'},
+                "",
+            )
+
+    camera = stack.enter_context(Camera(footage.coded))
+    view(camera.url.replace("//", "//viewer:right@")).process.await_log("offers no login that can be used")
+    assert not any("authorization" in request.headers for request in camera.requests)
 
 
 def test_each_fault_of_a_camera_is_named(view, footage, stack):

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <thread>
 
-#include "pipeline/sources/rtsp/login_refused.h"
+#include "pipeline/core/error.h"
 
 namespace skysift::rtsp {
 namespace {
@@ -43,34 +43,6 @@ Owned<GSocketConnection> connect_to(const std::string& host, const std::stop_tok
                             colon == std::string_view::npos ? text : text.substr(colon + 2)));
   }
   return stream;
-}
-
-const char* parameter_of(const GstRTSPAuthCredential& challenge, const char* name) {
-  for (GstRTSPAuthParam** entry = challenge.params; entry != nullptr && *entry != nullptr; ++entry) {
-    if (g_ascii_strcasecmp((*entry)->name, name) == 0) {
-      return (*entry)->value;
-    }
-  }
-  return nullptr;
-}
-
-bool is_md5_digest(const GstRTSPAuthCredential& challenge) {
-  const char* algorithm = parameter_of(challenge, "algorithm");
-  return challenge.scheme == GST_RTSP_AUTH_DIGEST && parameter_of(challenge, "realm") != nullptr &&
-         parameter_of(challenge, "nonce") != nullptr &&
-         (algorithm == nullptr || g_ascii_strcasecmp(algorithm, "MD5") == 0);
-}
-
-/// Digest if it is offered, since Basic shows the password to the network. Null if neither is.
-const GstRTSPAuthCredential* best_of(GstRTSPAuthCredential** challenges) {
-  const GstRTSPAuthCredential* basic = nullptr;
-  for (; challenges != nullptr && *challenges != nullptr; ++challenges) {
-    if (is_md5_digest(**challenges)) {
-      return *challenges;
-    }
-    basic = (*challenges)->scheme == GST_RTSP_AUTH_BASIC ? *challenges : basic;
-  }
-  return basic;
 }
 
 }  // namespace
@@ -126,6 +98,10 @@ void Connection::send(const Request& request) {
   gst_rtsp_message_add_header(message.get(), GST_RTSP_HDR_USER_AGENT, "skysift");
   for (const auto& [field, value] : request.headers) {
     gst_rtsp_message_add_header(message.get(), field, value.c_str());
+  }
+  if (login_) {
+    const std::string answer = login_->authorize(gst_rtsp_method_as_text(request.method), request.url);
+    gst_rtsp_message_add_header(message.get(), GST_RTSP_HDR_AUTHORIZATION, answer.c_str());
   }
   write(*message);
 }
@@ -220,26 +196,7 @@ std::optional<Reply> Connection::read_message(Bytes known) {
 }
 
 void Connection::log_in(const Reply& refusal) {
-  if (camera_.user.empty() && camera_.password.empty()) {
-    throw LoginRefused("the camera wants a login, and none was given");
-  }
-  const Owned<GstRTSPAuthCredential*> challenges = refusal.challenges();
-  const GstRTSPAuthCredential* challenge = best_of(challenges.get());
-  if (challenge == nullptr) {
-    throw LoginRefused("the camera offers neither a Basic login nor a Digest one with MD5");
-  }
-  const bool fits_header =
-      std::ranges::none_of(camera_.user, [](unsigned char letter) { return letter < ' ' || letter == '"'; });
-  if (!fits_header || gst_rtsp_connection_set_auth(rtsp_.get(), challenge->scheme, camera_.user.c_str(),
-                                                   camera_.password.c_str()) != GST_RTSP_OK) {
-    throw LoginRefused("the user name holds a character that a login cannot carry");
-  }
-  gst_rtsp_connection_clear_auth_params(rtsp_.get());
-  for (const char* name : {"realm", "nonce", "opaque"}) {
-    if (const char* value = parameter_of(*challenge, name)) {
-      gst_rtsp_connection_set_auth_param(rtsp_.get(), name, value);
-    }
-  }
+  login_ = Login(camera_, refusal.challenges().get());
 }
 
 std::chrono::microseconds Connection::session_timeout() const {

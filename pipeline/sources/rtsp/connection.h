@@ -6,6 +6,7 @@
 
 #include "pipeline/graph/source_spec.h"
 #include "pipeline/sources/rtsp/gstreamer.h"
+#include "pipeline/sources/rtsp/login.h"
 #include "pipeline/sources/rtsp/rtp.h"
 
 namespace skysift::rtsp {
@@ -61,6 +62,7 @@ class Connection {
   PacketHandler on_packet_;
   Owned<GSocketConnection> stream_;
   Owned<GstRTSPConnection> rtsp_;
+  std::optional<Login> login_;
   std::vector<std::uint8_t> buffer_;
   std::size_t held_ = 0;  ///< The bytes of an unfinished packet, at the start of `buffer_`.
   std::stop_callback<std::function<void()>> on_stop_;  ///< Last, so that it ends before the socket closes.

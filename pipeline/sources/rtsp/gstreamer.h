@@ -12,6 +12,7 @@
 namespace skysift::rtsp {
 
 struct Free {
+  void operator()(gchar* text) const { g_free(text); }
   void operator()(GError* error) const { g_error_free(error); }
   void operator()(GCancellable* cancellable) const { g_object_unref(cancellable); }
   void operator()(GSocket* socket) const { g_object_unref(socket); }

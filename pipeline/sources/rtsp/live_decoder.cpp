@@ -16,6 +16,19 @@ namespace {
 constexpr std::size_t kPixelsPerThread = std::size_t{1920} * 1200;
 constexpr int kHurryFactor = 4;
 
+/// Copying a large key frame would add half a millisecond to its delay.
+av::Owned<AVPacket> packet_around(std::vector<std::uint8_t> picture) {
+  using Held = std::vector<std::uint8_t>;
+  av::Owned<AVPacket> packet = av::own(av_packet_alloc());
+  packet->size = static_cast<int>(picture.size());
+  picture.resize(picture.size() + AV_INPUT_BUFFER_PADDING_SIZE);
+  auto held = std::make_unique<Held>(std::move(picture));
+  const auto release = [](void* owner, std::uint8_t* /*data*/) { delete static_cast<Held*>(owner); };
+  packet->buf = av::own(av_buffer_create(held->data(), held->size(), release, held.get(), 0)).release();
+  packet->data = held.release()->data();
+  return packet;
+}
+
 }  // namespace
 
 LiveDecoder::LiveDecoder(std::string name, const VideoTrack& track, const ReadContext& context,
@@ -38,11 +51,10 @@ LiveDecoder::LiveDecoder(std::string name, const VideoTrack& track, const ReadCo
   screen_.report_loss();
 }
 
-bool LiveDecoder::send(Bytes picture, std::int64_t timestamp) {
-  av::Owned<AVPacket> packet = av::make_packet(picture.size());
-  std::ranges::copy(picture, packet->data);
+bool LiveDecoder::send(std::vector<std::uint8_t> picture, std::int64_t timestamp) {
+  av::Owned<AVPacket> packet = packet_around(std::move(picture));
   packet->pts = timestamp;
-  parameter_sets_.remember(read_packet_head(picture, is_hevc_));
+  parameter_sets_.remember(read_packet_head(av::bytes_of(*packet), is_hevc_));
   if (interrupted_) {
     packet = parameter_sets_.put_before(*packet);
   }

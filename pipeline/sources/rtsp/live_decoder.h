@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/rtsp/rtp.h"
@@ -20,7 +21,7 @@ class LiveDecoder {
               DecodedHandler handle);
 
   /// Returns false if the picture was left out, for want of those that it is built on.
-  bool send(Bytes picture, std::int64_t timestamp);
+  bool send(std::vector<std::uint8_t> picture, std::int64_t timestamp);
   /// Gives out the pictures that are held back, and leaves out those that follow until a key frame.
   void interrupt();
   /// From the next key frame on, software trades delay for speed.

@@ -44,7 +44,7 @@ void LiveFrames::begin_connection(const VideoTrack& track, std::shared_ptr<LiveT
                    [this](Decoded decoded) { assemble(std::move(decoded)); });
 }
 
-void LiveFrames::add(const Backlog::Entry& entry) {
+void LiveFrames::add(Backlog::Entry entry) {
   LiveDecoder& decoder = decoder_.value();
   if (entry.dropped_before > 0) {
     decoder.interrupt();
@@ -64,7 +64,7 @@ void LiveFrames::add(const Backlog::Entry& entry) {
   const std::int64_t ticks = timeline_.ticks_of(entry.unit.timestamp, entry.unit.arrival);
   arrivals_.push_front({ticks, entry.unit.timestamp, entry.unit.arrival});
   arrivals_.resize(std::min(arrivals_.size(), kMaxArrivals));
-  if (decoder.send(entry.unit.bytes, ticks)) {
+  if (decoder.send(std::move(entry.unit.bytes), ticks)) {
     until_caught_up_ = std::max(until_caught_up_ - 1, 0);
   } else if (until_caught_up_ > 0) {
     receiver_.dropped();

@@ -20,7 +20,7 @@ class LiveFrames final : private FrameReceiver {
 
   void begin_connection(const VideoTrack& track, std::shared_ptr<LiveTelemetry> telemetry = nullptr);
   /// Throws Error if the video cannot be decoded.
-  void add(const Backlog::Entry& entry);
+  void add(Backlog::Entry entry);
   /// Gives out the frames that are held back, and frees the decoder. Returns whether the connection gave any.
   bool end_connection();
 

@@ -95,7 +95,7 @@ void read_connection(const CameraAddress& camera, bool in_hardware, rtsp::LiveFr
   }
   const Seconds patience = std::max(Seconds(camera.timeout), kKeyFrameWait);
   for (; entry; entry = feed.next(stop)) {
-    frames.add(*entry);
+    frames.add(std::move(*entry));
     if (Clock::now() - frames.last_progress() > patience) {
       throw Error(fmt::format("video comes, but no frame of it could be decoded for {} s", patience.count()));
     }

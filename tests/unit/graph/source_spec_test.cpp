@@ -81,6 +81,8 @@ TEST(CameraUrl, ShowsOnlyWhatCannotBeALogin) {
   EXPECT_EQ(camera_name(camera_at("rtsp://me:secret@10.0.0.7:554/live/main/?key=secret")),
             "10_0_0_7_554_live_main");
   EXPECT_EQ(camera_name(camera_at("rtsp://cam/user=me&password=secret")), "cam");
+  EXPECT_EQ(camera_name(camera_at("rtsp://cam:7447/tQxkBzWpLmRvHcNd")), "cam_7447");
+  EXPECT_EQ(camera_name(camera_at("rtsp://cam/h264Preview_01_main")), "cam_h264Preview_01_main");
 }
 
 }  // namespace
