@@ -6,8 +6,11 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
+#include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/wire/format.h"
 #include "pipeline/wire/loss_tracker.h"
 #include "pipeline/wire/recording_finder.h"
 #include "pipeline/wire/recording_reader.h"
@@ -21,6 +24,13 @@ namespace {
 /// Prints headers, and logs what is missing between them.
 class HeaderPrinter {
  public:
+  explicit HeaderPrinter(const std::vector<std::string>& topics = {}) {
+    for (const std::string& topic : topics) {
+      silent_prefixes_.insert(topic_prefix(topic));
+    }
+    silent_prefixes_.erase("");
+  }
+
   /// Returns false once nobody reads the output any more, as after `| head`.
   bool print(const WireHeader& header) {
     if (std::puts(header.json.c_str()) == EOF || std::fflush(stdout) == EOF) {
@@ -29,6 +39,8 @@ class HeaderPrinter {
       }
       throw Error(fmt::format("cannot write to standard output: {}", errno_text()));
     }
+    std::erase_if(silent_prefixes_,
+                  [&](const std::string& prefix) { return header.topic.starts_with(prefix); });
     for (const std::string& loss : tracker_.observe(header)) {
       if (header.is_live) {
         camera_losses_.warn(loss);
@@ -45,12 +57,17 @@ class HeaderPrinter {
       spdlog::error("{}: the publisher went away before the end", topic);
       whole_ = false;
     }
+    for (const std::string& prefix : std::exchange(silent_prefixes_, {})) {
+      spdlog::error("{}: the publisher sent nothing on this topic", prefix);
+      whole_ = false;
+    }
   }
 
   [[nodiscard]] int exit_status() const { return whole_ ? EXIT_SUCCESS : EXIT_FAILURE; }
 
  private:
   LossTracker tracker_;
+  std::set<std::string> silent_prefixes_;  ///< Subscribed to, and most likely misspelt if they stay so.
   SparseLog camera_losses_;
   bool whole_ = true;
 };
@@ -82,7 +99,7 @@ int dump_recording(const std::filesystem::path& path) {
 
 int print_subscription(const SubscribeArguments& arguments, const std::stop_token& stop) {
   Subscriber subscriber(arguments.endpoint, arguments.topics, keys_of(arguments));
-  HeaderPrinter printer;
+  HeaderPrinter printer(arguments.topics);
   do {
     spdlog::info("waiting for messages from {}", arguments.endpoint);
     while (const auto header = subscriber.next(stop)) {

@@ -5,10 +5,12 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 
 #include "app/http/listener.h"
+#include "app/http/local_client.h"
 #include "app/http/refusal.h"
 #include "pipeline/graph/wording.h"
 #include "pipeline/wire/text.h"
@@ -28,7 +30,7 @@ std::string read_start_of(const std::string& path) {
     refuse(path, "cannot read the token: " + errno_text());
   }
   text.resize(file.gcount());
-  return text;
+  return std::string(without_byte_order_mark(text));
 }
 
 /// The time that this takes depends on the length of `offered` alone.
@@ -51,6 +53,11 @@ bool is_addressed_to_loopback(const httplib::Request& request) {
 bool is_from_another_page(const httplib::Request& request) {
   const std::string site = request.get_header_value("Sec-Fetch-Site");
   return site == "cross-site" || site == "same-site";
+}
+
+bool has_passed_a_proxy(const httplib::Request& request) {
+  constexpr std::array kMarks{"Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"};
+  return std::ranges::any_of(kMarks, [&](const char* name) { return request.has_header(name); });
 }
 
 }  // namespace
@@ -87,12 +94,14 @@ bool Access::has_token(const httplib::Request& request) const {
 
 bool Access::may_read(const httplib::Request& request) const {
   return has_token(request) ||
-         (on_loopback_ && is_addressed_to_loopback(request) && !is_from_another_page(request));
+         (on_loopback_ && is_addressed_to_loopback(request) && !is_from_another_page(request) &&
+          !has_passed_a_proxy(request) && is_own_users({request.remote_port, request.local_port}));
 }
 
 void Access::require_reader(const httplib::Request& request) const {
   if (!may_read(request)) {
-    require_token(request, on_loopback_ ? "looking under another name than localhost, or from another page,"
+    require_token(request, on_loopback_ ? "looking as another user, under another name than localhost, "
+                                          "through a proxy or from another page"
                                         : "looking at a server that is not on loopback");
   }
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "app/http/local_client.h"
 #include "pipeline/sinks/file_descriptor.h"
 
 namespace skysift::http {
@@ -36,6 +37,7 @@ class Connection {
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const std::string& request() const { return request_; }
+  [[nodiscard]] Ports ports() const { return ports_of(socket_.get()); }
   /// Negative while there is nothing to poll for.
   [[nodiscard]] int polled_socket() const { return state_ == State::kAwaiting ? -1 : socket_.get(); }
 

@@ -50,28 +50,6 @@ void pack_picture(const Snapshot::Output& planes, const PictureFormat& format, s
 
 }  // namespace
 
-std::vector<std::size_t> stages_to_preview(const Graph& graph) {
-  const std::vector<Graph::Stage>& stages = graph.stages;
-  for (const Graph::Stage& stage : stages) {
-    if (stage.kind == kYuvPlanes && !stage.inputs.empty()) {
-      return {stage.inputs.front().stage};
-    }
-  }
-  const Graph::Pass& last_pass = graph.passes.back();  // Stills may skip the first.
-  for (const std::size_t index : last_pass.stages) {
-    if (stages[index].kind == kFeatures) {
-      return {stages[index].inputs.front().stage, index};
-    }
-  }
-  for (std::size_t index = stages.size(); index-- > 0;) {
-    if (needs_colorizing(stages[index].kind) || stages[index].type->name == "colorize") {
-      return {index};
-    }
-  }
-  // For the first pass that is stage 0, which has no inputs and makes an image or planes of the frame.
-  return {last_pass.directed};
-}
-
 std::string Painter::paint(const Snapshot& snapshot, int max_side, Buffer& scale) const {
   Output image = to_image(snapshot.outputs.front(), scale);
   image = run_stage({"resize", {{"max_side", std::to_string(max_side)}}}, {&image});
@@ -91,7 +69,11 @@ Painter::Output Painter::to_image(const Output& output, Buffer& scale) const {
   if (output.port.kind() == kYuvPlanes) {
     return yuv_to_image(output);
   }
-  return needs_colorizing(output.port.kind()) ? run_stage({"colorize"}, {&output}, &scale) : output;
+  Output image = output;
+  for (const StageInFront& stage : stages_to_view(output.port.kind())) {
+    image = run_stage(stage, {&image}, &scale);
+  }
+  return image;
 }
 
 Painter::Output Painter::yuv_to_image(const Output& planes) const {

@@ -9,11 +9,8 @@
 
 namespace skysift::http {
 
-/// The first of these that the graph has: the result that a video sink encodes; the image that the first sift
-/// stage reads, and that stage; the last field or deep image; the frame.
-std::vector<std::size_t> stages_to_preview(const Graph& graph);
-
-/// Turns a snapshot of those stages into a JPEG, with the stages `colorize`, `resize` and `draw` on the CPU.
+/// Turns a snapshot of an image, and perhaps of its features, into a JPEG, with the catalog's stages on the
+/// CPU.
 class Painter {
  public:
   /// `scale` keeps a source's colours steady from one picture to the next. It is null at first.

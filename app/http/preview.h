@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,7 @@
 
 namespace skysift::http {
 
-/// Pictures of the sources, taken only when they are asked for. One thread uses it at a time.
+/// Pictures of the sources, taken only when they are asked for. Thread-safe.
 class Preview {
  public:
   /// Tells the monitor what to take snapshots of, so it must be made before the run starts.
@@ -28,6 +29,7 @@ class Preview {
 
   const Monitor& monitor_;
   const Painter painter_;
+  std::mutex mutex_;
   std::map<std::weak_ptr<SourceStats>, Shown, std::owner_less<>> last_pictures_;
 };
 

@@ -126,19 +126,23 @@ Router::Router(std::function<void(const httplib::Request&)> admit) {
 
 /// A template, so that only the call which this version of the library has is compiled.
 template <class Self>
-void Router::process(Self& self, httplib::Stream& stream) {
+void Router::process(Self& self, httplib::Stream& stream, Ports ports) {
+  const auto set_up = [ports](httplib::Request& request) {
+    request.remote_port = ports.client;
+    request.local_port = ports.server;
+  };
   bool closed = false;
   if constexpr (requires { self.process_request(stream, true, closed, nullptr); }) {
-    self.process_request(stream, /*close_connection=*/true, closed, nullptr);
+    self.process_request(stream, /*close_connection=*/true, closed, set_up);
   } else {
-    self.process_request(stream, "", 0, "", 0, /*close_connection=*/true, closed, nullptr);
+    self.process_request(stream, "", 0, "", 0, /*close_connection=*/true, closed, set_up);
   }
 }
 
-Answer Router::answer(const std::string& request) {
+Answer Router::answer(const std::string& request, Ports ports) {
   const std::string screened = without_costly_headers(request);
   MemoryStream stream(screened);
-  process(*this, stream);
+  process(*this, stream, ports);
   return stream.take_answer();
 }
 

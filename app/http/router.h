@@ -16,11 +16,11 @@ class Router final : public httplib::Server {
   explicit Router(std::function<void(const httplib::Request&)> admit);
 
   /// `request` has a whole head. Thread-safe.
-  Answer answer(const std::string& request);
+  Answer answer(const std::string& request, Ports ports);
 
  private:
   template <class Self>
-  static void process(Self& self, httplib::Stream& stream);
+  static void process(Self& self, httplib::Stream& stream, Ports ports);
 };
 
 inline constexpr const char* kPlainText = "text/plain; charset=utf-8";

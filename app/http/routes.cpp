@@ -169,7 +169,7 @@ Server::Responder make_routes(const RouteContext& context) {
     router->Get(file.route,
                 [&file](const Request&, Response& response) { response.set_content(file.text, file.type); });
   }
-  return [router](const std::string& request) { return router->answer(request); };
+  return [router](const std::string& request, Ports ports) { return router->answer(request, ports); };
 }
 
 }  // namespace skysift::http

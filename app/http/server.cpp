@@ -108,7 +108,9 @@ void Server::dispatch(Connection& connection) {
     connection.refuse("503 Service Unavailable", "too many requests are waiting");
     return;
   }
-  std::packaged_task<Answer()> task([this, request = connection.request()] { return respond_(request); });
+  std::packaged_task<Answer()> task([this, request = connection.request(), ports = connection.ports()] {
+    return respond_(request, ports);
+  });
   connection.await(task.get_future());
   lane.tasks.push(std::move(task));
 }

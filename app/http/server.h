@@ -18,7 +18,7 @@ namespace skysift::http {
 /// neither a line nor the number of headers. So the library is only shown requests that are in memory.
 class Server {
  public:
-  using Responder = std::function<Answer(const std::string& request)>;
+  using Responder = std::function<Answer(const std::string& request, Ports ports)>;
 
   /// `listener` must outlive it. `respond` is called from several threads.
   Server(const Listener& listener, Responder respond);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "pipeline/telemetry/scanning.h"
+#include "pipeline/wire/text.h"
 
 namespace skysift::telemetry {
 namespace {
@@ -31,11 +32,6 @@ std::optional<double> take_time(std::string_view& text) {
   }
   take_spaces(text);
   return time;
-}
-
-std::string_view without_byte_order_mark(std::string_view line) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  return line.substr(line.starts_with(kMark) ? kMark.size() : 0);
 }
 
 }  // namespace

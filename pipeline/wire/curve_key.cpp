@@ -10,6 +10,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/wire/input_file.h"
+#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {
@@ -50,7 +51,7 @@ std::string read_key_file(const std::string& path) {
     if (text.size() > kMaxFileBytes) {
       throw Error("it is larger than 1 MiB");
     }
-    return std::string(text);
+    return std::string(without_byte_order_mark(text));
   } catch (const Error& error) {
     const std::string shown = is_key(path) ? "(its name looks like a key itself)" : path;
     throw UsageError(fmt::format("cannot read the key file {}: {}", shown, error.what()));

@@ -111,6 +111,15 @@ def test_topics_select_whole_names(launch, clip, endpoint, tmp_path):
     ]
 
 
+def test_a_misspelt_topic_is_a_loss(launch, clip, endpoint):
+    loss = "grey/: the publisher sent nothing on this topic"
+    launch.run([zeromq_sink("gray2", endpoint, subscribers=2)], clip)
+    command = launch.skysift("subscribe", endpoint, "gray2", "grey")
+    with pytest.raises(skysift.IncompleteError, match=f"^{loss}$"):
+        list(skysift.subscribe(endpoint, "gray2", "grey", timeout=PATIENCE))
+    assert (command.finish(), command.log.count("sent nothing"), loss in command.log) == (1, 1, True)
+
+
 def test_three_line_program_started_first(launch, clip, endpoint):
     program = launch.python(f"import skysift\nfor m in skysift.subscribe({endpoint!r}):\n  print(m.frame)")
     assert launch.run([zeromq_sink("gray", endpoint)], clip).finish() == 0

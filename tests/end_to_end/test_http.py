@@ -12,7 +12,6 @@ import sqlite3
 import subprocess
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -20,6 +19,7 @@ import pytest
 import skysift
 from camera_servers import GStreamerServer, Login
 from coded_video import coded_frames
+from preloading import preload
 from publishing import FRAMES, PATIENCE, unused_endpoint, wait_until
 from running import Recording
 from scripted_camera import ScriptedCamera
@@ -118,13 +118,9 @@ def test_the_health_command_fails_without_a_run(program):
 
 
 def test_a_hung_disk_fails_health_until_it_is_back(start, program, clip, tmp_path):
-    compiler = shutil.which("cc") or pytest.skip("there is no C compiler")
-    library, hung = tmp_path / "hung_disk.so", tmp_path / "hung"
-    source = Path(__file__).with_name("hung_disk.c")
-    subprocess.run([compiler, "-shared", "-fPIC", "-o", library, source], check=True)
+    hung = tmp_path / "hung"
     hung.touch()
-    env = {"LD_PRELOAD": str(library), "HUNG_NAME": clip.name, "HUNG_WHILE": str(hung)}
-    env["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    env = preload("hung_disk", tmp_path) | {"HUNG_NAME": clip.name, "HUNG_WHILE": str(hung)}
     daemon = start("--stuck-after", "1", env=env)
 
     daemon.add(name="flight", path=clip)
@@ -317,6 +313,8 @@ def test_a_bad_token_file_is_refused(program, tmp_path, content):
         {"Host": ""},
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site"},
+        {"X-Forwarded-For": "192.0.2.1"},
+        {"Forwarded": "for=192.0.2.1"},
     ],
     ids=str,
 )
@@ -330,6 +328,19 @@ def test_another_page_cannot_look(idle, headers):
 @pytest.mark.parametrize("host", ["localhost", "LOCALHOST:8080", "127.0.0.1:1", "[::1]:8080"])
 def test_loopback_names_and_tunnels_may_look(idle, host):
     assert idle.get("/sources", headers={"Host": host}).status == 200
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_another_user_of_the_host_needs_the_token(idle):
+    def status_for_nobody(**options):
+        os.seteuid(65534)  # A socket belongs to whoever makes it.
+        try:
+            return idle.get("/sources", **options).status
+        finally:
+            os.seteuid(0)
+
+    assert idle.get("/sources").status == 200
+    assert (status_for_nobody(), status_for_nobody(token=TOKEN)) == (401, 200)
 
 
 def test_no_reply_is_open_to_other_pages(idle):

@@ -68,6 +68,6 @@ def topic_of(event: Message | End) -> str:
 
 
 def prefix_of(topic: str) -> str:
-    """What selects a stage, a folder or a source. It ends in a slash, so "features" leaves out "features2"."""
+    """Selects a stage, a folder or a source. It ends in a slash, so "features" leaves out "features2"."""
     spelt_out = topic.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return spelt_out.removesuffix("/") + "/" if topic else ""

@@ -98,7 +98,7 @@ class Subscriber:
         while True:
             if parts := self._take_parts():
                 return self._decode(parts)
-            # The link's news is read before the queue, so an empty queue after CLOSED means that nothing is left.
+            # The link's state is older than that look, so after CLOSED nothing is left.
             if self._link is _Link.CLOSED:
                 self._link = _Link.WAITING
                 return None
