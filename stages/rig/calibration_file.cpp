@@ -81,6 +81,14 @@ struct XmlValues {
   }
 };
 
+std::uint64_t current_line(XML_Parser parser) {
+#if XML_MAJOR_VERSION * 100 + XML_MINOR_VERSION >= 209
+  return XML_GetCurrentLineNumber64(parser);
+#else
+  return XML_GetCurrentLineNumber(parser);
+#endif
+}
+
 Entries read_xml(const std::string& text) {
   const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(XML_ParserCreate(nullptr),
                                                                             XML_ParserFree);
@@ -89,7 +97,7 @@ Entries read_xml(const std::string& text) {
   XML_SetElementHandler(parser.get(), XmlValues::open, XmlValues::close);
   XML_SetCharacterDataHandler(parser.get(), XmlValues::add_text);
   if (XML_Parse(parser.get(), text.data(), static_cast<int>(text.size()), /*isFinal=*/1) != XML_STATUS_OK) {
-    throw Error(fmt::format("line {} is not valid XML: {}", XML_GetCurrentLineNumber(parser.get()),
+    throw Error(fmt::format("line {} is not valid XML: {}", current_line(parser.get()),
                             XML_ErrorString(XML_GetErrorCode(parser.get()))));
   }
   Entries entries;

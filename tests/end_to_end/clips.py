@@ -37,7 +37,8 @@ ENCODED = {
     "h264_422.mp4": f"{AVC_P} -pix_fmt yuv422p",
     "h264_444.mp4": f"{AVC_P} -pix_fmt yuv444p",
     "h264_anamorphic.mp4": f"{AVC_P} -vf scale=150:150,setsar=4/3",
-    "h264_variable_rate.mp4": f"{AVC_P} -vf setpts='max(N,3*N-30)' -fps_mode passthrough",
+    # FFmpeg 7 would write an edit list that ends before the last frame.
+    "h264_variable_rate.mp4": f"{AVC_P} -vf setpts='max(N,3*N-30)' -fps_mode passthrough -use_editlist 0",
     "hevc.mp4": f"{HEVC}:open-gop=0 {INDEX_FIRST}",
     "hevc_open_gop.mp4": f"{HEVC}:open-gop=1",
     "hevc_10_bits.mp4": f"{HEVC} -pix_fmt yuv420p10le",

@@ -19,7 +19,7 @@ class Reference:
             inputs += ["-threads 1 -i", clips / name]
             for stage, (pixel_format, _) in PIXEL_FORMATS.items():
                 filters = f"scale=flags=neighbor+{EXACT},format={pixel_format},{TO_SQUARE_PIXELS}"
-                options = f"-map {index}:v -vf {filters} -autoscale 0 -fps_mode passthrough -threads 1"
+                options = f"-map {index}:v -vf {filters} -noautoscale -fps_mode passthrough -threads 1"
                 outputs += [f"{options} -f rawvideo -pix_fmt {pixel_format}", folder / f"{name}.{stage}"]
         ffmpeg("-filter_threads 1", *inputs, *outputs)
 

@@ -35,12 +35,11 @@ def middles(picture):
 
 
 def make_patches(path, matrix, color_range, primaries, transfer, pixels):
-    scale = f"scale=out_color_matrix={matrix}:out_range={color_range}:flags=neighbor+{EXACT}"
-    tags = (
-        f"-colorspace {matrix} -color_range {color_range} -color_primaries {primaries} -color_trc {transfer}"
-    )
+    family = {"bt470bg": "bt470", "bt2020nc": "bt2020"}.get(matrix, matrix)  # As the filter names it.
+    scale = f"scale=out_color_matrix={family}:out_range={color_range}:flags=neighbor+{EXACT}"
+    tags = f"colorspace={matrix}:range={color_range}:color_primaries={primaries}:color_trc={transfer}"
     source = f"-f rawvideo -pix_fmt rgb24 -s {SHEET[0]}x{SHEET[1]} -i -"
-    encoding = f"-vf {scale} -pix_fmt {pixels} {tags} -c:v libx264 -crf 1"
+    encoding = f"-vf {scale},format={pixels},setparams={tags} -c:v libx264 -crf 1"
     ffmpeg(source, encoding, path, stdin=patches().tobytes() * 3)
     return path
 

@@ -36,7 +36,7 @@ class Relay(RelayServer):
 
 @pytest.fixture(scope="module")
 def pan(tmp_path_factory):
-    tags = "-color_primaries bt2020 -color_trc arib-std-b67 -colorspace bt2020nc"
+    tags = "-vf format=yuv420p,setparams=color_primaries=bt2020:color_trc=arib-std-b67:colorspace=bt2020nc"
     return make_clip(tmp_path_factory.mktemp("pan") / "pan.mp4", f"{H264} {tags}", 10, SIZE)
 
 
