@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "pipeline/core/letters.h"
 #include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/node_checks.h"
 #include "pipeline/graph/wording.h"
@@ -68,9 +69,8 @@ bool may_be_host_and_path(std::string_view login) {
 }
 
 CameraAddress parse_url(const Text& url, const std::string& owner) {
-  const auto same_letter = [](char a, char b) { return std::tolower(static_cast<unsigned char>(a)) == b; };
   std::string_view rest = url.value;
-  if (!std::ranges::equal(rest.substr(0, kScheme.size()), kScheme, same_letter)) {
+  if (!equal_in_any_case(rest.substr(0, kScheme.size()), kScheme)) {
     refuse(url.origin, owner, "a URL must begin with rtsp://");
   }
   rest.remove_prefix(kScheme.size());

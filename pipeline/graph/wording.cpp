@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/core/letters.h"
 #include "pipeline/graph/looks_like_url.h"
 
 namespace skysift {
@@ -74,11 +75,7 @@ std::string list_alternatives(const std::vector<std::string>& words) {
 
 std::string to_lower(std::string_view text) {
   std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') {
-      letter = static_cast<char>(letter - 'A' + 'a');
-    }
-  }
+  std::ranges::transform(lower, lower.begin(), lower_case);
   return lower;
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <span>
+
+#include "pipeline/core/letters.h"
 
 namespace skysift {
 namespace {
@@ -14,14 +15,10 @@ constexpr auto kVideoExtensions = std::to_array<std::string_view>(
 constexpr auto kStillExtensions = std::to_array<std::string_view>(
     {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"});
 
-char lower(char letter) {
-  return static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-}
-
 bool has_extension(std::string_view name, std::span<const std::string_view> extensions) {
   return std::ranges::any_of(extensions, [&](std::string_view extension) {
     return name.size() > extension.size() &&
-           std::ranges::equal(name.substr(name.size() - extension.size()), extension, {}, lower);
+           equal_in_any_case(name.substr(name.size() - extension.size()), extension);
   });
 }
 
@@ -52,8 +49,9 @@ bool natural_less(std::string_view a, std::string_view b) {
       if (left != right) {
         return std::pair(left.size(), left) < std::pair(right.size(), right);
       }
-    } else if (lower(a.front()) != lower(b.front())) {
-      return static_cast<unsigned char>(lower(a.front())) < static_cast<unsigned char>(lower(b.front()));
+    } else if (lower_case(a.front()) != lower_case(b.front())) {
+      return static_cast<unsigned char>(lower_case(a.front())) <
+             static_cast<unsigned char>(lower_case(b.front()));
     } else {
       a.remove_prefix(1);
       b.remove_prefix(1);

@@ -1,12 +1,15 @@
 #include "pipeline/telemetry/cue_text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
 #include <vector>
 
-#include "pipeline/telemetry/fields.h"
+#include "pipeline/core/letters.h"
+#include "pipeline/telemetry/cue_keys.h"
 #include "pipeline/telemetry/scanning.h"
 
 namespace skysift::telemetry {
@@ -18,71 +21,8 @@ constexpr std::string_view kImpossible = "the position is not on the Earth";
 constexpr std::string_view kSeemsSwapped =
     "the latitude is beyond 90 degrees; --coordinates sets the order of the two numbers";
 
-/// How a key's number becomes its field's.
-enum class Form {
-  kPlain,
-  kScaled,        ///< It is divided by the key's `divisor`.
-  kFixedPoint,    ///< The same, but only in brackets and if it has no decimal point.
-  kShutter,       ///< Outside brackets, a number alone is the denominator.
-  kAfterPosition  ///< Camera internals before the position use the same letter.
-};
-
-struct Key {
-  std::string_view name;  ///< In lower case.
-  Number member;
-  Form form = Form::kPlain;
-  double divisor = 1;
-};
-
-constexpr auto kKeys = std::to_array<Key>({
-    {"altitude", &Telemetry::altitude},
-    {"abs_alt", &Telemetry::altitude},
-    {"rel_alt", &Telemetry::relative_altitude},
-    {"barometer", &Telemetry::relative_altitude},
-    {"hb", &Telemetry::relative_altitude},
-    {"h", &Telemetry::relative_altitude, Form::kAfterPosition},
-    {"d", &Telemetry::home_distance, Form::kAfterPosition},
-    {"satellites", &Telemetry::satellites},
-    {"h.s", &Telemetry::horizontal_speed},
-    {"v.s", &Telemetry::vertical_speed},
-    {"yaw", &Telemetry::aircraft_yaw},
-    {"pitch", &Telemetry::aircraft_pitch},
-    {"roll", &Telemetry::aircraft_roll},
-    {"drone_yaw", &Telemetry::aircraft_yaw},
-    {"drone_pitch", &Telemetry::aircraft_pitch},
-    {"drone_roll", &Telemetry::aircraft_roll},
-    {"gb_yaw", &Telemetry::gimbal_yaw},
-    {"gb_pitch", &Telemetry::gimbal_pitch},
-    {"gb_roll", &Telemetry::gimbal_roll},
-    {"focal_len", &Telemetry::focal_length_35mm, Form::kFixedPoint, 10},
-    {"dzoom", &Telemetry::digital_zoom},
-    {"dzoom_ratio", &Telemetry::digital_zoom, Form::kFixedPoint, 10'000},
-    {"iso", &Telemetry::iso},
-    {"shutter", &Telemetry::exposure_time, Form::kShutter},
-    {"ss", &Telemetry::exposure_time, Form::kShutter},
-    {"tv", &Telemetry::exposure_time, Form::kShutter},
-    {"fnum", &Telemetry::f_number, Form::kFixedPoint, 100},
-    {"f-num", &Telemetry::f_number},
-    {"f", &Telemetry::f_number},
-    {"ir", &Telemetry::f_number},
-    {"ev", &Telemetry::exposure_bias},
-    {"ct", &Telemetry::color_temperature},
-    {"flighttime", &Telemetry::flight_time},
-    {"uavbat", &Telemetry::battery_voltage},
-    {"delay", &Telemetry::link_delay, Form::kScaled, 1000},
-    {"bitrate", &Telemetry::link_bitrate, Form::kScaled, 1e-6},
-});
-
-constexpr char lower(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
-
 constexpr bool is_letter(char letter) {
-  return lower(letter) >= 'a' && lower(letter) <= 'z';
-}
-
-bool is(std::string_view word, std::string_view lower_case) {
-  return std::ranges::equal(word, lower_case, {}, lower);
+  return lower_case(letter) >= 'a' && lower_case(letter) <= 'z';
 }
 
 std::string_view take_word(std::string_view& text) {
@@ -117,12 +57,12 @@ struct Coordinate {
 
 /// Reads all of "-11.5", "S: 11.5" or "n/a".
 Coordinate read_coordinate(std::string_view text) {
-  if (is(text, "n/a")) {
+  if (equal_in_any_case(text, "n/a")) {
     return {std::nullopt, 0, true};
   }
   Coordinate coordinate;
   if (text.size() > 1 && is_letter(text[0]) && text[1] == ':') {
-    coordinate.hemisphere = lower(text[0]);
+    coordinate.hemisphere = lower_case(text[0]);
     text.remove_prefix(2);
     take_spaces(text);
   }
@@ -169,22 +109,23 @@ class CueReader {
     }
     const bool has_colon = take_one_of(rest_, ":/");
     take_spaces(rest_);
-    const bool is_misspelt = is(word, "longtitude");
-    if (is_misspelt || is(word, "longitude") || is(word, "latitude")) {
+    const bool is_misspelt = equal_in_any_case(word, "longtitude");
+    if (is_misspelt || equal_in_any_case(word, "longitude") || equal_in_any_case(word, "latitude")) {
       may_be_radians_ |= is_misspelt;
       if (has_colon && in_brackets_) {
-        read_labelled_coordinate(is(word, "latitude") ? cue_.values.latitude : cue_.values.longitude);
+        read_labelled_coordinate(equal_in_any_case(word, "latitude") ? cue_.values.latitude
+                                                                     : cue_.values.longitude);
       }
-    } else if (const auto key =
-                   std::ranges::find_if(kKeys, [&](const Key& known) { return is(word, known.name); });
-               key != kKeys.end()) {
+    } else if (const auto key = std::ranges::find_if(
+                   kCueKeys, [&](const CueKey& known) { return equal_in_any_case(word, known.name); });
+               key != kCueKeys.end()) {
       read_value(*key);
       has_plain_altitude_ |= key->name == "altitude";
     }
   }
 
-  void read_value(const Key& key) {
-    if (key.form == Form::kAfterPosition && !has_position_key_) {
+  void read_value(const CueKey& key) {
+    if (key.form == CueKey::kAfterPosition && !has_position_key_) {
       return;
     }
     if (key.member == &Telemetry::f_number) {
@@ -199,9 +140,9 @@ class CueReader {
     const bool is_whole = start.substr(0, start.size() - rest_.size()).find('.') == kNone;
     if (take_one_of(rest_, "/")) {
       *value /= take_decimal(rest_).value_or(0);  // `tidy` drops what is not finite.
-    } else if (key.form == Form::kShutter && !in_brackets_) {
+    } else if (key.form == CueKey::kShutter && !in_brackets_) {
       value = 1 / *value;
-    } else if (key.form == Form::kScaled || (key.form == Form::kFixedPoint && in_brackets_ && is_whole)) {
+    } else if (key.form == CueKey::kScaled || (key.form == CueKey::kFixedPoint && in_brackets_ && is_whole)) {
       *value /= key.divisor;
     }
     set(key.member, value);
@@ -219,13 +160,13 @@ class CueReader {
 
   void read_tuple(std::string_view word, std::vector<std::string_view> items) {
     const auto is_coordinate = [](std::string_view item) { return read_coordinate(item).is_readable; };
-    if ((is(word, "gps") || is(word, "rtk")) && items.size() > 1 &&
+    if ((equal_in_any_case(word, "gps") || equal_in_any_case(word, "rtk")) && items.size() > 1 &&
         std::ranges::any_of(items, is_coordinate)) {
       read_position(items);
-    } else if (is(word, "barometer") && items.size() == 1) {
+    } else if (equal_in_any_case(word, "barometer") && items.size() == 1) {
       set(&Telemetry::relative_altitude, take_decimal(items[0]));
-    } else if ((is(word, "f.pry") || is(word, "g.pry")) && items.size() == 3) {
-      const bool is_gimbal = is(word, "g.pry");
+    } else if ((equal_in_any_case(word, "f.pry") || equal_in_any_case(word, "g.pry")) && items.size() == 3) {
+      const bool is_gimbal = equal_in_any_case(word, "g.pry");
       set(is_gimbal ? &Telemetry::gimbal_pitch : &Telemetry::aircraft_pitch, take_decimal(items[0]));
       set(is_gimbal ? &Telemetry::gimbal_roll : &Telemetry::aircraft_roll, take_decimal(items[1]));
       set(is_gimbal ? &Telemetry::gimbal_yaw : &Telemetry::aircraft_yaw, take_decimal(items[2]));
@@ -330,6 +271,23 @@ std::string_view without_cut_value(std::string_view text) {
 
 CueText read_cue_text(std::string_view text, CoordinateOrder order) {
   return CueReader(text, order).read();
+}
+
+bool is_telemetry(std::string_view text) {
+  return read_cue_text(text, CoordinateOrder::kByLayout).is_telemetry;
+}
+
+std::string cue_text_of(const Telemetry& values) {
+  std::string text = values.date_time + '\n';
+  if (values.latitude && values.longitude) {
+    text += fmt::format("[latitude: {:.8f}] [longitude: {:.8f}] ", *values.latitude, *values.longitude);
+  }
+  for (const CueKey& key : kCueKeys) {
+    if (const std::optional<double>& value = values.*key.member; value && key.written_decimals) {
+      text += fmt::format("[{}: {:.{}f}] ", key.name, *value, *key.written_decimals);
+    }
+  }
+  return text;
 }
 
 }  // namespace skysift::telemetry

@@ -8,6 +8,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/output_marker.h"
+#include "pipeline/telemetry/cue_text.h"
 
 namespace skysift::video {
 
@@ -81,7 +82,7 @@ void Mp4Writer::write(AVPacket& packet) {
       const std::int64_t end =
           held_.empty() ? oldest.timestamp + encoder_.last_duration() : held_.front().timestamp;
       telemetry_->add(timeline_.seconds(oldest.timestamp), timeline_.seconds(end),
-                      cue_text_of(*oldest.frame.telemetry));
+                      telemetry::cue_text_of(*oldest.frame.telemetry));
     }
   }
   muxer_.write(stream_, packet, timeline_.tick());

@@ -5,6 +5,7 @@
 
 #include "pipeline/core/provenance.h"
 #include "pipeline/graph/wording.h"
+#include "pipeline/telemetry/cue_text.h"
 
 namespace skysift::video {
 namespace {
@@ -22,7 +23,7 @@ std::string_view without_counter(std::string_view text) {
 
 /// In a track, nothing would tell that a value at the end of the file has lost its last digits.
 std::string_view without_cut_telemetry(std::string_view text) {
-  return is_telemetry(text) ? telemetry::without_cut_value(text) : text;
+  return telemetry::is_telemetry(text) ? telemetry::without_cut_value(text) : text;
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "pipeline/sinks/video/subtitle_track.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,7 +7,6 @@
 
 #include "pipeline/graph/wording.h"
 #include "pipeline/telemetry/cue_text.h"
-#include "pipeline/telemetry/fields.h"
 
 namespace skysift::video {
 namespace {
@@ -69,8 +66,8 @@ SubtitleTrack::SubtitleTrack(Muxer& muxer, std::shared_ptr<const Telemetry> at_s
 void SubtitleTrack::add(double start, double end, std::string_view cue) {
   const std::int64_t first = std::max(ticks_of(start), last_start_ + 1);
   const std::int64_t length = ticks_of(end) - first;
-  const bool is_stale = at_start_ && start < -kStaleAfter && is_telemetry(cue);
-  std::string text = is_stale ? cue_text_of(*at_start_) : std::string(cue);
+  const bool is_stale = at_start_ && start < -kStaleAfter && telemetry::is_telemetry(cue);
+  std::string text = is_stale ? telemetry::cue_text_of(*at_start_) : std::string(cue);
   text = tidied(text).substr(0, std::numeric_limits<std::uint16_t>::max());
   if (length <= 0 || text.empty()) {
     return;
@@ -87,50 +84,9 @@ void SubtitleTrack::add(double start, double end, std::string_view cue) {
 }
 
 void SubtitleTrack::add_last_frame(double start, double end, const Telemetry& values) {
-  if (ticks_of(start - kStaleAfter) > last_start_ && is_telemetry(last_text_ + '\n')) {
-    add(start, end, cue_text_of(values));
+  if (ticks_of(start - kStaleAfter) > last_start_ && telemetry::is_telemetry(last_text_ + '\n')) {
+    add(start, end, telemetry::cue_text_of(values));
   }
-}
-
-bool is_telemetry(std::string_view cue) {
-  return telemetry::read_cue_text(cue, CoordinateOrder::kByLayout).is_telemetry;
-}
-
-std::string cue_text_of(const Telemetry& values) {
-  struct Key {
-    std::string_view name;
-    telemetry::Number member;
-    int decimals = 3;
-  };
-  // The keys are DJI's, save for `satellites`.
-  constexpr Key kKeys[] = {{"latitude", &Telemetry::latitude, 8},
-                           {"longitude", &Telemetry::longitude, 8},
-                           {"rel_alt", &Telemetry::relative_altitude},
-                           {"abs_alt", &Telemetry::altitude},
-                           {"satellites", &Telemetry::satellites, 0},
-                           {"D", &Telemetry::home_distance},
-                           {"H.S", &Telemetry::horizontal_speed},
-                           {"V.S", &Telemetry::vertical_speed},
-                           {"drone_yaw", &Telemetry::aircraft_yaw},
-                           {"drone_pitch", &Telemetry::aircraft_pitch},
-                           {"drone_roll", &Telemetry::aircraft_roll},
-                           {"gb_yaw", &Telemetry::gimbal_yaw},
-                           {"gb_pitch", &Telemetry::gimbal_pitch},
-                           {"gb_roll", &Telemetry::gimbal_roll},
-                           {"focal_len", &Telemetry::focal_length_35mm},
-                           {"dzoom", &Telemetry::digital_zoom},
-                           {"iso", &Telemetry::iso, 0},
-                           {"shutter", &Telemetry::exposure_time, 9},
-                           {"fnum", &Telemetry::f_number},
-                           {"ev", &Telemetry::exposure_bias},
-                           {"ct", &Telemetry::color_temperature, 0}};
-  std::string text = values.date_time + '\n';
-  for (const Key& key : kKeys) {
-    if (const std::optional<double>& value = values.*key.member) {
-      text += fmt::format("[{}: {:.{}f}] ", key.name, *value, key.decimals);
-    }
-  }
-  return text;
 }
 
 }  // namespace skysift::video

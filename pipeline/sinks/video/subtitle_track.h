@@ -35,10 +35,4 @@ class SubtitleTrack {
   std::string last_text_;
 };
 
-/// Otherwise it is an ordinary subtitle.
-bool is_telemetry(std::string_view cue);
-
-/// The values that drones put into subtitles, as they would write them.
-std::string cue_text_of(const Telemetry& values);
-
 }  // namespace skysift::video
