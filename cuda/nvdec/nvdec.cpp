@@ -40,6 +40,9 @@ class Nvdec final : public DecodingHardware {
     if (stream.codec_id != AV_CODEC_ID_H264 && stream.codec_id != AV_CODEC_ID_HEVC) {
       return fmt::format("it is {}, and NVDEC is used for H.264 and HEVC", avcodec_get_name(stream.codec_id));
     }
+    if (stream.codec_id == AV_CODEC_ID_H264 && stream.field_order > AV_FIELD_PROGRESSIVE) {
+      return "it is interlaced";
+    }
     const AVPixFmtDescriptor* pixels = av_pix_fmt_desc_get(static_cast<AVPixelFormat>(stream.format));
     if (pixels == nullptr || (pixels->flags & AV_PIX_FMT_FLAG_RGB) != 0) {
       return "its pictures are not known to be YUV";

@@ -111,6 +111,9 @@ int NvdecSession::callback(void* session, Argument* argument) noexcept {
 }
 
 int NvdecSession::on_sequence(CUVIDEOFORMAT& video) {
+  if (video.codec == cudaVideoCodec_H264 && video.progressive_sequence == 0) {
+    throw HardwareRefusal("it may be interlaced");  // Only the software decoder deinterlaces.
+  }
   const int surfaces = std::min(video.min_num_decode_surfaces + display_delay_, kMaxSurfaces);
   if (const DecoderPool::Kind kind{shape_of(video), surfaces}; !decoder_ || kind != kind_) {
     decoder_.reset();

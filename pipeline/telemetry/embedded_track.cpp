@@ -34,10 +34,11 @@ bool may_be_klv(const AVFormatContext& file, const AVStream& stream) {
 
 class EmbeddedTrack final : public Track {
  public:
-  EmbeddedTrack(const std::filesystem::path& path, CoordinateOrder order, ProblemHandler on_damage)
-      : file_(av::open_video_file(path, [](const std::string&) {})),  // The video's own demuxer reports it.
+  EmbeddedTrack(const std::filesystem::path& path, const AVStream& video, CoordinateOrder order,
+                ProblemHandler on_damage)
+      : file_(av::open_for_other_tracks(path)),
         video_(av::select_main_video(*file_)),
-        origin_(seconds(*video_, video_->start_time).value_or(0)),
+        origin_(seconds(video, video.start_time).value_or(0)),
         order_(order),
         on_damage_(std::move(on_damage)) {
     for (AVStream* stream : std::span(file_->streams, file_->nb_streams)) {
@@ -72,8 +73,11 @@ class EmbeddedTrack final : public Track {
 
   void read_packet() {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
-    has_ended_ = av_read_frame(file_.get(), packet.get()) < 0;
+    has_ended_ = av::read_packet(*file_, *packet) < 0;
     if (has_ended_) {
+      if (file_->pb->error < 0 && on_damage_) {  // The video's own demuxer reports a damaged container.
+        on_damage_("its telemetry cannot be read to the end: " + av::error_text(file_->pb->error));
+      }
       return;
     }
     const AVStream& stream = *file_->streams[packet->stream_index];
@@ -145,9 +149,9 @@ bool may_embed_telemetry(const AVFormatContext& file) {
   });
 }
 
-std::unique_ptr<Track> open_embedded(const std::filesystem::path& path, CoordinateOrder order,
-                                     const ProblemHandler& on_damage) {
-  return std::make_unique<EmbeddedTrack>(path, order, on_damage);
+std::unique_ptr<Track> open_embedded(const std::filesystem::path& path, const AVStream& video,
+                                     CoordinateOrder order, const ProblemHandler& on_damage) {
+  return std::make_unique<EmbeddedTrack>(path, video, order, on_damage);
 }
 
 }  // namespace skysift::telemetry

@@ -7,6 +7,7 @@
 #include "pipeline/telemetry/track.h"
 
 struct AVFormatContext;
+struct AVStream;
 
 namespace skysift::telemetry {
 
@@ -14,8 +15,9 @@ namespace skysift::telemetry {
 bool may_embed_telemetry(const AVFormatContext& file);
 
 /// Follows the first such stream that gives a record. The file gets a demuxer of its own, so that the result
-/// does not depend on how far ahead the decoders read. Throws Error, with the cause alone.
-std::unique_ptr<Track> open_embedded(const std::filesystem::path& path, CoordinateOrder order,
-                                     const ProblemHandler& on_damage);
+/// does not depend on how far ahead the decoders read. `video` is of the decoders' demuxer.
+/// Throws Error, with the cause alone.
+std::unique_ptr<Track> open_embedded(const std::filesystem::path& path, const AVStream& video,
+                                     CoordinateOrder order, const ProblemHandler& on_damage);
 
 }  // namespace skysift::telemetry

@@ -15,7 +15,7 @@ VideoTelemetry::VideoTelemetry(const Input& input, const Demuxer& demuxer, Frame
   }
   if (!track_ && may_embed_telemetry(demuxer.container())) {
     try {
-      track_ = open_embedded(input.path, input.selection.coordinates, blaming(input.path));
+      track_ = open_embedded(input.path, video_, input.selection.coordinates, blaming(input.path));
     } catch (const Error& error) {
       receiver.damaged(input.path, std::string("its telemetry cannot be read: ") + error.what());
     }

@@ -81,7 +81,8 @@ bool AacTranscoder::decode(const AVPacket* packet) {
     return false;
   }
   const av::Owned<AVFrame> sound = av::own(av_frame_alloc());
-  while (avcodec_receive_frame(decoder_.get(), sound.get()) >= 0) {
+  int result = 0;
+  while ((result = avcodec_receive_frame(decoder_.get(), sound.get())) >= 0) {
     if (sound->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC) {
       av_channel_layout_default(&sound->ch_layout, sound->ch_layout.nb_channels);
     }
@@ -89,7 +90,7 @@ bool AacTranscoder::decode(const AVPacket* packet) {
       resample(sound.get());
     }
   }
-  return true;
+  return result == AVERROR(EAGAIN) || result == AVERROR_EOF;
 }
 
 bool AacTranscoder::keep_time(const AVFrame& sound) {

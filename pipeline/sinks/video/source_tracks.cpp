@@ -36,7 +36,7 @@ SourceTracks::SourceTracks(const FrameInfo& first, Muxer& muxer)
       end_(first.provenance->end.value_or(HUGE_VAL)),
       clock_offset_(first.provenance->clock_offset),
       sidecar_(first, end_, muxer),
-      file_(av::open_video_file(path_, [](const std::string& /*damage*/) {})) {  // The reader reports that.
+      file_(av::open_for_other_tracks(path_)) {
   if (SubtitleTrack* track = sidecar_.track()) {
     subtitles_.push_back(track);
   }
@@ -123,7 +123,8 @@ void SourceTracks::copy_until(double time) {
 bool SourceTracks::read_next() {
   while (!has_ended_ && !next_) {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
-    has_ended_ = av_read_frame(file_.get(), packet.get()) < 0;
+    has_ended_ = av::read_packet(*file_, *packet) < 0;  // The video's reader reports a damaged container.
+    av::check(file_->pb->error, "cannot read the source's sound and subtitles");
     if (!has_ended_ && tracks_.contains(packet->stream_index) && packet->pts != AV_NOPTS_VALUE &&
         packet->size > 0 && (packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {
       next_ = std::move(packet);

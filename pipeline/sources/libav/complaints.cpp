@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdarg>
@@ -18,10 +19,14 @@ thread_local std::string* listener = nullptr;
 thread_local Size* size_listener = nullptr;
 thread_local Owned<AVBufferRef> blame;  // One byte, shared with the picture that this thread decodes.
 
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+}
+
 /// Decoders also log errors that do the picture no harm, such as those in a camera's private SEI.
 bool tells_of_damage(std::string_view format) {
-  return format.starts_with("concealing ") || format.starts_with("error while decoding MB") ||
-         format.starts_with("The cu_qp_delta");
+  return starts_with_any(
+      format, {"concealing ", "error while decoding MB", "The cu_qp_delta", "mismatching checksum of plane"});
 }
 
 /// `arguments` are those of a message that begins "Picture size %ux%u".
@@ -40,12 +45,21 @@ bool tells_of_lost_slice(std::string_view text) {
   if (text.starts_with(kStart)) {
     std::from_chars(text.data() + kStart.size(), text.data() + text.size(), type);
   }
-  return type < kFirstNonSliceType;
+  // Without its first slice, a picture is dropped, or taken for more of the one before.
+  return type < kFirstNonSliceType ||
+         starts_with_any(text, {"First slice in a frame missing", "Ignoring POC change between slices"});
 }
 
 void on_log(void* sender, int level, const char* format, va_list arguments) {
+  const AVClass* kind = sender != nullptr ? *static_cast<const AVClass**>(sender) : nullptr;
+  auto* mishaps = kind == avcodec_get_class()
+                      ? static_cast<DecoderMishaps*>(static_cast<AVCodecContext*>(sender)->opaque)
+                      : nullptr;
   if (blame && tells_of_damage(format)) {
     *blame->data = 1;
+  }
+  if (mishaps != nullptr && starts_with_any(format, {"Frame num gap", "Could not find ref with POC"})) {
+    mishaps->lacks_reference = true;
   }
   if (size_listener != nullptr && std::string_view(format).starts_with("Picture size %ux%u")) {
     if (const Size size = size_in(arguments); size.width > 0 && size.height > 0) {
@@ -61,11 +75,8 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
   text = text.substr(0, text.find('\n'));
   spdlog::debug("libav: {}", text);
 
-  const AVClass* kind = sender != nullptr ? *static_cast<const AVClass**>(sender) : nullptr;
-  if (kind == avcodec_get_class() && tells_of_lost_slice(text)) {
-    if (void* mishaps = static_cast<AVCodecContext*>(sender)->opaque) {
-      static_cast<DecoderMishaps*>(mishaps)->lost_slice = true;
-    }
+  if (mishaps != nullptr && tells_of_lost_slice(text)) {
+    mishaps->lost_slice = true;
   }
   if (kind == avformat_get_class() && level <= AV_LOG_ERROR && listener != nullptr && listener->empty()) {
     *listener = text;

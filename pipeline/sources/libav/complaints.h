@@ -48,12 +48,14 @@ class SizeComplaint {
 void blame_decoder_errors_on(AVFrame& picture);
 bool was_blamed(const AVFrame& picture);
 
-/// What a decoder's threads find that libavcodec does not pass on. A decoder's `opaque` is null, or one of
-/// these.
+/// What a decoder's threads find in a packet, and libavcodec does not pass on. A decoder's `opaque` is null,
+/// or one of these. Each thread keeps the value that it had when its packet was sent.
 struct DecoderMishaps {
   std::atomic<bool> out_of_memory = false;
-  /// From version 7 on, FFmpeg's HEVC decoder passes over a slice that it cannot decode with only a log line.
+  /// The HEVC decoder passes over some slices that it cannot decode with only a log line.
   std::atomic<bool> lost_slice = false;
+  /// The decoders of H.264 and HEVC make up a picture in place of one that never came.
+  std::atomic<bool> lacks_reference = false;
 };
 
 void capture_log();

@@ -23,17 +23,14 @@ Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
     : on_damage_(std::move(on_damage)),
       file_(av::open_video_file(path, on_damage_)),
       stream_(av::select_main_video(*file_)),
-      screen_(stream_->codecpar->codec_id == AV_CODEC_ID_H264),
-      last_is_incomplete_(av::ends_inside_transport_packet(*file_)) {
+      screen_(stream_->codecpar->codec_id == AV_CODEC_ID_H264) {
   if (const AVCodecID codec = stream_->codecpar->codec_id;
       codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) {
     converter_.emplace(*stream_->codecpar);
   }
-  if (const std::optional<std::string> shortfall = av::index_shortfall(*file_, *stream_)) {
-    on_damage_(*shortfall);
-  }
-  if (last_is_incomplete_) {
-    on_damage_("the file is cut short: it ends inside a packet");
+  if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_start(*file_, *stream_)) {
+    last_is_incomplete_ = shortfall->is_in_last_packet;
+    on_damage_(shortfall->cause);
   }
 }
 
@@ -69,22 +66,20 @@ Demuxer::Entry Demuxer::read_entry() {
   while (!ended_ && !entry.packet) {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
-    const int result = av_read_frame(file_.get(), packet.get());
+    const int result = av::read_packet(*file_, *packet);
     if (!complaint.text().empty()) {
       report(complaint.text());
     }
     if (result < 0) {
       ended_ = true;
-      if (const int cause = result == AVERROR_EOF ? file_->pb->error : result; cause < 0) {
-        report("cannot read to the end: " + av::error_text(cause));
-      } else if (const std::optional<std::string> shortfall =
-                     av::length_shortfall(*file_, *stream_, reached_)) {
-        report(*shortfall);
-        last_is_incomplete_ = true;
+      if (const std::optional<std::string> cause = cause_of_early_end(result)) {
+        report(*cause);
       }
-    } else if (packet->stream_index == stream_->index && packet->size > 0) {
+    } else if (packet->stream_index != stream_->index) {
+      note_other_stream(*packet);
+    } else if (packet->size > 0) {
       const std::int64_t position = packet->pos;
-      reached_ = std::max(reached_, packet->dts);
+      reach_.add(*packet);
       if ((packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {
         entry.packet = converter_ ? converter_->convert(*packet) : std::move(packet);
       }
@@ -95,6 +90,29 @@ Demuxer::Entry Demuxer::read_entry() {
     }
   }
   return entry;
+}
+
+/// `result` is what ended the reading.
+std::optional<std::string> Demuxer::cause_of_early_end(int result) {
+  if (result != AVERROR_EOF) {
+    return "cannot read to the end: " + av::error_text(result);
+  }
+  if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_end(*file_, *stream_, reach_)) {
+    last_is_incomplete_ |= shortfall->is_in_last_packet;
+    return shortfall->cause;
+  }
+  if (later_video_ && *later_video_ >= reach_.byte) {
+    return fmt::format("its video goes on in another stream near byte {}, which is not read", *later_video_);
+  }
+  return std::nullopt;
+}
+
+/// The streams that were known at the start are discarded, so this one has begun on the way.
+void Demuxer::note_other_stream(const AVPacket& packet) {
+  const AVStream& stream = *file_->streams[packet.stream_index];
+  if (!later_video_ && stream.discard != AVDISCARD_ALL && stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO) {
+    later_video_ = packet.pos;
+  }
 }
 
 // `ahead_` holds the packets since the last key frame that is not past the time. Those before it are counted.

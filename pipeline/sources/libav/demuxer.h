@@ -7,6 +7,7 @@
 #include <string>
 
 #include "pipeline/sources/libav/libav.h"
+#include "pipeline/sources/libav/shortfall.h"
 #include "pipeline/sources/video/annex_b.h"
 #include "pipeline/sources/video/frame_assembler.h"
 #include "pipeline/sources/video/packet_screen.h"
@@ -42,6 +43,8 @@ class Demuxer {
   };
 
   Entry read_entry();
+  std::optional<std::string> cause_of_early_end(int result);
+  void note_other_stream(const AVPacket& packet);
   [[nodiscard]] bool starts_cleanly(const AVPacket& key) const;
 
   DamageHandler on_damage_;
@@ -52,7 +55,8 @@ class Demuxer {
   std::deque<Entry> ahead_;
   bool last_is_incomplete_ = false;
   bool ended_ = false;
-  std::int64_t reached_ = 0;  ///< The highest decoding timestamp so far.
+  av::Reach reach_;
+  std::optional<std::int64_t> later_video_;  ///< The byte at which another video stream begins.
 };
 
 }  // namespace skysift

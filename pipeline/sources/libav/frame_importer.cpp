@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pipeline/core/error.h"
+#include "pipeline/sources/libav/deinterlace.h"
 
 namespace skysift {
 namespace {
@@ -79,20 +80,9 @@ void pack_planes(const AVFrame& frame, const PictureFormat& format, std::byte* o
   }
 }
 
-av::Owned<AVFrame> make_like(const AVFrame& frame, AVPixelFormat format) {
-  av::Owned<AVFrame> made = av::own(av_frame_alloc());
-  made->format = format;
-  made->width = frame.width;
-  made->height = frame.height;
-  made->color_range = frame.color_range;
-  made->colorspace = frame.colorspace;
-  av::check(av_frame_get_buffer(made.get(), 0), "cannot allocate a picture");
-  return made;
-}
-
 /// The stages read no deep RGB. Unlike libswscale's, this luma leaves grays exactly as they are.
 av::Owned<AVFrame> deep_rgb_to_yuv(const AVFrame& rgb) {
-  av::Owned<AVFrame> yuv = make_like(rgb, AV_PIX_FMT_YUV444P16LE);
+  av::Owned<AVFrame> yuv = av::make_like(rgb, AV_PIX_FMT_YUV444P16LE);
   yuv->color_range = AVCOL_RANGE_JPEG;
   yuv->colorspace = AVCOL_SPC_BT470BG;
   const auto row_of = [](const AVFrame& frame, int plane, std::ptrdiff_t y) {
@@ -115,9 +105,12 @@ av::Owned<AVFrame> deep_rgb_to_yuv(const AVFrame& rgb) {
 
 }  // namespace
 
-Picture FrameImporter::import(const AVFrame& frame) {
+Picture FrameImporter::import(const AVFrame& frame, AVCodecID codec) {
   check_picture_size({frame.width, frame.height});
-  const av::Owned<AVFrame> converted = needs_conversion(frame) ? convert(frame) : nullptr;
+  av::Owned<AVFrame> converted = needs_conversion(frame) ? convert(frame) : nullptr;
+  if (av::is_woven(frame, codec)) {
+    converted = av::deinterlace(converted ? *converted : frame);
+  }
   const AVFrame& source = converted ? *converted : frame;
 
   Picture picture{format_of(source, store_.keep_color), nullptr};
@@ -168,7 +161,7 @@ av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
     throw Error(fmt::format("the pixel format {} is not supported", pixels.name));
   }
 
-  av::Owned<AVFrame> converted = make_like(frame, target);
+  av::Owned<AVFrame> converted = av::make_like(frame, target);
   av::check(sws_scale(converter_.get(), frame.data, frame.linesize, 0, frame.height, converted->data,
                       converted->linesize),
             "cannot convert a picture");

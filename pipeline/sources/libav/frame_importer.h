@@ -12,8 +12,8 @@ class FrameImporter {
  public:
   explicit FrameImporter(const PictureStore& store) : store_(store) {}
 
-  /// Pixel formats that the stages do not read are converted first.
-  Picture import(const AVFrame& frame);
+  /// Pixel formats that the stages do not read are converted first, and two fields are made one picture.
+  Picture import(const AVFrame& frame, AVCodecID codec);
 
  private:
   av::Owned<AVFrame> convert(const AVFrame& frame);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "pipeline/core/error.h"
 
@@ -61,7 +62,8 @@ void check_readable(const std::filesystem::path& path) {
 
 Owned<AVPacket> make_packet(std::size_t bytes) {
   Owned<AVPacket> packet = own(av_packet_alloc());
-  check(av_new_packet(packet.get(), static_cast<int>(bytes)), "cannot allocate a packet");
+  check(std::in_range<int>(bytes) ? av_new_packet(packet.get(), static_cast<int>(bytes)) : AVERROR(ENOMEM),
+        "cannot allocate a packet");
   return packet;
 }
 
@@ -79,6 +81,21 @@ Owned<AVPacket> join(std::span<const std::span<const std::uint8_t>> parts, const
     out = std::ranges::copy(part, out).out;
   }
   return packet;
+}
+
+Owned<AVFrame> make_picture(Size size, AVPixelFormat format) {
+  Owned<AVFrame> picture = own(av_frame_alloc());
+  picture->format = format;
+  picture->width = size.width;
+  picture->height = size.height;
+  check(av_frame_get_buffer(picture.get(), 0), "cannot allocate a picture");
+  return picture;
+}
+
+Owned<AVFrame> make_like(const AVFrame& picture, AVPixelFormat format) {
+  Owned<AVFrame> made = make_picture({picture.width, picture.height}, format);
+  check(av_frame_copy_props(made.get(), &picture), "cannot allocate a picture");
+  return made;
 }
 
 bool is_key(const AVFrame& frame) {

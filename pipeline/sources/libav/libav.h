@@ -69,6 +69,10 @@ inline std::optional<std::int64_t> timestamp(std::int64_t value) {
   return value == AV_NOPTS_VALUE ? std::nullopt : std::optional(value);
 }
 
+/// Both leave the samples unset. The second takes the size, the times and the tags from `picture`.
+Owned<AVFrame> make_picture(Size size, AVPixelFormat format);
+Owned<AVFrame> make_like(const AVFrame& picture, AVPixelFormat format);
+
 bool is_key(const AVFrame& frame);
 Orientation orientation_of(const AVStream& stream);
 Orientation orientation_of(const AVFrame& frame);

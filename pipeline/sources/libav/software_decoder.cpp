@@ -3,50 +3,33 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+
+#include "pipeline/sources/libav/unfinished_marks.h"
 
 namespace skysift {
 namespace {
-
-constexpr int kMaxThreads = 16;
-
-// Damage often makes an HEVC slice end early, and libavcodec then gives out the unfinished picture as a good
-// one. So each picture's last bytes are marked beforehand: if the mark is still there, it was not finished.
-constexpr std::array<std::uint8_t, 16> kMark{0x03, 0xFB, 0x5A, 0xE1, 0x17, 0xC8, 0x7D, 0x90,
-                                             0xF4, 0x0E, 0xA6, 0x39, 0xDD, 0x42, 0x8B, 0x6F};
-
-/// Null if the picture gets no mark.
-std::uint8_t* mark_in(const AVCodecContext& codec, const AVFrame& frame, Size shown) {
-  const std::ptrdiff_t row_bytes =
-      av_image_get_linesize(static_cast<AVPixelFormat>(frame.format), shown.width, 0);
-  if (codec.codec_id != AV_CODEC_ID_HEVC || row_bytes < std::ssize(kMark)) {
-    return nullptr;
-  }
-  return frame.data[0] + std::ptrdiff_t{shown.height - 1} * frame.linesize[0] + row_bytes - kMark.size();
-}
 
 /// Refuses a picture past the limits before its memory is taken.
 int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   const Size shown{codec->width, codec->height};
   const int result =
       is_within_limits(shown) ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(EINVAL);
-  if (result == AVERROR(ENOMEM)) {
+  if (result == AVERROR(ENOMEM) && codec->opaque != nullptr) {
     static_cast<av::DecoderMishaps*>(codec->opaque)->out_of_memory = true;
-  }
-  if (std::uint8_t* mark = result < 0 ? nullptr : mark_in(*codec, *frame, shown)) {
-    std::ranges::copy(kMark, mark);
   }
   if (result >= 0) {
     av::blame_decoder_errors_on(*frame);
+    if (codec->codec_id == AV_CODEC_ID_HEVC) {
+      av::put_marks(*frame);
+    }
   }
   return result;
 }
 
 bool is_damaged(const AVCodecContext& codec, const AVFrame& frame) {
-  const std::uint8_t* mark = mark_in(codec, frame, {frame.width, frame.height});
   return av::was_blamed(frame) || frame.decode_error_flags != 0 ||
          (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0 ||
-         (mark != nullptr && std::equal(kMark.begin(), kMark.end(), mark));
+         (codec.codec_id == AV_CODEC_ID_HEVC && av::has_a_mark_left(frame));
 }
 
 }  // namespace
@@ -62,24 +45,36 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
   av::check(avcodec_parameters_to_context(codec_.get(), &stream), "cannot set up the decoder");
   codec_->thread_count = std::min(threads, kMaxThreads);
   codec_->get_buffer2 = allocate_picture;
-  codec_->opaque = &mishaps_;
 #if LIBAVCODEC_VERSION_MAJOR < 60
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   codec_->thread_safe_callbacks = 1;  // As is always so in later versions.
 #pragma GCC diagnostic pop
 #endif
-  codec_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Crops exactly; the picture is copied anyway.
+  codec_->apply_cropping = 0;  // The marks are looked for first.
+  if (stream.codec_id == AV_CODEC_ID_HEVC) {
+    codec_->err_recognition |= AV_EF_CRCCHECK;  // Verifies the pictures' MD5 sums, if the stream has them.
+  }
+  if (stream.codec_id == AV_CODEC_ID_AV1) {
+    codec_->max_pixels = kMaxPicturePixels;  // dav1d allocates its pictures by itself.
+  }
   if (stream.codec_id == AV_CODEC_ID_MJPEG) {
     codec_->err_recognition |= AV_EF_EXPLODE;  // Otherwise half a JPEG passes for a whole one.
   }
   av::check(avcodec_open2(codec_.get(), decoder, nullptr), "cannot open the decoder");
+  threads_ = (codec_->active_thread_type & FF_THREAD_FRAME) != 0 ? codec_->thread_count : 1;
 }
 
 void SoftwareDecoder::send(const AVPacket& packet, const DecodedHandler& handle) {
-  const int threads = (codec_->active_thread_type & FF_THREAD_FRAME) != 0 ? codec_->thread_count : 1;
-  in_threads_.push_back(packet.pts);
-  if (std::ssize(in_threads_) > threads) {
+  const bool is_key = (packet.flags & AV_PKT_FLAG_KEY) != 0;
+  SentPacket& sent = sent_[sent_count_++ % sent_.size()];
+  sent.timestamp = av::timestamp(packet.pts);
+  sent.needs_earlier = has_had_key_ && !is_key;
+  has_had_key_ |= is_key;
+  codec_->opaque = &sent.mishaps;
+  in_threads_.push_back(&sent);
+  if (std::ssize(in_threads_) > threads_) {
+    report_mishaps(*in_threads_.front(), handle);
     in_threads_.pop_front();
   }
   decode(&packet, handle);
@@ -89,38 +84,60 @@ void SoftwareDecoder::drain(const DecodedHandler& handle) {
   decode(nullptr, handle);
   avcodec_flush_buffers(codec_.get());
   in_threads_.clear();
+  has_had_key_ = false;
 }
 
 void SoftwareDecoder::decode(const AVPacket* packet, const DecodedHandler& handle) {
-  const auto report = [&](int error) {
-    if (mishaps_.out_of_memory.exchange(false) || error == AVERROR(ENOMEM)) {
-      throw Error("out of memory while decoding");
-    }
-    check_picture_size({codec_->width, codec_->height});
-    const bool of_packet = error < 0 && !in_threads_.empty();
-    handle({std::nullopt, of_packet ? av::timestamp(in_threads_.front()) : std::nullopt});
-  };
   if (const int result = avcodec_send_packet(codec_.get(), packet); result < 0) {
-    report(result);
+    report_failure(result, handle);
   }
   for (;;) {
     const int result = avcodec_receive_frame(codec_.get(), frame_.get());
-    if (mishaps_.lost_slice.exchange(false)) {
-      // It may be of any packet that is in a thread, so none up to the newest is trusted.
-      handle({std::nullopt, in_threads_.empty() ? std::nullopt : av::timestamp(in_threads_.back())});
+    for (SentPacket* sent : in_threads_) {
+      if (has_verdict(*sent, packet == nullptr, result)) {
+        report_mishaps(*sent, handle);
+      }
     }
     if (result == AVERROR(EAGAIN) || result == AVERROR_EOF) {
       return;
     }
     if (result < 0 || is_damaged(*codec_, *frame_)) {
-      report(result);
-    } else {
-      handle({importer_.import(*frame_),
-              av::timestamp(frame_->pts),
-              av::is_key(*frame_),
-              {frame_->color_primaries, frame_->color_trc, frame_->colorspace, frame_->chroma_location}});
+      report_failure(result, handle);
+      continue;
     }
+    // Unaligned, it crops exactly. The picture is copied anyway.
+    av::check(av_frame_apply_cropping(frame_.get(), AV_FRAME_CROP_UNALIGNED), "cannot crop a picture");
+    handle({importer_.import(*frame_, codec_->codec_id),
+            av::timestamp(frame_->pts),
+            av::is_key(*frame_),
+            {frame_->color_primaries, frame_->color_trc, frame_->colorspace, frame_->chroma_location}});
   }
+}
+
+/// Whether a packet's turn has come, after a call for a frame that gave `result`. Its thread may have been
+/// done earlier, but which frames are left out must not depend on that.
+bool SoftwareDecoder::has_verdict(const SentPacket& packet, bool is_draining, int result) const {
+  if (!is_draining) {
+    return std::ssize(in_threads_) == threads_ && &packet == in_threads_.front();
+  }
+  return result < 0 || av::timestamp(frame_->pts) >= packet.timestamp;
+}
+
+void SoftwareDecoder::report_mishaps(SentPacket& packet, const DecodedHandler& handle) {
+  const bool lacks_reference = packet.mishaps.lacks_reference.exchange(false) && packet.needs_earlier;
+  if (packet.mishaps.lost_slice.exchange(false) || lacks_reference) {
+    handle({std::nullopt, packet.timestamp});
+  }
+}
+
+/// `error` is that of the oldest packet, or 0 for a picture that is damaged.
+void SoftwareDecoder::report_failure(int error, const DecodedHandler& handle) {
+  const auto ran_out = [](const SentPacket& packet) { return packet.mishaps.out_of_memory.load(); };
+  if (error == AVERROR(ENOMEM) || std::ranges::any_of(sent_, ran_out)) {
+    throw Error("out of memory while decoding");
+  }
+  check_picture_size({codec_->width, codec_->height});
+  handle({std::nullopt, error < 0 && !in_threads_.empty() ? in_threads_.front()->timestamp : std::nullopt});
 }
 
 }  // namespace skysift

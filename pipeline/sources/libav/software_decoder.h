@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 
 #include "pipeline/sources/decoder.h"
@@ -19,13 +20,28 @@ class SoftwareDecoder final : public Decoder {
   void drain(const DecodedHandler& handle) override;
 
  private:
-  void decode(const AVPacket* packet, const DecodedHandler& handle);
+  static constexpr int kMaxThreads = 16;
 
-  av::DecoderMishaps mishaps_;  ///< Outlives the codec, whose threads set it.
+  struct SentPacket {
+    std::optional<std::int64_t> timestamp;
+    bool needs_earlier = false;  ///< Otherwise decoding may begin here, whatever is missing before.
+    av::DecoderMishaps mishaps;
+  };
+
+  void decode(const AVPacket* packet, const DecodedHandler& handle);
+  void report_failure(int error, const DecodedHandler& handle);
+  static void report_mishaps(SentPacket& packet, const DecodedHandler& handle);
+  [[nodiscard]] bool has_verdict(const SentPacket& packet, bool is_draining, int result) const;
+
+  /// Used in turn. They outlive the codec, whose threads write to them.
+  std::array<SentPacket, kMaxThreads + 1> sent_;
+  std::size_t sent_count_ = 0;
+  std::deque<SentPacket*> in_threads_;
+  int threads_ = 1;  ///< Those that work on a packet each.
+  bool has_had_key_ = false;
   av::Owned<AVCodecContext> codec_;
   av::Owned<AVFrame> frame_ = av::own(av_frame_alloc());
   FrameImporter importer_;
-  std::deque<std::int64_t> in_threads_;  ///< The timestamps of the packets that have no verdict yet.
 };
 
 }  // namespace skysift

@@ -1,7 +1,5 @@
 #include "pipeline/sources/libav/video_file.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <span>
 #include <vector>
@@ -77,6 +75,36 @@ Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
   return file;
 }
 
+Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path) {
+  Owned<AVFormatContext> file = open_file(path);
+  const std::span streams(file->streams, file->nb_streams);
+  // An MP4's header tells all but the details of its sound. Probing its video would decode a picture.
+  if (std::string_view(file->iformat->name).starts_with("mov,")) {
+    const auto is_sound = [](const AVStream* stream) {
+      return stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+    };
+    if (std::ranges::none_of(streams, is_sound)) {
+      return file;
+    }
+    for (AVStream* stream : streams) {
+      stream->discard = is_video(*stream) ? AVDISCARD_ALL : AVDISCARD_DEFAULT;
+    }
+  }
+  probe_streams(*file);
+  return file;
+}
+
+int read_packet(AVFormatContext& file, AVPacket& packet) {
+  // MPEG-TS asks for another try after each 64 KiB in which it has found no packet.
+  for (;;) {
+    const std::int64_t start = avio_tell(file.pb);
+    const int result = av_read_frame(&file, &packet);
+    if (result != AVERROR(EAGAIN) || avio_tell(file.pb) <= start) {
+      return result == AVERROR_EOF && file.pb->error < 0 ? file.pb->error : result;
+    }
+  }
+}
+
 std::string creation_time(const std::filesystem::path& path) {
   try {
     const Owned<AVFormatContext> file = open_file(path);
@@ -95,7 +123,7 @@ FirstPacket first_video_packet(const std::filesystem::path& path) {
     const DemuxerComplaint complaint;  // Damage is for the reader to report.
     for (int count = 0; count < kMaxPackets && !first.is_whole; ++count) {
       const Owned<AVPacket> packet = own(av_packet_alloc());
-      if (av_read_frame(file.get(), packet.get()) < 0) {
+      if (read_packet(*file, *packet) < 0) {
         break;
       }
       if (is_video(*file->streams[packet->stream_index])) {
@@ -129,42 +157,6 @@ AVStream* select_main_video(AVFormatContext& file) {
     stream->discard = stream == best ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
   }
   return best;
-}
-
-std::optional<std::string> index_shortfall(AVFormatContext& file, AVStream& stream) {
-  const AVIndexEntry* last = avformat_index_get_entry(&stream, avformat_index_get_entries_count(&stream) - 1);
-  const std::int64_t size = avio_size(file.pb);
-  if (last == nullptr || size < 0 || last->pos + last->size <= size) {
-    return std::nullopt;
-  }
-  return fmt::format("the file is cut short: it has {} bytes, and its index needs {}", size,
-                     last->pos + last->size);
-}
-
-std::optional<std::string> length_shortfall(const AVFormatContext& file, const AVStream& stream,
-                                            std::int64_t reached) {
-  // The sound may outlast the picture, and the last picture may be held for a while.
-  constexpr double kSlackSeconds = 1;
-  const std::string_view format = file.iformat->name;
-  const double tick = av_q2d(stream.time_base);
-  double declared = 0;
-  if (format == "avi") {
-    declared = static_cast<double>(stream.nb_frames) * tick;
-  } else if (format == "flv" && file.duration > 0) {
-    declared = static_cast<double>(file.duration) / AV_TIME_BASE;
-  }
-  const double seconds = static_cast<double>(reached) * tick;
-  if (declared == 0 || seconds + kSlackSeconds >= declared) {
-    return std::nullopt;
-  }
-  return fmt::format("the file is cut short: it ends at {:.1f} s, and its header says {:.1f} s", seconds,
-                     declared);
-}
-
-bool ends_inside_transport_packet(AVFormatContext& file) {
-  std::int64_t packet_bytes = 0;
-  av_opt_get_int(&file, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_bytes);
-  return packet_bytes > 0 && avio_size(file.pb) % packet_bytes > 0;
 }
 
 }  // namespace skysift::av

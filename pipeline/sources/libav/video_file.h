@@ -2,18 +2,23 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <string>
 
 #include "pipeline/sources/libav/libav.h"
 
-// Opening a video file, and what its container says of its length.
+// Opening and reading a video file. Whatever it holds, no other file and no URL is opened.
 
 namespace skysift::av {
 
 /// Opens the file and probes its streams. Throws Error, with the cause, if it is no video file.
 Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
                                        const std::function<void(const std::string&)>& on_damage);
+
+/// The same, for a second reading that wants no pictures. The streams' `discard` is for the caller to set.
+Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path);
+
+/// As av_read_frame, but it goes on past a long stretch of junk. AVERROR_EOF is the file's true end.
+int read_packet(AVFormatContext& file, AVPacket& packet);
 
 /// When the header says that the video was taken; empty if it does not, or cannot be read.
 std::string creation_time(const std::filesystem::path& path);
@@ -27,15 +32,5 @@ FirstPacket first_video_packet(const std::filesystem::path& path);
 
 /// The largest video that is not cover art. The file's other streams are set to be discarded.
 AVStream* select_main_video(AVFormatContext& file);
-
-/// Says so if the index points past the end of the file.
-std::optional<std::string> index_shortfall(AVFormatContext& file, AVStream& stream);
-
-/// Says so if the header promises more than there was up to the last timestamp, `reached`.
-std::optional<std::string> length_shortfall(const AVFormatContext& file, const AVStream& stream,
-                                            std::int64_t reached);
-
-/// MPEG-TS gives no frame its length, so this is the only sign that the last one is incomplete.
-bool ends_inside_transport_packet(AVFormatContext& file);
 
 }  // namespace skysift::av

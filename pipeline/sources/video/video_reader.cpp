@@ -39,7 +39,9 @@ void read_video(const Input& input, const ReadContext& context, FrameReceiver& r
   if (takes_hardware(input, stream, context)) {
     decode_in_pieces(demuxer, input.name, context, handle);
   } else {
-    SoftwareDecoder decoder(stream, context.store, context.budget.share().cores);
+    // One thread more than cores, as FFmpeg takes, since each often waits for the picture before its own.
+    const int cores = context.budget.share().cores;
+    SoftwareDecoder decoder(stream, context.store, cores > 1 ? cores + 1 : 1);
     while (const av::Owned<AVPacket> packet = demuxer.read()) {
       decoder.send(*packet, handle);
     }
