@@ -207,6 +207,16 @@ def test_the_bytes_do_not_depend_on_the_cores(program, clip):
     assert digests_in(program.run(graph, clip, under=one_core).out) == digests
 
 
+@pytest.mark.parametrize("preset", ["veryfast", "medium"])
+def test_the_threads_that_other_machines_take_give_the_same_bytes(program, tmp_path, preset):
+    cuts_and_gaps = "-vf negate=enable='mod(floor(n/13),2)',setpts='N+floor(N*N/60)' -fps_mode passthrough"
+    path = make_clip(tmp_path / "tall.mp4", f"{H264} {cuts_and_gaps}", 60, (96, 720))
+    sink = {"input": "frame", "preset": preset}
+    graph = video_graph(default=sink, **{f"with{n}": sink | {"threads": n} for n in (11, 23)})
+    digests = digests_in(program.run(graph, path).out)
+    assert len(digests) == 3 and len(set(digests.values())) == 1
+
+
 def test_the_back_ends_give_the_same_file(program, clips, backend):
     graph = video_graph(
         UNCUT, direct={"input": "frame", "encoder": "software"}, rgb={"input": "all", "encoder": "software"}

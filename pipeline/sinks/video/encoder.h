@@ -3,14 +3,10 @@
 #include <functional>
 #include <map>
 
-#include "pipeline/sinks/video/pictures.h"
-#include "pipeline/sinks/video/settings.h"
+#include "pipeline/sinks/video/encoder_context.h"
 #include "pipeline/sinks/video/timeline.h"
 
 namespace skysift::video {
-
-/// Whether an encoder may hold pictures back to do better, or must give each out at once.
-enum class Delay { kAny, kNone };
 
 /// Encodes pictures of one form. Throws Error with the cause.
 class Encoder {
@@ -38,14 +34,8 @@ class Encoder {
   std::int64_t last_duration_;
   std::optional<std::int64_t> last_timestamp_;
   std::int64_t next_key_ = 0;
+  bool has_given_a_packet_ = false;
 };
-
-/// FFmpeg's names for the encoders.
-const char* software_encoder_name(Codec codec);
-const char* nvenc_name(Codec codec);
-
-/// Encodes a picture with NVENC, and returns what went wrong if anything did.
-std::optional<std::string> probe_nvenc(Codec codec);
 
 /// For `skysift info`.
 std::string describe_encoders();

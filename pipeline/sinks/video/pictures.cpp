@@ -12,14 +12,6 @@ namespace {
 
 constexpr int kPlanes = 3;
 
-av::Owned<AVFrame> empty_picture(const PictureForm& form) {
-  av::Owned<AVFrame> picture = av::own(av_frame_alloc());
-  picture->format = form.pixels;
-  picture->width = form.size.width;
-  picture->height = form.size.height;
-  return picture;
-}
-
 /// The largest even size of the same shape within `room`.
 Size fitted(Size size, Size room) {
   const double zoom =
@@ -48,7 +40,11 @@ PictureForm form_of(const Message& message) {
 }
 
 av::Owned<AVFrame> picture_of(const Message& message) {
-  av::Owned<AVFrame> picture = empty_picture(form_of(message));
+  const PictureForm form = form_of(message);
+  av::Owned<AVFrame> picture = av::own(av_frame_alloc());
+  picture->format = form.pixels;
+  picture->width = form.size.width;
+  picture->height = form.size.height;
   for (int plane = 0; plane < kPlanes; ++plane) {
     const Array& array = message.arrays[plane];
     auto* samples = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(array.bytes.data()));
@@ -66,8 +62,7 @@ av::Owned<AVFrame> picture_of(const Message& message) {
 }
 
 av::Owned<AVFrame> black_picture(const PictureForm& form) {
-  av::Owned<AVFrame> picture = empty_picture(form);
-  av::check(av_frame_get_buffer(picture.get(), 0), "cannot allocate a picture");
+  av::Owned<AVFrame> picture = av::make_picture(form.size, form.pixels);
   const std::array<std::ptrdiff_t, 4> pitches{picture->linesize[0], picture->linesize[1],
                                               picture->linesize[2]};
   av::check(av_image_fill_black(picture->data, pitches.data(), form.pixels,
@@ -75,6 +70,24 @@ av::Owned<AVFrame> black_picture(const PictureForm& form) {
                                 form.size.height),
             "cannot clear a picture");
   return picture;
+}
+
+av::Owned<AVFrame> to_p010(const AVFrame& picture) {
+  constexpr int kSpareBits = 6;
+  av::Owned<AVFrame> packed = av::make_like(picture, AV_PIX_FMT_P010);
+  for (int plane = 0; plane < kPlanes; ++plane) {
+    const int step = plane == 0 ? 1 : 2;  // Also by how much the plane is smaller.
+    const int to_plane = std::min(plane, 1);
+    for (std::ptrdiff_t y = 0; y < picture.height / step; ++y) {
+      const auto* from =
+          reinterpret_cast<const std::uint16_t*>(picture.data[plane] + y * picture.linesize[plane]);
+      auto* to = reinterpret_cast<std::uint16_t*>(packed->data[to_plane] + y * packed->linesize[to_plane]);
+      for (int x = 0; x < picture.width / step; ++x) {
+        to[x * step + plane - to_plane] = static_cast<std::uint16_t>(from[x] << kSpareBits);
+      }
+    }
+  }
+  return packed;
 }
 
 av::Owned<AVFrame> Fitter::fit(const Message& message) {

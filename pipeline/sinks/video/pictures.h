@@ -22,6 +22,9 @@ av::Owned<AVFrame> picture_of(const Message& message);
 
 av::Owned<AVFrame> black_picture(const PictureForm& form);
 
+/// Of a picture in 4:2:0 with 10 bits: the same values in the high bits, with U and V in turn in one plane.
+av::Owned<AVFrame> to_p010(const AVFrame& picture);
+
 /// Scales pictures of any form to fit in one, keeping their shape, and centres them on black.
 class Fitter {
  public:

@@ -20,7 +20,7 @@ std::vector<OptionSpec> option_specs() {
       {"encoder", Choice{{"auto", "software", "nvenc"}}, "auto",
        "auto takes NVENC if the graph runs on a GPU on which it works"},
       {"threads", IntegerRange{1, 128}, "",
-       "For each software encoder; the bytes depend on it. 12 for files"},
+       "For each software encoder. If unset, the bytes are the same on every machine"},
       {"rate", NumberRange{0.01, 1000}, "", "Show so many frames a second, as a time-lapse without sound"},
       {"segment", NumberRange{0.1, 86400}, "60", "Seconds in each of a camera's files"},
       only_option(),

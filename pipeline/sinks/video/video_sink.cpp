@@ -4,8 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
@@ -14,7 +12,9 @@
 #include "pipeline/graph/viewable.h"
 #include "pipeline/sinks/video/encoder.h"
 #include "pipeline/sinks/video/file_sink.h"
+#include "pipeline/sinks/video/nvenc.h"
 #include "pipeline/sinks/video/rtsp_sink.h"
+#include "pipeline/sinks/video/software_encoder.h"
 
 namespace skysift {
 namespace {
@@ -48,20 +48,9 @@ void describe_pictures(const Graph& graph, const Graph::Sink& sink, video::Setti
   }
 }
 
-/// A probe makes a CUDA context, which takes half a second, so all sinks share one.
-std::optional<std::string> nvenc_problem(Codec codec) {
-  static std::mutex mutex;
-  static std::map<Codec, std::optional<std::string>> known;
-  const std::lock_guard lock(mutex);
-  if (!known.contains(codec)) {
-    known[codec] = video::probe_nvenc(codec);
-  }
-  return known[codec];
-}
-
 /// Logs the choice, and returns whether it is NVENC.
 bool choose_encoder(const std::string& sink, Codec codec, bool tries_nvenc, bool needs_nvenc) {
-  const std::optional<std::string> problem = tries_nvenc ? nvenc_problem(codec) : std::nullopt;
+  const std::optional<std::string> problem = tries_nvenc ? video::nvenc_problem(codec) : std::nullopt;
   if (tries_nvenc && !problem) {
     spdlog::info("sink \"{}\": encoding on the GPU, with {}", sink, video::nvenc_name(codec));
     return true;

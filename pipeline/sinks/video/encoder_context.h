@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pipeline/core/provenance.h"
+#include "pipeline/sinks/video/pictures.h"
+#include "pipeline/sinks/video/settings.h"
+
+namespace skysift::video {
+
+/// Whether an encoder may hold pictures back to do better, or must give each out at once.
+enum class Delay { kAny, kNone };
+
+/// What a video is, whichever encoder makes it.
+struct VideoForm {
+  PictureForm pictures;
+  AVRational tick;
+  AVRational usual_rate;
+  ColorTags tags = {};
+};
+
+/// The tags that are true of a sink's pictures, from its first.
+ColorTags tags_for(const Settings& settings, const Message& first);
+
+/// Not yet open. Throws Error if FFmpeg has no such encoder.
+av::Owned<AVCodecContext> make_encoder_context(const char* name, const VideoForm& form);
+
+using EncoderOptions = std::vector<std::pair<const char*, std::string>>;
+
+/// Throws Error, also for an option that the encoder lacks.
+void open_encoder_context(AVCodecContext& codec, const EncoderOptions& options);
+
+}  // namespace skysift::video
