@@ -27,6 +27,11 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(TBB REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+# Shared math uses operators, which scalable vectors lack. The x86 targets here add nothing that it needs.
+set(SKYSIFT_HIGHWAY_TARGETS
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # In a unity build, the C++ files of each folder are compiled as one, which takes a third of the time. Their
 # private names must therefore differ. Kernels stay apart: Highway includes them once for each instruction set.

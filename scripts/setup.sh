@@ -10,7 +10,7 @@ BUILD_PACKAGES=(
   libgstreamer-plugins-base1.0-dev
   libspdlog-dev libfmt-dev libyaml-cpp-dev libexpat1-dev libcli11-dev nlohmann-json3-dev
   libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libhwy-dev libtbb-dev
-  libcpp-httplib-dev prometheus-cpp-dev libsqlite3-dev libexif-dev
+  libcpp-httplib-dev prometheus-cpp-dev libsqlite3-dev libexif-dev libjpeg-dev libdeflate-dev
 )
 TEST_PACKAGES=(
   libgtest-dev libgmock-dev libbenchmark-dev python3-venv colmap curl openssl libopencv-core-dev

@@ -14,7 +14,8 @@ function(skysift_test_program name folder)
 endfunction()
 
 skysift_test_program(skysift_unit_tests unit GTest::gmock GTest::gtest_main)
-skysift_test_program(skysift_conformance conformance skysift_library GTest::gmock GTest::gtest_main)
+skysift_test_program(skysift_conformance conformance skysift_library GTest::gmock GTest::gtest_main
+  ${stills_LINK_LIBRARIES})
 skysift_test_program(skysift_benchmarks benchmarks benchmark::benchmark)
 # Tests take longer to optimise than to run.
 target_compile_options(skysift_unit_tests PRIVATE -O0)

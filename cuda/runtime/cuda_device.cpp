@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuda/cuda_backend.h"
+#include "cuda/jpeg/gpu_decoder.h"
 #include "cuda/runtime/driver_advice.h"
 #include "cuda/runtime/stream.h"
 #include "pipeline/core/error.h"
@@ -27,7 +28,7 @@ void require(cudaError_t result) {
   }
 }
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, public jpeg::Accelerator {
  public:
   CudaDevice() {
     cudaDeviceProp properties{};
@@ -76,7 +77,12 @@ class CudaDevice final : public Device {
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<cuda::Stream>(); }
   std::unique_ptr<Event> make_event() override { return std::make_unique<cuda::StreamEvent>(); }
 
+  bool decode(const jpeg::Baseline& picture, std::byte* pixels) override {
+    return jpeg_decoder_.decode(picture, pixels);
+  }
+
  private:
+  jpeg::GpuDecoder jpeg_decoder_{*this};
   std::string name_;
   std::size_t usable_bytes_ = 0;
 };

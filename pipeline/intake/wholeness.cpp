@@ -13,7 +13,7 @@
 #include "pipeline/intake/sampled_file.h"
 #include "pipeline/sources/inputs.h"
 #include "pipeline/sources/libav/demuxer.h"
-#include "pipeline/sources/stills/decode_still.h"
+#include "pipeline/sources/stills/still_decoder.h"
 
 namespace skysift {
 namespace {
@@ -74,7 +74,7 @@ void check_still(const fs::path& path) {
   }
   const std::unique_ptr<Device> host = make_host_device();
   BufferPool pool(*host, 0);
-  decode_still(path, {*host, pool, /*keep_color=*/false});
+  StillDecoder({*host, pool, /*keep_color=*/false}).decode(path);
 }
 
 }  // namespace

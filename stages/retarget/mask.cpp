@@ -7,7 +7,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
-#include "pipeline/sources/stills/decode_still.h"
+#include "pipeline/sources/stills/still_decoder.h"
 #include "stages/frame/frame.h"
 
 namespace skysift::retarget {
@@ -16,7 +16,7 @@ namespace {
 Mask read_gray(const std::string& path) {
   const std::unique_ptr<Device> host = make_host_device();
   BufferPool pool(*host, 0);
-  const Picture picture = decode_still(path, {*host, pool, /*keep_color=*/false}).picture;
+  const Picture picture = StillDecoder({*host, pool, /*keep_color=*/false}).decode(path).picture;
   const FrameToLuma luma{{{picture.pixels.get()}, picture.format}, {}};
   Mask gray{picture.format.upright(), {}};
   gray.pixels.reserve(gray.size.area());

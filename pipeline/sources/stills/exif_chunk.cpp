@@ -7,6 +7,8 @@ extern "C" {
 #include <algorithm>
 #include <string_view>
 
+#include "pipeline/sources/jpeg/segments.h"
+
 namespace skysift {
 namespace {
 
@@ -33,17 +35,10 @@ Bytes exif_in_chunk(Bytes chunk, std::size_t length) {
 }  // namespace
 
 Bytes exif_in_jpeg(Bytes file) {
-  // A segment is FF, its type, and its length, which counts from there. More FFs may come before it.
-  constexpr std::uint8_t kApp1 = 0xE1;
-  constexpr std::uint8_t kStartOfScan = 0xDA;
-  for (Bytes rest = after(file, 2);
-       rest.size() >= kFieldBytes && rest[0] == 0xFF && rest[1] != kStartOfScan;) {
-    const std::size_t bytes = rest[1] == 0xFF ? 1 : 2 + AV_RB16(rest.data() + 2);
-    const Bytes data = after(rest.first(std::min(bytes, rest.size())), kFieldBytes);
-    if (rest[1] == kApp1 && starts_with(data, kJpegPrefix)) {
-      return after(data, kJpegPrefix.size());
+  for (const jpeg::Segment& segment : jpeg::segments_of(file)) {
+    if (segment.marker == jpeg::kExif && segment.starts_with(kJpegPrefix)) {
+      return after(segment.data, kJpegPrefix.size());
     }
-    rest = after(rest, bytes);
   }
   return {};
 }

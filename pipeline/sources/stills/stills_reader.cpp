@@ -4,20 +4,77 @@
 #include <future>
 #include <span>
 
+#include "pipeline/core/host_device.h"
+#include "pipeline/core/host_memory.h"
 #include "pipeline/core/provenance.h"
 #include "pipeline/sources/reader.h"
-#include "pipeline/sources/stills/decode_still.h"
+#include "pipeline/sources/stills/still_decoder.h"
 
 namespace skysift {
 namespace {
-
-/// A decoder and its frame take about this many times the memory of the picture that is kept.
-constexpr std::size_t kDecodingOverhead = 4;
 
 /// How many stills come before a time. They are one second apart.
 std::size_t stills_before(double seconds, const Input& input) {
   return static_cast<std::size_t>(std::min(std::ceil(seconds), static_cast<double>(input.stills.size())));
 }
+
+/// Decodes the next files, on as many cores as the budget gives and the memory allows.
+class StillsAhead {
+ public:
+  StillsAhead(std::span<const std::filesystem::path> files, const ReadContext& context)
+      : files_(files), context_(context) {}
+
+  /// Throws that file's Error.
+  Still next() {
+    while (!files_.empty() && jobs_.size() < at_once()) {
+      start(files_.front());
+      files_ = files_.subspan(1);
+    }
+    Job job = std::move(jobs_.front());
+    jobs_.pop_front();
+    job.still.wait();
+    idle_ = std::move(job.decoder);
+    Still still = job.still.get();
+    picture_bytes_ = std::max(picture_bytes_, still.picture.format.bytes());
+    working_bytes_ = std::max(working_bytes_, still.working_bytes);
+    return still;
+  }
+
+ private:
+  struct Job {
+    std::unique_ptr<StillDecoder> decoder;
+    std::future<Still> still;  ///< Last, since its end waits for the decoder.
+  };
+
+  void start(const std::filesystem::path& file) {
+    auto decoder = idle_ ? std::move(idle_) : std::make_unique<StillDecoder>(context_.store);
+    std::future<Still> still = std::async(std::launch::async, &StillDecoder::decode, decoder.get(), file);
+    jobs_.push_back({std::move(decoder), std::move(still)});
+  }
+
+  [[nodiscard]] std::size_t at_once() const {
+    if (working_bytes_ == 0) {
+      return 1;  // Until the size of the pictures is known.
+    }
+    const DecodeBudget::Share share = context_.budget.share();
+    std::size_t fitting = share.cores * bytes_per_core_ / working_bytes_;
+    if (!context_.store.device.is_host()) {
+      fitting = std::min(fitting, share.bytes / 2 / picture_bytes_);
+    }
+    // Files are handed on in order, so a few more keep the cores busy while the oldest is awaited.
+    return std::clamp<std::size_t>(fitting, 1, share.cores + divide_up(share.cores, 4));
+  }
+
+  static constexpr std::size_t kMostBytesPerCore = std::size_t{256} << 20;
+
+  std::span<const std::filesystem::path> files_;  ///< Those not yet started.
+  const ReadContext& context_;
+  const std::size_t bytes_per_core_ = std::min(available_memory() / 4 / available_cores(), kMostBytesPerCore);
+  std::size_t picture_bytes_ = 0;  ///< Both are the largest so far.
+  std::size_t working_bytes_ = 0;
+  std::unique_ptr<StillDecoder> idle_;
+  std::deque<Job> jobs_;
+};
 
 }  // namespace
 
@@ -28,35 +85,21 @@ void read_stills(const Input& input, const ReadContext& context, FrameReceiver& 
       std::span(input.stills).first(stills_before(selection.end.value_or(HUGE_VAL), input)).subspan(skipped);
 
   receiver.expect(std::ssize(wanted));
-  std::deque<std::future<Still>> decoding;
-  auto next = wanted.begin();
-  std::size_t at_once = 1;  // Until the size of the pictures is known.
+  StillsAhead ahead(wanted, context);
   auto index = static_cast<std::int64_t>(skipped);
-
   for (const std::filesystem::path& path : wanted) {
-    while (next != wanted.end() && decoding.size() < at_once) {
-      decoding.push_back(std::async(std::launch::async, decode_still, *next++, context.store));
-    }
-    std::future<Still> oldest = std::move(decoding.front());
-    decoding.pop_front();
     Still still;
     try {
-      still = oldest.get();
+      still = ahead.next();
     } catch (const Error& error) {
       receiver.damaged(path, error.what());
       continue;
     }
-
-    Picture& picture = still.picture;
-    const DecodeBudget::Share share = context.budget.share();
-    at_once =
-        std::clamp<std::size_t>(share.bytes / (kDecodingOverhead * picture.format.bytes()), 1, share.cores);
-    FrameInfo info{index, static_cast<double>(&path - input.stills.data()), picture.format.displayed(),
-                   path.filename()};
+    FrameInfo info{index++, static_cast<double>(&path - input.stills.data()),
+                   still.picture.format.displayed(), path.filename()};
     info.telemetry = std::move(still.telemetry);
     info.provenance = std::make_shared<const Provenance>(Provenance{.file = path});
-    receiver.receive({std::move(info), std::move(picture)});
-    ++index;
+    receiver.receive({std::move(info), std::move(still.picture)});
   }
 }
 
