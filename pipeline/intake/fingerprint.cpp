@@ -13,6 +13,7 @@
 #include "pipeline/core/error.h"
 #include "pipeline/intake/digest.h"
 #include "pipeline/intake/sampled_file.h"
+#include "pipeline/intake/wholeness.h"
 #include "pipeline/sources/libav/video_file.h"
 
 namespace skysift {
@@ -38,9 +39,11 @@ Fingerprint of_file(const Input& input) {
   print.content = digest_of(file.read(0, kSampleBytes) + file.read(file.size() / 2, kSampleBytes) +
                             file.tail(kSampleBytes));
   if (!input.stills.empty()) {
-    return print;
-  }
-  if (const std::string taken = av::creation_time(input.path); !taken.empty()) {
+    print.marks = {digest_of(file.read(0, kSampleBytes))};
+    // The start of a short file may yet grow, if it is being copied.
+    const bool is_lasting = file.size() >= kSampleBytes || !sign_of_shortfall(input.path, {});
+    print.landmarks = is_lasting ? *print.marks.begin() : "";
+  } else if (const std::string taken = av::creation_time(input.path); !taken.empty()) {
     print.landmarks = digest_of(taken);
     print.marks = {print.landmarks};
   } else if (const av::FirstPacket first = av::first_video_packet(input.path); !first.bytes.empty()) {
