@@ -27,7 +27,6 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(TBB REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 # Shared math uses operators, which scalable vectors lack. The x86 targets here add nothing that it needs.
 set(SKYSIFT_HIGHWAY_TARGETS

@@ -13,7 +13,7 @@ target_link_libraries(skysift_pipeline PRIVATE PkgConfig::sqlite ${exif_LINK_LIB
 # Stills are decoded with vectors, and written with libjpeg-turbo and libdeflate.
 pkg_check_modules(stills REQUIRED libjpeg libdeflate)
 target_include_directories(skysift_pipeline SYSTEM PRIVATE ${highway_INCLUDE_DIRS} ${stills_INCLUDE_DIRS})
-target_link_libraries(skysift_pipeline PRIVATE ${highway_LINK_LIBRARIES} ${stills_LINK_LIBRARIES} $<LINK_ONLY:TBB::tbb>)
+target_link_libraries(skysift_pipeline PRIVATE ${highway_LINK_LIBRARIES} ${stills_LINK_LIBRARIES})
 set_source_files_properties(sources/jpeg/decode_cpu.cpp PROPERTIES COMPILE_DEFINITIONS ${SKYSIFT_HIGHWAY_TARGETS})
 
 # GStreamer's RTSP and SDP libraries are used alone, with no plug-ins, and by one folder only.

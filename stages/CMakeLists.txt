@@ -1,3 +1,4 @@
+find_package(TBB REQUIRED)
 pkg_check_modules(calibration_formats REQUIRED yaml-cpp>=0.7 expat)
 
 skysift_folder_library(stages)

@@ -60,8 +60,7 @@ std::string Painter::paint(const Snapshot& snapshot, int max_side, Buffer& scale
                       {&image, &snapshot.outputs.back()});
   }
   const auto pixels = std::span(image.bytes).first(image.port.arrays().front().bytes());
-  const std::vector<std::byte> jpeg =
-      encode_image(ImageFormat::kJpeg, size, channels_of(image.port), pixels, kJpegQuality);
+  const std::vector<std::byte> jpeg = encode_jpeg({size, channels_of(image.port), pixels}, kJpegQuality);
   return {reinterpret_cast<const char*>(jpeg.data()), jpeg.size()};
 }
 

@@ -34,7 +34,7 @@ def test_the_worked_graph_moves_the_last_frame_onto_this_one(program, tmp_path, 
     assert outcome.status == 0, outcome.log
 
     def picture(stage):
-        return cv2.imread(str(outcome.out / f"in.look.images/{stage}/000001.png"))[..., ::-1].astype(int)
+        return cv2.imread(str(outcome.out / f"in.look.images/{stage}/1.png.png"))[..., ::-1].astype(int)
 
     (message,) = outcome.recording("in").messages["backward"]
     places = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)

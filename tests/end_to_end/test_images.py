@@ -49,15 +49,43 @@ def test_jpeg_keeps_colours_and_range_and_is_the_same_every_time(program, tmp_pa
     for stage in ("gray", "frame"):
         for n, image in enumerate(outcome.recording("in").images(stage)):
             fine, again, coarse = (
-                outcome.out / f"in.{sink}.images/{stage}/{n:06}.jpg" for sink in ("fine", "again", "coarse")
+                outcome.out / f"in.{sink}.images/{stage}/{n}.png.jpg" for sink in ("fine", "again", "coarse")
             )
             assert fine.read_bytes() == again.read_bytes()
-            errors = [np.abs(read(path) - np.atleast_3d(image).astype(int)) for path in (fine, coarse)]
+            errors = [np.abs(read(path) - image.astype(int)) for path in (fine, coarse)]
             if n < len(flat):
                 assert max(error.max() for error in errors) <= 2
             else:
                 assert errors[0].mean() < 2.5 < errors[1].mean() < 9
                 assert coarse.stat().st_size < fine.stat().st_size / 2
+
+
+def test_the_images_of_stills_are_named_after_them(program, tmp_path):
+    names = {"a.jpg": "a.jpg.png", "a.png": "a.png.png", "b c.PNG": "b c.PNG.png"}
+    names |= {"two\nlines.png": "000003.png", f"{'z' * 250}.png": "000004.png"}
+    write_files(tmp_path / "in", {name: encode(".png", texture(20 + n, 10)) for n, name in enumerate(names)})
+    outcome = program.run(GRAY_PNG, tmp_path / "in")
+    assert outcome.status == 0, outcome.log
+    folder = outcome.out / "in.png.images/gray"
+    assert files_in(folder) == sorted(names.values())
+    assert [read(folder / name).shape[1] for name in names.values()] == [20, 21, 22, 23, 24]
+
+
+def test_png_is_exact_and_small_whatever_it_shows(program, tmp_path):
+    random = np.random.default_rng(1)
+    pictures = {
+        "noise": random.integers(256, size=(301, 703, 3), dtype=np.uint8),
+        "grain": np.uint8(100 + random.geometric(0.5, size=(400, 333, 3))),
+        "flat": np.full((300, 500, 3), 7, np.uint8),
+        "tiles": np.tile(texture(16, 16), (30, 30, 1)),
+        "dot": np.uint8([[[1, 2, 3]]]),
+    }
+    files = {f"{name}.ppm": encode(".ppm", picture) for name, picture in pictures.items()}
+    outcome = program.run("sinks: {png: {type: images, input: frame}}", write_files(tmp_path / "in", files))
+    for name, picture in pictures.items():
+        written = outcome.out / f"in.png.images/frame/{name}.ppm.png"
+        assert np.array_equal(read(written), picture)
+        assert written.stat().st_size < 1.05 * len(encode(".png", picture))
 
 
 def test_a_redo_removes_its_earlier_images_and_nothing_else(program, clip, tmp_path):
@@ -87,7 +115,7 @@ def test_the_output_folder_may_be_the_input_folder(program, clip, tmp_path):
         assert outcome.status == 0, outcome.log
         listings.append(files_in(tmp_path))
     assert listings[0] == listings[1]
-    assert {"a.png.images/gray/000000.png", "a/gray.png.images/gray/000000.png"} < set(listings[0])
+    assert {"a.png.images/gray/000000.png.png", "a/gray.png.images/gray/000000.png.png"} < set(listings[0])
     assert {name: (tmp_path / name).read_bytes() for name in inputs} == inputs
 
 
@@ -105,7 +133,7 @@ def test_an_input_where_the_images_would_go_is_left_alone(program, clip, tmp_pat
     outcome = program.run(GRAY_PNG, tmp_path / "gray.png.images/gray", out=tmp_path)
     assert outcome.status == 1
     assert "its results would replace it" in outcome.log
-    assert files_in(tmp_path / "gray.png.images/gray") == ["000000.png"]
+    assert files_in(tmp_path / "gray.png.images/gray") == ["000000.png.png"]
 
 
 def test_a_write_that_fails_is_named_and_leaves_no_part_of_a_file(program, clip, tmp_path):
@@ -116,7 +144,7 @@ def test_a_write_that_fails_is_named_and_leaves_no_part_of_a_file(program, clip,
     assert outcome.status == 1
     assert re.search(r"clip.mp4.png.images/frame/\d+.png: File too large", outcome.log)
     assert [file for file in files_in(outcome.out) if "/frame/" in file] == [
-        "small.png.png.images/frame/000000.png"
+        "small.png.png.images/frame/small.png.png"
     ]
 
 
@@ -157,7 +185,7 @@ def drawn_spot(program, backend, tmp_path_factory):
     [("on_frame", (250, 130), 1), ("on_inner", (59.75, 48.75), 0.5), ("on_corner", (200.5, 160.5), 2)],
 )
 def test_keypoints_land_on_their_spot_after_crops_and_resizes(drawn_spot, stage, centre, zoom):
-    picture = read(drawn_spot / stage / "000000.png").astype(int)
+    picture = read(drawn_spot / stage / "blob.png.png").astype(int)
     rows, columns = np.nonzero(picture[..., 0] - picture[..., 2] > 128)
     found, radius = cv2.minEnclosingCircle(np.column_stack([columns, rows]).astype(np.float32))
     assert found == pytest.approx(centre, abs=0.4)

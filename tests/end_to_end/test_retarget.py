@@ -43,7 +43,7 @@ def test_the_shipped_graph_makes_videos_of_videos_and_pictures_of_stills(program
     result = program.command(*command)
     assert result.returncode == 0, result.stderr
     video, still = [file for file in files_in(out) if "/." not in file]
-    assert (video, still) == ("flight.mp4.retargeted.mp4", "in.pictures.images/retarget/000000.png")
+    assert (video, still) == ("flight.mp4.retargeted.mp4", "in.pictures.images/retarget/meadow.png.png")
 
     frames = np.frombuffer(ffmpeg("-i", out / video, "-f rawvideo -pix_fmt rgb24 -"), np.uint8)
     for frame in [*frames.reshape(5, 360, 480, 3), decode((out / still).read_bytes())]:

@@ -148,7 +148,7 @@ def test_the_shipped_graph_measures_a_plane_in_metres(program, scene, tmp_path, 
     assert np.median(distances_from_plane(cloud)) < 0.005
     assert np.mean(distances_from_plane(cloud) < 0.03) > 0.97
     assert np.isnan(found["depth"]["depth"][found["left"]["image"] == 0]).all()
-    assert cv2.imread(str(tmp_path / "out/scene.png.pictures.images/colors/000000.png")).shape == (
+    assert cv2.imread(str(tmp_path / "out/scene.png.pictures.images/colors/scene.png.png")).shape == (
         240,
         320,
         3,

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <mutex>
 #include <random>
 #include <span>
+#include <utility>
 
+#include "pipeline/core/host_device.h"
+#include "pipeline/sinks/colmap/in_parallel.h"
 #include "pipeline/sinks/colmap/interruption.h"
 #include "pipeline/sinks/colmap/keyframe.h"
 
@@ -18,7 +22,8 @@ using Vector = std::array<int, kDescriptorBytes>;
 constexpr int kSignatureBits = 256;
 constexpr int kKeyframesForMean = 32;
 constexpr int kSortings = 16;
-constexpr std::size_t kReach = 32;  ///< How far to each side a signature looks in a sorting.
+constexpr int kMostSortingsAtOnce = 8;  ///< Each takes half as much memory as the signatures.
+constexpr std::size_t kReach = 32;      ///< How far to each side a signature looks in a sorting.
 /// Unrelated signatures differ in about half of their bits, and two views of one spot in about a sixth.
 constexpr int kUnrelatedDistance = 60;
 /// A signature with so many near copies is of an overlay or a pattern, and tells nothing of the place.
@@ -104,20 +109,23 @@ int distance(const Signature& one, const Signature& other) {
 }
 
 /// Each entry has 32 bits of a signature, and below them its index.
-void sort_by_bits(std::span<const Signature> signatures, int sorting, std::vector<std::uint64_t>& order) {
+std::vector<std::uint64_t> sort_by_bits(std::span<const Signature> signatures, int sorting) {
   constexpr int kStep = kSignatureBits / kSortings;
   const int word = sorting * kStep / 64;
-  order.clear();
+  std::vector<std::uint64_t> order;
+  order.reserve(signatures.size());
   for (const Signature& signature : signatures) {
     order.push_back(std::rotl(signature[word], sorting * kStep % 64) >> 32 << 32 | order.size());
   }
   std::ranges::sort(order);
+  return order;
 }
 
 /// What one signature has met.
 struct Ballot {
   int keyframe = 0;
   std::uint8_t distance = kUnrelatedDistance;
+  std::uint8_t sorting = 0;
   bool is_common = false;
 
   void offer(int other_keyframe, int other_distance) {
@@ -126,11 +134,41 @@ struct Ballot {
       distance = other_distance;
     }
   }
+  /// The earlier sorting wins a tie, whichever ended first.
+  static Ballot join(const Ballot& one, const Ballot& other) {
+    Ballot best =
+        std::pair(one.distance, one.sorting) < std::pair(other.distance, other.sorting) ? one : other;
+    best.is_common = one.is_common || other.is_common;
+    return best;
+  }
   [[nodiscard]] int weight() const {
     const int margin = is_common ? 0 : kUnrelatedDistance - distance;
     return margin * margin;
   }
 };
+
+std::vector<Ballot> meet_neighbours(std::span<const Signature> signatures, std::span<const int> owners,
+                                    int sorting, const PairFilter& is_wanted) {
+  const std::vector<std::uint64_t> order = sort_by_bits(signatures, sorting);
+  std::vector ballots(signatures.size(), Ballot{.sorting = static_cast<std::uint8_t>(sorting)});
+  std::vector<std::uint8_t> copies(signatures.size());
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const auto one = static_cast<std::uint32_t>(order[place]);
+    for (std::size_t before = place - std::min(place, kReach); before < place; ++before) {
+      const auto other = static_cast<std::uint32_t>(order[before]);
+      const int apart = distance(signatures[one], signatures[other]);
+      if (apart <= kCopyDistance) {
+        ballots[one].is_common |= ++copies[one] >= kMostCopies;
+        ballots[other].is_common |= ++copies[other] >= kMostCopies;
+      }
+      if (apart < kUnrelatedDistance && is_wanted(owners[one], owners[other])) {
+        ballots[one].offer(owners[other], apart);
+        ballots[other].offer(owners[one], apart);
+      }
+    }
+  }
+  return ballots;
+}
 
 Candidates count_votes(std::span<const Ballot> ballots, std::span<const int> owners, int keyframes) {
   Candidates candidates(keyframes);
@@ -158,41 +196,30 @@ AppearanceIndex::AppearanceIndex(int keyframes,
                                  const std::function<std::vector<std::uint8_t>(int)>& descriptors_of)
     : keyframes_(keyframes) {
   const Signer sign(mean_descriptor(keyframes, descriptors_of));
+  std::vector<std::vector<Signature>> by_keyframe(keyframes);
+  in_parallel(keyframes, available_cores(), [&](int keyframe, int /*thread*/) {
+    const std::vector<std::uint8_t> descriptors = descriptors_of(keyframe);
+    for (std::size_t feature = 0; feature < used_count(descriptors); ++feature) {
+      by_keyframe[keyframe].push_back(sign(&descriptors[feature * kDescriptorBytes]));
+    }
+  });
   signatures_.reserve(keyframes * kFeaturesPerKeyframe);
   owners_.reserve(signatures_.capacity());
   for (int keyframe = 0; keyframe < keyframes; ++keyframe) {
-    const std::vector<std::uint8_t> descriptors = descriptors_of(keyframe);
-    for (std::size_t feature = 0; feature < used_count(descriptors); ++feature) {
-      signatures_.push_back(sign(&descriptors[feature * kDescriptorBytes]));
-      owners_.push_back(keyframe);
-    }
+    std::ranges::copy(std::exchange(by_keyframe[keyframe], {}), std::back_inserter(signatures_));
+    owners_.resize(signatures_.size(), keyframe);
   }
 }
 
 Candidates AppearanceIndex::find_similar(const PairFilter& is_wanted, const std::stop_token& stop) const {
   std::vector<Ballot> ballots(signatures_.size());
-  std::vector<std::uint64_t> order;
-  order.reserve(signatures_.size());
-  for (int sorting = 0; sorting < kSortings; ++sorting) {
+  std::mutex mutex;
+  in_parallel(kSortings, std::min(available_cores(), kMostSortingsAtOnce), [&](int sorting, int /*thread*/) {
     leave_if_stopped(stop);
-    sort_by_bits(signatures_, sorting, order);
-    std::vector<std::uint8_t> copies(signatures_.size());
-    for (std::size_t place = 0; place < order.size(); ++place) {
-      const auto one = static_cast<std::uint32_t>(order[place]);
-      for (std::size_t before = place - std::min(place, kReach); before < place; ++before) {
-        const auto other = static_cast<std::uint32_t>(order[before]);
-        const int apart = distance(signatures_[one], signatures_[other]);
-        if (apart <= kCopyDistance) {
-          ballots[one].is_common |= ++copies[one] >= kMostCopies;
-          ballots[other].is_common |= ++copies[other] >= kMostCopies;
-        }
-        if (apart < kUnrelatedDistance && is_wanted(owners_[one], owners_[other])) {
-          ballots[one].offer(owners_[other], apart);
-          ballots[other].offer(owners_[one], apart);
-        }
-      }
-    }
-  }
+    const std::vector<Ballot> met = meet_neighbours(signatures_, owners_, sorting, is_wanted);
+    const std::lock_guard lock(mutex);
+    std::ranges::transform(ballots, met, ballots.begin(), Ballot::join);
+  });
   return count_votes(ballots, owners_, keyframes_);
 }
 

@@ -20,7 +20,8 @@ class AppearanceIndex {
   static constexpr std::size_t kFeaturesPerKeyframe = 512;
   using Signature = std::array<std::uint64_t, 4>;
 
-  /// `descriptors_of` gives a keyframe's descriptors, best first.
+  /// `descriptors_of` gives a keyframe's descriptors, best first. Several threads call it, and `is_wanted`
+  /// below.
   AppearanceIndex(int keyframes, const std::function<std::vector<std::uint8_t>(int)>& descriptors_of);
 
   /// Throws Stopped.

@@ -4,92 +4,17 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <chrono>
-#include <optional>
+#include <functional>
 
 #include "pipeline/intake/digest.h"
 #include "pipeline/sinks/colmap/database_writer.h"
 #include "pipeline/sinks/colmap/interruption.h"
+#include "pipeline/sinks/colmap/linker.h"
 #include "pipeline/sinks/colmap/pair_choice.h"
-#include "pipeline/sinks/colmap/pair_matcher.h"
 #include "pipeline/wire/text.h"
 
 namespace skysift::mapping {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-/// A crash loses at most this much matching.
-constexpr std::chrono::milliseconds kSavingInterval{500};
-constexpr std::chrono::seconds kLoggingInterval{10};
-
-/// Gives the links of pairs from the store, and makes those that it lacks.
-class Linker {
- public:
-  Linker(const Build& build, std::span<const Keyframe> keyframes)
-      : build_(build), store_(build.project.store()), keyframes_(keyframes) {}
-
-  std::vector<int> inlier_counts(std::span<const Pair> pairs) {
-    std::vector<Pair> missing;
-    std::ranges::copy_if(pairs, std::back_inserter(missing), [&](const Pair& pair) { return !stored(pair); });
-    match(missing);
-    std::vector<int> counts;
-    for (const Pair& pair : pairs) {
-      counts.push_back(stored(pair).value_or(0));
-    }
-    return counts;
-  }
-
- private:
-  std::optional<int> stored(const Pair& pair) {
-    return store_.inlier_count(keyframes_[pair.first], keyframes_[pair.second]);
-  }
-
-  PairMatcher& matcher() {
-    if (!matcher_) {
-      const std::size_t most = std::ranges::max(keyframes_, {}, &Keyframe::feature_count).feature_count;
-      matcher_.emplace(build_.catalog, build_.device, build_.settings.rules, std::max<std::size_t>(most, 1),
-                       [this](int keyframe) { return store_.features(keyframes_[keyframe]); });
-    }
-    return *matcher_;
-  }
-
-  void match(std::span<const Pair> pairs) {
-    if (!pairs.empty()) {
-      spdlog::info("matching {} of keyframes", count_of(std::ssize(pairs), "pair"));
-    }
-    Clock::time_point logged = Clock::now();
-    for (std::size_t done = 0; done < pairs.size();) {
-      leave_if_stopped(build_.stop);
-      if (Clock::now() - logged > kLoggingInterval) {
-        spdlog::info("matched {} of {} pairs", done, pairs.size());
-        logged = Clock::now();
-      }
-      done += match_for_a_while(pairs.subspan(done));
-    }
-  }
-
-  /// Returns how many of the first pairs it has matched and saved.
-  std::size_t match_for_a_while(std::span<const Pair> pairs) {
-    const Clock::time_point until = Clock::now() + kSavingInterval;
-    std::vector<Link> links;
-    do {
-      const std::size_t count = std::min<std::size_t>(kMaxBatchFrames, pairs.size() - links.size());
-      std::ranges::move(matcher().match(pairs.subspan(links.size(), count)), std::back_inserter(links));
-    } while (links.size() < pairs.size() && Clock::now() < until);
-    store_.transact([&] {
-      for (std::size_t index = 0; index < links.size(); ++index) {
-        store_.add_link(keyframes_[pairs[index].first], keyframes_[pairs[index].second], links[index]);
-      }
-    });
-    return links.size();
-  }
-
-  const Build& build_;
-  Store& store_;
-  std::span<const Keyframe> keyframes_;
-  std::optional<PairMatcher> matcher_;
-};
 
 std::string digest_of_inputs(std::span<const Keyframe> keyframes, const Settings& settings) {
   const auto& [in_time, by_position, by_appearance] = settings.partners;

@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/host_device.h"
 #include "pipeline/graph/kinds.h"
 #include "pipeline/sinks/colmap/build.h"
 #include "pipeline/sinks/colmap/interruption.h"
@@ -21,7 +20,6 @@ namespace skysift {
 namespace mapping {
 namespace {
 
-constexpr std::size_t kBytesInWork = std::size_t{256} << 20;  ///< Of the images that are being encoded.
 constexpr const char* kNoCameras = "it maps videos and photos, not live cameras; record the camera first";
 
 Settings settings_from(const Options& options) {
@@ -167,7 +165,7 @@ class ColmapSink final : public Sink {
   const Settings settings_;
   const std::stop_token stop_;
   mutable Project project_;
-  WorkLimit limit_{available_cores() + 1, kBytesInWork};
+  WorkLimit limit_;
   const SourceWriter::Context context_;
   std::atomic<std::thread::id> files_thread_;
   std::map<std::string, SourceWriter> writers_;  ///< Of the files under way. Only their thread uses it.

@@ -8,10 +8,6 @@
 namespace skysift::mapping {
 namespace {
 
-constexpr std::size_t kLoadedBytes = std::size_t{64} << 20;
-constexpr std::size_t kFewestLoaded = 2 * kMaxBatchFrames;  ///< Those of a batch must stay.
-constexpr std::size_t kMostLoaded = 128;
-
 std::vector<std::uint32_t> best_of(const Features& features) {
   std::vector<std::uint32_t> indices(std::min(features.keypoints.size(), ListMatcher::kCapacity));
   std::iota(indices.begin(), indices.end(), 0);
@@ -21,17 +17,17 @@ std::vector<std::uint32_t> best_of(const Features& features) {
 }  // namespace
 
 PairMatcher::PairMatcher(const StageCatalog& catalog, Device& device, const MatchRules& rules,
-                         std::size_t capacity, FeatureLoader load)
-    : load_(std::move(load)),
-      most_loaded_(std::clamp(kLoadedBytes / (capacity * kDescriptorBytes), kFewestLoaded, kMostLoaded)),
-      matcher_(catalog, device, rules.ratio),
+                         std::size_t capacity)
+    : matcher_(catalog, device, rules.ratio),
       verifier_(catalog, device, rules, capacity),
       queue_(device.make_queue()) {}
 
-std::vector<Link> PairMatcher::match(std::span<const Pair> pairs) {
+std::vector<Link> PairMatcher::match(std::span<const Pair> pairs, FeatureCache& features) {
+  std::vector<std::shared_future<Features>> held;
+  const auto hold = [&](int keyframe) { return &held.emplace_back(features.find(keyframe)).get(); };
   std::vector<Sides> sides;
   for (const Pair& pair : pairs) {
-    sides.push_back({features_of(pair.first), features_of(pair.second)});
+    sides.push_back({hold(pair.first), hold(pair.second)});
   }
   std::vector<Link> links = match_best(sides);
   std::vector<Link> fuller = match_in_bands(sides, links);
@@ -41,19 +37,6 @@ std::vector<Link> PairMatcher::match(std::span<const Pair> pairs) {
     }
   }
   return links;
-}
-
-const Features* PairMatcher::features_of(int keyframe) {
-  const auto found = std::ranges::find(loaded_, keyframe, &std::pair<int, Features>::first);
-  if (found != loaded_.end()) {
-    loaded_.splice(loaded_.begin(), loaded_, found);
-  } else {
-    loaded_.emplace_front(keyframe, load_(keyframe));
-    if (loaded_.size() > most_loaded_) {
-      loaded_.pop_back();
-    }
-  }
-  return &loaded_.front().second;
 }
 
 std::vector<Link> PairMatcher::match_best(std::span<const Sides> pairs) {

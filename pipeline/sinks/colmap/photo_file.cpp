@@ -14,6 +14,9 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/wording.h"
+#include "pipeline/sources/jpeg/segments.h"
+#include "pipeline/sources/stills/exif_chunk.h"
+#include "pipeline/sources/stills/tiff_tags.h"
 #include "pipeline/wire/text.h"
 
 namespace skysift::mapping {
@@ -22,10 +25,10 @@ namespace {
 using OwnedExif = std::unique_ptr<ExifData, decltype(&exif_data_unref)>;
 
 constexpr ExifByteOrder kByteOrder = EXIF_BYTE_ORDER_INTEL;
-constexpr std::byte kMarker{0xFF};
-constexpr std::byte kStartOfImage{0xD8};
-constexpr std::byte kJfifSegment{0xE0};
-constexpr std::byte kExifSegment{0xE1};
+constexpr std::byte kMarker{jpeg::kMarkerPrefix};
+constexpr std::byte kStartOfImage{jpeg::kStartOfImage};
+constexpr std::byte kJfifSegment{jpeg::kJfif};
+constexpr std::byte kExifSegment{jpeg::kExif};
 constexpr std::size_t kLongestText = 255;
 
 template <class T>
@@ -36,13 +39,8 @@ T* allocated(T* memory) {
   return memory;
 }
 
-bool is_turned(std::span<const std::byte> jpeg) {
-  const OwnedExif exif(
-      allocated(exif_data_new_from_data(reinterpret_cast<const unsigned char*>(jpeg.data()), jpeg.size())),
-      exif_data_unref);
-  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  return entry != nullptr && (entry->format != EXIF_FORMAT_SHORT || entry->size < sizeof(ExifShort) ||
-                              exif_get_short(entry->data, exif_data_get_byte_order(exif.get())) > 1);
+jpeg::Bytes as_jpeg(std::span<const std::byte> file) {
+  return {reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
 }
 
 /// Returns the entry's bytes, which are zeros.
@@ -129,18 +127,29 @@ std::vector<std::byte> exif_segment(const Telemetry& telemetry) {
 
 }  // namespace
 
-std::optional<std::vector<std::byte>> read_upright_jpeg(const std::filesystem::path& path) {
+bool is_upright_jpeg(const std::filesystem::path& path) {
+  constexpr std::size_t kUsualHeaderBytes = std::size_t{256} << 10;
   if (const std::string extension = to_lower(path.extension().string());
       extension != ".jpg" && extension != ".jpeg") {
-    return std::nullopt;
+    return false;
   }
+  std::vector<std::byte> start = read_photo(path, kUsualHeaderBytes);
+  if (start.size() < 2 || start[0] != kMarker || start[1] != kStartOfImage) {
+    return false;
+  }
+  if (jpeg::headers_of(as_jpeg(start)).size() == kUsualHeaderBytes) {
+    start = read_photo(path);
+  }
+  return read_tiff_tags(exif_in_jpeg(as_jpeg(start))).orientation.value_or(Orientation()) == Orientation();
+}
+
+std::vector<std::byte> read_photo(const std::filesystem::path& path, std::size_t most_bytes) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
-  std::vector<std::byte> bytes(file ? static_cast<std::size_t>(file.tellg()) : 0);
+  std::vector<std::byte> bytes(file ? std::min<std::size_t>(file.tellg(), most_bytes) : 0);
   if (!file.seekg(0).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) {
     throw Error(fmt::format("cannot copy {}: {}", path.string(), errno_text()));
   }
-  const bool is_jpeg = bytes.size() > 2 && bytes[0] == kMarker && bytes[1] == kStartOfImage;
-  return is_jpeg && !is_turned(bytes) ? std::optional(std::move(bytes)) : std::nullopt;
+  return bytes;
 }
 
 std::vector<std::byte> with_exif(std::span<const std::byte> jpeg, const Telemetry& telemetry) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,9 +10,10 @@
 
 namespace skysift::mapping {
 
-/// The bytes of a still, if it is a JPEG that can be used as it is. One that EXIF turns cannot, since COLMAP
-/// takes pixels as they are stored. Throws Error if it cannot be read.
-std::optional<std::vector<std::byte>> read_upright_jpeg(const std::filesystem::path& path);
+/// Whether a still is a JPEG that can be used as it is. One that EXIF turns cannot, since COLMAP takes pixels
+/// as they are stored. Both throw Error if the file cannot be read.
+bool is_upright_jpeg(const std::filesystem::path& path);
+std::vector<std::byte> read_photo(const std::filesystem::path& path, std::size_t most_bytes = SIZE_MAX);
 
 /// `jpeg` with EXIF data for the position, the altitude, the 35 mm focal length, the make and the model, as
 /// far as `telemetry` has them.

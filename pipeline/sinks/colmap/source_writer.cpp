@@ -11,7 +11,6 @@
 #include "pipeline/sinks/colmap/image_names.h"
 #include "pipeline/sinks/colmap/photo_file.h"
 #include "pipeline/sinks/images/encode_image.h"
-#include "pipeline/sinks/record/atomic_file.h"
 
 namespace skysift::mapping {
 namespace {
@@ -44,7 +43,7 @@ std::vector<std::byte> encode(const Array& pixels, const Lens& lens, Telemetry t
     telemetry.focal_length_35mm = lens.focal_length / pixels_per_film_millimetre(lens.size);
   }
   const int channels = pixels.spec.shape.size() == 2 ? 1 : 3;
-  return with_exif(encode_image(ImageFormat::kJpeg, lens.size, channels, pixels.bytes, quality), telemetry);
+  return with_exif(encode_jpeg({lens.size, channels, pixels.bytes}, quality), telemetry);
 }
 
 }  // namespace
@@ -86,18 +85,16 @@ SourceWriter::Job SourceWriter::prepare(Message image, Message features) {
     framing_.emplace(context_.graph, context_.inputs, frame.size, context_.device);
     frame_size_ = frame.size;
   }
-  std::optional<std::vector<std::byte>> photo;
+  const bool is_copy = !frame.file.empty() && frame.provenance &&
+                       context_.inputs.takes_plain_frames(context_.graph) &&
+                       is_upright_jpeg(frame.provenance->file);
   std::string part = fmt::format("{:06}.jpg", frame.index);
   if (!frame.file.empty()) {
-    if (frame.provenance && context_.inputs.takes_plain_frames(context_.graph)) {
-      photo = read_upright_jpeg(frame.provenance->file);
-    }
-    part = photo ? frame.file : frame.file + "/converted.jpg";
+    part = is_copy ? frame.file : frame.file + "/converted.jpg";
   }
-  std::filesystem::path path =
+  ImageFolder::Place place =
       images_->reserve(std::filesystem::path(kKeyframeFolderName) / image_name(source_, part));
-  return {std::move(image), std::move(features), *framing_,
-          std::move(photo), std::move(path),     std::move(room)};
+  return {std::move(image), std::move(features), *framing_, is_copy, std::move(place), std::move(room)};
 }
 
 /// By value, the messages and the room are given up when the job ends, not when it is collected.
@@ -109,15 +106,13 @@ void SourceWriter::add_keyframe(Job job) const {
   const Lens lens =
       job.framing.lens(settings.focal_length_35mm ? settings.focal_length_35mm : telemetry.focal_length_35mm,
                        telemetry.digital_zoom.value_or(1));
-  if (!job.photo) {
-    job.photo = encode(job.image.arrays.at(0), lens, telemetry, settings.quality);
-  }
-  write_whole_file(job.path, *job.photo);
+  images_->write(job.place, job.is_copy ? read_photo(frame.provenance->file)
+                                        : encode(job.image.arrays.at(0), lens, telemetry, settings.quality));
 
   const bool tells_body = !frame.file.empty() && !telemetry.model.empty();
   const Keyframe keyframe{.source = source_,
                           .frame = frame.index,
-                          .name = job.path.filename(),
+                          .name = job.place.path.filename(),
                           .digest = digest_of_features(features),
                           .pixels_digest = digest_of_bytes(job.image.arrays.at(0).bytes),
                           .body = tells_body ? telemetry.make + '\n' + telemetry.model : "",

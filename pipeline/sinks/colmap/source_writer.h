@@ -40,8 +40,8 @@ class SourceWriter {
     Message image;
     Message features;
     Framing framing;
-    std::optional<std::vector<std::byte>> photo;  ///< If it can be copied.
-    std::filesystem::path path;
+    bool is_copy;  ///< Of a photo.
+    ImageFolder::Place place;
     std::shared_ptr<void> room;
   };
 

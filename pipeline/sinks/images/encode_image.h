@@ -7,18 +7,35 @@
 
 #include "pipeline/core/view.h"
 
+// The bytes of image files, which are the same for the same arguments. Any thread may call these functions.
+// They throw Error.
+
 namespace skysift {
 
-enum class ImageFormat { kPng, kJpeg };
+/// Dense rows of gray or RGB.
+class PixelRows {
+ public:
+  /// Throws Error unless there are 1 or 3 channels, and `pixels` fill `size` with them.
+  PixelRows(Size size, int channels, std::span<const std::byte> pixels, int sample_bytes = 1);
 
-/// The bytes of an image file, which are the same for the same arguments. Any thread may call it.
-///
-/// `pixels` are dense rows of gray (1 channel) or RGB (3). `quality`, from 1 to 100, is for JPEG alone; from
-/// 90 on, colour keeps its full resolution. A gray JPEG has three equal channels. Throws Error.
-std::vector<std::byte> encode_image(ImageFormat format, Size size, int channels,
-                                    std::span<const std::byte> pixels, int quality);
+  [[nodiscard]] std::size_t row_bytes() const { return pixels_.size() / size.height; }
+  [[nodiscard]] const std::uint8_t* row(int y) const {
+    return reinterpret_cast<const std::uint8_t*>(pixels_.data()) + y * row_bytes();
+  }
 
-/// The same for a PNG of 16-bit gray.
-std::vector<std::byte> encode_deep_png(Size size, std::span<const std::uint16_t> pixels);
+  const Size size;
+  const int channels;
+  const int sample_bytes;
+
+ private:
+  std::span<const std::byte> pixels_;
+};
+
+/// Samples have one byte, or two in the host's order.
+std::vector<std::byte> encode_png(const PixelRows& image);
+
+/// Samples have one byte. `quality` is libjpeg's, from 1 to 100; from 90 on, colour keeps its full
+/// resolution.
+std::vector<std::byte> encode_jpeg(const PixelRows& image, int quality);
 
 }  // namespace skysift

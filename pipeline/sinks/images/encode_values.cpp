@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "pipeline/graph/kinds.h"
 #include "pipeline/sinks/images/encode_image.h"
@@ -23,11 +22,8 @@ Size size_of(const Array& plane) {
   return {static_cast<int>(plane.spec.shape.at(1)), static_cast<int>(plane.spec.shape.at(0))};
 }
 
-template <class T>
-std::vector<T> values_in(std::span<const std::byte> bytes) {
-  std::vector<T> values(bytes.size() / sizeof(T));
-  std::memcpy(values.data(), bytes.data(), bytes.size());
-  return values;
+std::span<const float> floats_in(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)};
 }
 
 }  // namespace
@@ -43,18 +39,17 @@ bool fits_pfm(Kind kind) {
 DeepPng to_deep_png(const Message& message, std::optional<double> scale) {
   const Array& plane = message.arrays.at(0);
   if (!is_distance(message.kind)) {
-    return {encode_deep_png(size_of(plane), values_in<std::uint16_t>(plane.bytes))};
+    return {encode_png({size_of(plane), 1, plane.bytes, sizeof(std::uint16_t)})};
   }
   DeepPng png{{}, scale.value_or(message.kind == kDepth ? kStepsPerMetre : kStepsPerPixel)};
-  std::vector<std::uint16_t> levels;
-  levels.reserve(size_of(plane).area());
-  for (const float value : values_in<float>(plane.bytes)) {
+  std::vector<std::uint16_t> levels(size_of(plane).area());
+  for (std::size_t index = 0; const float value : floats_in(plane.bytes)) {
     const double level = value * png.scale + 0.5;
     const bool fits = value >= 0 && level < 65536;
-    levels.push_back(fits ? static_cast<std::uint16_t>(std::max(level, 1.0)) : 0);
+    levels[index++] = fits ? static_cast<std::uint16_t>(std::max(level, 1.0)) : 0;
     png.out_of_range += !fits && !std::isnan(value) ? 1 : 0;
   }
-  png.bytes = encode_deep_png(size_of(plane), levels);
+  png.bytes = encode_png({size_of(plane), 1, std::as_bytes(std::span(levels)), sizeof(std::uint16_t)});
   return png;
 }
 
@@ -67,12 +62,11 @@ std::vector<std::byte> to_pfm(const Message& message) {
   std::vector<std::byte> file(header.size() + plane.bytes.size());
   auto out = std::ranges::copy(std::as_bytes(std::span(header)), file.begin()).out;
   const std::size_t row_bytes = plane.bytes.size() / size.height;
+  const float invalid = is_distance(message.kind) ? INFINITY : NAN;
+  std::vector<float> row(row_bytes / sizeof(float));
   for (int y = size.height - 1; y >= 0; --y) {
-    std::vector<float> row = values_in<float>(plane.bytes.subspan(y * row_bytes, row_bytes));
-    if (is_distance(message.kind)) {
-      std::ranges::replace_if(
-          row, [](float value) { return std::isnan(value); }, INFINITY);
-    }
+    std::ranges::transform(floats_in(plane.bytes.subspan(y * row_bytes, row_bytes)), row.begin(),
+                           [invalid](float value) { return std::isnan(value) ? invalid : value; });
     out = std::ranges::copy(std::as_bytes(std::span(row)), out).out;
   }
   return file;

@@ -88,33 +88,46 @@ void ImageFolder::remove_listed() {
   }
 }
 
-fs::path ImageFolder::reserve(const fs::path& image) {
+ImageFolder::Place ImageFolder::reserve(const fs::path& image) {
   fs::path path = path_ / image;
   if (is_taken(path)) {
     fail_to_write(path, "a file that skysift did not write has this name");
   }
-  add_line(image.string());
-  return path;
+  return {std::move(path), add_line(image.string())};
+}
+
+void ImageFolder::write(const Place& place, std::span<const std::byte> bytes) {
+  sync_list(place.line);
+  make_folders(place.path.parent_path());
+  write_whole_file(place.path, bytes);
 }
 
 void ImageFolder::mark_whole() {
-  add_line(std::string(kWhole));
+  sync_list(add_line(std::string(kWhole)));
 }
 
-void ImageFolder::add_line(const std::string& line) {
+std::int64_t ImageFolder::add_line(const std::string& line) {
   const std::string text = line + '\n';
-  std::unique_lock lock(mutex_);
   // A write that falls short gives no cause, but the next one does.
   for (std::string_view left = text; !left.empty();) {
-    if (const ssize_t written = write(list_.get(), left.data(), left.size()); written >= 0) {
+    if (const ssize_t written = ::write(list_.get(), left.data(), left.size()); written >= 0) {
       left.remove_prefix(written);
     } else if (errno != EINTR) {
       fail_to_write(list_path_);
     }
   }
-  lock.unlock();
-  if (fdatasync(list_.get()) != 0) {
-    fail_to_write(list_path_);
+  return ++lines_;
+}
+
+/// One sync serves all the images that are listed by then.
+void ImageFolder::sync_list(std::int64_t line) {
+  const std::lock_guard lock(mutex_);
+  if (synced_lines_ < line) {
+    const std::int64_t lines = lines_;
+    if (fdatasync(list_.get()) != 0) {
+      fail_to_write(list_path_);
+    }
+    synced_lines_ = lines;
   }
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <mutex>
+#include <span>
 #include <string>
 
 #include "pipeline/sinks/file_descriptor.h"
@@ -14,13 +17,20 @@ namespace skysift {
 /// later run knows what it may remove, even after a power cut. Throws Error with the path and the cause.
 class ImageFolder {
  public:
+  struct Place {
+    std::filesystem::path path;
+    std::int64_t line = 0;  ///< Counts the list's new lines from 1.
+  };
+
   /// Makes the folder, or removes an earlier run's images from it.
   explicit ImageFolder(std::filesystem::path path);
   /// For a set that shares its folders below `path` with others, and so has a list elsewhere.
   ImageFolder(std::filesystem::path path, std::filesystem::path list);
 
-  /// Lists the image STAGE/NAME and returns its path, at which nothing stands. Any thread may call it.
-  std::filesystem::path reserve(const std::filesystem::path& image);
+  /// Lists the image STAGE/NAME, at whose path nothing stands. The list has the order of these calls.
+  Place reserve(const std::filesystem::path& image);
+  /// Any thread may call it.
+  void write(const Place& place, std::span<const std::byte> bytes);
   /// Once all images are written.
   void mark_whole();
   /// Removes the images, and empties the list.
@@ -31,12 +41,15 @@ class ImageFolder {
 
  private:
   void take_over();
-  void add_line(const std::string& line);
+  std::int64_t add_line(const std::string& line);
+  void sync_list(std::int64_t line);
 
   std::filesystem::path path_;
   std::filesystem::path list_path_;
   FileDescriptor list_;  ///< Holds the lock.
+  std::atomic<std::int64_t> lines_ = 0;
   std::mutex mutex_;
+  std::int64_t synced_lines_ = 0;
 };
 
 /// Makes a folder for images unless it is there, and opens its list, which also keeps it from being taken for

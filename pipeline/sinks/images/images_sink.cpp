@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <future>
 #include <list>
 #include <map>
@@ -14,7 +15,6 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/host_device.h"
 #include "pipeline/core/output_marker.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/viewable.h"
@@ -30,18 +30,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of the images that are being encoded, for files and for cameras each.
-constexpr std::size_t kBytesInWork = std::size_t{256} << 20;
-
-/// One job more than cores, since each also waits for the disk.
-WorkLimit make_limit() {
-  return {available_cores() + 1, kBytesInWork};
+/// A still's whole name is kept, since another may differ from it only in the extension.
+std::string file_name(const FrameInfo& frame, const std::string& format) {
+  const std::string extension = format == "jpeg" ? "jpg" : format;
+  const std::string name = fmt::format("{}.{}", frame.file, extension);
+  // The folder's list has a line for each image.
+  const bool is_usable =
+      !frame.file.empty() && name.size() <= NAME_MAX && name.find('\n') == std::string::npos;
+  return is_usable ? name : fmt::format("{:06}.{}", frame.index, extension);
 }
 
-/// STAGE/FRAME for a file. A camera's frame numbers repeat after a restart and never end, so its images are
-/// sorted by their time in UTC: STAGE/DAY/MINUTE/TIME-FRAME.
+/// STAGE/FILE. A camera's frame numbers repeat after a restart and never end, so its images are sorted by
+/// their time in UTC: STAGE/DAY/MINUTE/TIME-FILE.
 std::string image_name(const Message& message, const std::string& format) {
-  const std::string file = fmt::format("{:06}.{}", message.frame.index, format == "jpeg" ? "jpg" : format);
+  const std::string file = file_name(message.frame, format);
   if (!message.frame.received) {
     return fmt::format("{}/{}", message.stage, file);
   }
@@ -77,10 +79,11 @@ class ImagesSink final : public Sink {
     WorkLimit& limit = message.is_live() ? camera_limit_ : file_limit_;
     std::shared_ptr<void> room = limit.enter(message.arrays.at(0).bytes.size());
     collect_finished(source.jobs);
-    // As arguments by value, the pixels and the room are given up when the job ends, not when it is
-    // collected. NOLINTNEXTLINE(performance-unnecessary-value-param)
-    const auto job = [this, &source](Message image, std::shared_ptr<void> /*room*/) { store(image, source); };
-    source.jobs.push_back(std::async(std::launch::async, job, message, std::move(room)));
+    const fs::path name = image_name(message, format_);
+    ImageFolder::Place place =
+        source.folder ? source.folder->reserve(name) : ImageFolder::Place{source.path / name};
+    source.jobs.push_back(std::async(std::launch::async, &ImagesSink::store, this,
+                                     Job{message, std::move(place), std::move(room)}, std::ref(source)));
   }
 
   void end(const SourceEnd& end) override {
@@ -120,6 +123,12 @@ class ImagesSink final : public Sink {
     std::optional<ImageFolder> folder;  ///< A camera has none, since nothing of it is ever redone.
     std::atomic<bool> told_of_range = false;
     std::list<std::future<void>> jobs;  ///< Last, since its end waits for the jobs, which use the above.
+  };
+
+  struct Job {
+    Message image;
+    ImageFolder::Place place;
+    std::shared_ptr<void> room;
   };
 
   /// A camera may have a file's name, but its calls come from the other thread.
@@ -178,16 +187,19 @@ class ImagesSink final : public Sink {
     const Array& image = message.arrays.at(0);
     const std::vector<std::size_t>& shape = image.spec.shape;
     const Size size{static_cast<int>(shape.at(1)), static_cast<int>(shape.at(0))};
-    return encode_image(format_ == "png" ? ImageFormat::kPng : ImageFormat::kJpeg, size,
-                        shape.size() == 2 ? 1 : 3, image.bytes, quality_);
+    const PixelRows rows(size, shape.size() == 2 ? 1 : 3, image.bytes);
+    return format_ == "png" ? encode_png(rows) : encode_jpeg(rows, quality_);
   }
 
-  void store(const Message& message, Source& source) {
-    const std::vector<std::byte> encoded = encode(message, source);
-    const fs::path name = image_name(message, format_);
-    const fs::path path = source.folder ? source.folder->reserve(name) : source.path / name;
-    make_folders(path.parent_path());
-    write_whole_file(path, encoded);
+  /// By value, the pixels and the room are given up when the job ends, not when it is collected.
+  void store(Job job, Source& source) {  // NOLINT(performance-unnecessary-value-param)
+    const std::vector<std::byte> encoded = encode(job.image, source);
+    if (source.folder) {
+      source.folder->write(job.place, encoded);
+    } else {
+      make_folders(job.place.path.parent_path());
+      write_whole_file(job.place.path, encoded);
+    }
     ++images_;
     bytes_ += std::ssize(encoded);
   }
@@ -197,8 +209,8 @@ class ImagesSink final : public Sink {
   const std::string format_;
   const int quality_;
   const std::optional<double> scale_;
-  WorkLimit file_limit_ = make_limit();
-  WorkLimit camera_limit_ = make_limit();
+  WorkLimit file_limit_;
+  WorkLimit camera_limit_;
   std::atomic<std::int64_t> images_ = 0;
   std::atomic<std::int64_t> bytes_ = 0;
 

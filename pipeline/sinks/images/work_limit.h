@@ -9,30 +9,19 @@
 
 namespace skysift {
 
-/// Bounds how many jobs run at once, and the memory that they hold. One job may always run.
+/// Bounds how many images are being encoded and written at once, and the memory that they hold.
 class WorkLimit {
  public:
-  WorkLimit(int jobs, std::size_t bytes) : max_jobs_(jobs), max_bytes_(bytes) {}
+  WorkLimit();
 
-  /// Waits for room, which stays taken while the result or a copy of it lives.
-  std::shared_ptr<void> enter(std::size_t bytes) {
-    std::unique_lock lock(mutex_);
-    has_room_.wait(lock, [&] { return jobs_ == 0 || (jobs_ < max_jobs_ && bytes_ + bytes <= max_bytes_); });
-    ++jobs_;
-    bytes_ += bytes;
-    lock.unlock();
-    return {nullptr, [this, bytes](void* /*nothing*/) { leave(bytes); }};
-  }
+  /// Waits for room, which stays taken while the result or a copy of it lives. One job may always run.
+  std::shared_ptr<void> enter(std::size_t bytes);
 
  private:
-  void leave(std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
-    --jobs_;
-    bytes_ -= bytes;
-    has_room_.notify_all();
-  }
+  [[nodiscard]] bool has_room_for(std::size_t bytes) const;
+  void leave(std::size_t bytes);
 
-  const int max_jobs_;
+  const int cores_;
   const std::size_t max_bytes_;
   std::mutex mutex_;
   std::condition_variable has_room_;

@@ -253,7 +253,7 @@ def follow_retarget(reader):
     reader.run("aspect=1:1")
     square = reader.out / "FLIGHT.MP4.retargeted.mp4"
     assert shape_of(square) == (FRAMES, SIZE[1], SIZE[1])
-    assert cv2.imread(str(reader.out / "photos.pictures.images/retarget/000000.png")).shape == (60, 1440, 3)
+    assert cv2.imread(str(reader.out / "photos.pictures.images/retarget/a.jpg.png")).shape == (60, 1440, 3)
 
     unprotected = square.read_bytes()
     cv2.imwrite(str(reader.path("logo.png")), np.uint8([[255, 255, 0, 0]] * 3))

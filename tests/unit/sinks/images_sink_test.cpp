@@ -136,10 +136,7 @@ TEST_F(ImagesSinkTest, ACameraThatFailsLeavesAFileOfItsNameAlone) {
 }
 
 TEST(EncodeImage, RefusesPixelsThatDoNotFitTheSize) {
-  EXPECT_THAT(error_of([] {
-                encode_image(ImageFormat::kPng, {3, 2}, 3, kPixels, 90);
-              }),
-              HasSubstr("6 bytes"));
+  EXPECT_THAT(error_of([] { encode_png({{3, 2}, 3, kPixels}); }), HasSubstr("6 bytes"));
 }
 
 }  // namespace
