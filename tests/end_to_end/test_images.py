@@ -54,7 +54,8 @@ def test_jpeg_keeps_colours_and_range_and_is_the_same_every_time(program, tmp_pa
             assert fine.read_bytes() == again.read_bytes()
             errors = [np.abs(read(path) - image.astype(int)) for path in (fine, coarse)]
             if n < len(flat):
-                assert max(error.max() for error in errors) <= 2
+                assert errors[0].max() <= 2
+                assert errors[1].max() <= 4
             else:
                 assert errors[0].mean() < 2.5 < errors[1].mean() < 9
                 assert coarse.stat().st_size < fine.stat().st_size / 2

@@ -110,12 +110,12 @@ def test_only_what_has_changed_is_done_again(run, card, data):
 
 
 def test_a_change_that_keeps_size_and_mtime_is_noticed(run, tmp_path):
-    still = write_files(tmp_path, {"a.pgm": b"P5 16 12 255 " + bytes(192)}) / "a.pgm"
+    still = write_files(tmp_path, {"a.pgm": b"P5 256 128 255 " + bytes(256 * 128)}) / "a.pgm"
     run(still)
     before = still.stat()
-    still.write_bytes(b"P5 16 12 255 " + bytes([200]) * 192)
+    still.write_bytes(b"P5 256 128 255 " + bytes(256 * 64) + bytes([200]) * 256 * 64)
     os.utime(still, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert run(still).recording("a.pgm").images("small")[0].min() == 200
+    assert run(still).recording("a.pgm").images("small")[0].max() == 200
 
 
 @pytest.mark.parametrize(
@@ -237,6 +237,18 @@ def test_without_a_creation_time_the_first_frame_tells_clips_apart(run, tmp_path
     assert 0 < frames_by_source(run(write_files(inbox, {name: start})))[name] < 30
     assert frames_by_source(run(write_files(inbox, {name: first}))) == {name: 30}
     assert frames_by_source(run(write_files(inbox, {name: second}))) == {name: 30, f"a~2.{kind}": 5}
+
+
+def test_another_still_at_the_same_path_keeps_both_and_a_half_copied_one_is_replaced(run, tmp_path):
+    still = write_files(tmp_path, {"a.jpg": photo(1)[:-20]}) / "a.jpg"
+    run(still, status=1)
+    still.write_bytes(photo(1))
+    first = run(still).recording("a.jpg").images("small")[0]
+    still.write_bytes(photo(2))
+    outcome = run(still)
+    assert outcome.sources() == ["a.jpg", "a~2.jpg"]
+    assert (outcome.recording("a.jpg").images("small")[0] == first).all()
+    assert (outcome.recording("a~2.jpg").images("small")[0] != first).any()
 
 
 def test_deleting_photos_keeps_their_results(run, tmp_path):

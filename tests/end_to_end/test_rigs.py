@@ -327,13 +327,15 @@ def test_values_are_written_as_deep_png_and_pfm(program, faint):
 
     assert np.isnan(depth).any()
     assert np.nanmedian(depth) == pytest.approx(10, rel=0.01)
-    assert np.array_equal(written("png", "left/000000.png"), found["left"]["image"])
+    assert np.array_equal(written("png", "left/faint.png.png"), found["left"]["image"])
     assert np.array_equal(
-        written("png", "disparity/000000.png"), np.nan_to_num(np.maximum(256 * disparity, 1))
+        written("png", "disparity/faint.png.png"), np.nan_to_num(np.maximum(256 * disparity, 1))
     )
-    assert np.abs(written("png", "depth/000000.png") - np.where(depth < 65.5, 1000 * depth, 0)).max() <= 0.51
-    assert np.array_equal(written("pfm", "depth/000000.pfm"), np.where(np.isnan(depth), np.inf, depth))
-    assert np.median(written("tight", "depth/000000.png")) == 0
+    assert (
+        np.abs(written("png", "depth/faint.png.png") - np.where(depth < 65.5, 1000 * depth, 0)).max() <= 0.51
+    )
+    assert np.array_equal(written("pfm", "depth/faint.png.pfm"), np.where(np.isnan(depth), np.inf, depth))
+    assert np.median(written("tight", "depth/faint.png.png")) == 0
     assert 'sink "tight": a PNG holds a depth from 0 to 6.5535' in outcome.log
 
     refusal = program.run(VALUE_FILES, faint, "--set", "sinks.pfm.input=left")
