@@ -120,9 +120,9 @@ std::optional<Bytes> decode_on(Device& device, const jpeg::Baseline& picture) {
   queue->fill(memory.get(), std::byte{kPoison}, pixels.size());
   queue->finish();
   try {
-    Bytes scratch;
+    static jpeg::CpuDecoder decoder;  // Nothing of one picture may leak into the next.
     if (device.is_host()) {
-      jpeg::decode_on_cpu(picture, scratch, memory.get());
+      decoder.decode(picture, memory.get());
     } else if (!dynamic_cast<jpeg::Accelerator&>(device).decode(picture, memory.get())) {
       return std::nullopt;
     }

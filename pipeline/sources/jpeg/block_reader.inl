@@ -40,8 +40,7 @@ struct BlockReader {
   static constexpr int kRanks = kBlockArea + 32;
 
   const HuffmanTable* dc_table = nullptr;
-  const HuffmanTable* ac_table = nullptr;
-  const TokenPair* pairs = nullptr;
+  const TokenPairs* ac_pairs = nullptr;
   std::int16_t dc = 0;
 
   /// If kKeeps, writes the coefficients that are not zero, kGroupBlocks apart. Returns whether it was valid.
@@ -59,22 +58,23 @@ struct BlockReader {
     put(0, dc);
     in.skip(first.bits());
 
-    const TokenPair* const table = pairs;
+    const TokenPairs& ac = *ac_pairs;
     std::size_t rank = first.step() - 1;  // Of the last coefficient that is settled.
     while (rank < kLast) {
-      const TokenPair& pair = table[in.pair_prefix()];
+      const std::size_t bits = ac.bits[in.pair_prefix()];
+      const TokenPair& pair = ac.pairs[in.pair_prefix()];
       in.refill();
-      if (HWY_LIKELY(pair.bits != 0 && rank + pair.first_step < kLast)) {
+      if (HWY_LIKELY(bits != 0 && rank + pair.first_step < kLast)) {
         put(rank + pair.first_step, pair.first_value);
         put(rank + pair.second_step, pair.second_value);
-        in.skip(pair.bits);
+        in.skip(bits);
         rank += pair.step;
-      } else if (pair.bits != 0) {  // The second token is the next block's.
+      } else if (bits != 0) {  // The second token is the next block's.
         put(rank + pair.first_step, pair.first_value);
         in.skip(pair.first_bits);
         return rank + pair.first_step == kLast;
       } else {
-        const Token token = ac_table->find(in.window());
+        const Token token = ac.table.find(in.window());
         const int value = token.value(in.window());
         in.skip(token.bits());
         rank += token.step();

@@ -80,16 +80,11 @@ HWY_NOINLINE void finish_group(Group& group, const Component& component, int x, 
 /// Decodes kGroupBlocks units at a time. They fill one group for each block of a unit.
 class ScanDecoder {
  public:
-  ScanDecoder(const Baseline& picture, const std::uint8_t* data, std::span<const std::uint32_t> ends)
+  ScanDecoder(const Baseline& picture, const CpuDecoder::Pairs& pairs, const std::uint8_t* data,
+              std::span<const std::uint32_t> ends)
       : layout_(picture.layout), data_(data), ends_(ends), in_(data) {
     for (int index = 0; index < layout_.coded_components; ++index) {
-      const auto& [dc_table, ac_table] = picture.tables[index];
-      readers_[index] = {&dc_table, &ac_table, pairs_[index].data()};
-      if (index > 0 && ac_table == *readers_[index - 1].ac_table) {
-        readers_[index].pairs = readers_[index - 1].pairs;
-      } else {
-        fill_token_pairs(ac_table, pairs_[index]);
-      }
+      readers_[index] = {&picture.tables[index][kDc], pairs[index].get()};
     }
   }
 
@@ -183,15 +178,14 @@ class ScanDecoder {
   std::span<const std::uint32_t> ends_;  ///< From this interval on.
   BitReader in_;
   std::array<BlockReader, kMostComponents> readers_;
-  std::array<TokenPairs, kMostComponents> pairs_;
   std::array<Group, kMostBlocksInUnit> groups_{};
 };
 
 }  // namespace
 
-void decode_scan(const Baseline& picture, const std::uint8_t* data, std::span<const std::uint32_t> ends,
-                 std::byte* pixels) {
-  ScanDecoder(picture, data, ends).decode(pixels);
+void decode_scan(const Baseline& picture, const CpuDecoder::Pairs& pairs, const std::uint8_t* data,
+                 std::span<const std::uint32_t> ends, std::byte* pixels) {
+  ScanDecoder(picture, pairs, data, ends).decode(pixels);
 }
 
 }  // namespace skysift::jpeg::HWY_NAMESPACE
@@ -202,10 +196,16 @@ namespace skysift::jpeg {
 
 HWY_EXPORT(decode_scan);
 
-void decode_on_cpu(const Baseline& picture, std::vector<std::uint8_t>& scratch, std::byte* pixels) {
-  scratch.resize(std::max(scratch.size(), picture.coded.size() + kPaddingBytes));
-  const std::vector<std::uint32_t> ends = extract_intervals(picture, scratch.data());
-  HWY_DYNAMIC_DISPATCH(decode_scan)(picture, scratch.data(), ends, pixels);
+void CpuDecoder::decode(const Baseline& picture, std::byte* pixels) {
+  for (int index = 0; index < picture.layout.coded_components; ++index) {
+    const HuffmanTable& table = picture.tables[index][kAc];
+    const auto known =
+        std::ranges::find_if(pairs_, [&](const auto& pairs) { return pairs && pairs->table == table; });
+    pairs_[index] = known != pairs_.end() ? *known : std::make_shared<const TokenPairs>(table);
+  }
+  data_.resize(std::max(data_.size(), picture.coded.size() + kPaddingBytes));
+  const std::vector<std::uint32_t> ends = extract_intervals(picture, data_.data());
+  HWY_DYNAMIC_DISPATCH(decode_scan)(picture, pairs_, data_.data(), ends, pixels);
 }
 
 }  // namespace skysift::jpeg

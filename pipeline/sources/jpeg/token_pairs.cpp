@@ -35,9 +35,15 @@ TokenPair pair_at(const HuffmanTable& table, std::uint32_t window) {
 
 }  // namespace
 
-void fill_token_pairs(const HuffmanTable& table, TokenPairs& pairs) {
-  for (std::uint32_t prefix = 0; prefix < pairs.size(); ++prefix) {
-    pairs[prefix] = pair_at(table, prefix << (32 - kPairBits));
+TokenPairs::TokenPairs(const HuffmanTable& ac_table) : table(ac_table) {
+  for (std::uint32_t prefix = 0; prefix < pairs.size();) {
+    const TokenPair pair = pair_at(table, prefix << (32 - kPairBits));
+    // Further bits can change a pair only if it lacks a token.
+    const bool is_full = pair.bits > pair.first_bits || pair.step == TokenPair::kEndOfBlock;
+    for (int count = is_full ? 1 << (kPairBits - pair.bits) : 1; count > 0; --count, ++prefix) {
+      pairs[prefix] = pair;
+      bits[prefix] = pair.bits;
+    }
   }
 }
 

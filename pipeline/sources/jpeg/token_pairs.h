@@ -22,11 +22,16 @@ struct alignas(8) TokenPair {
   std::int16_t first_value;
 };
 
-inline constexpr int kPairBits = 11;
+inline constexpr int kPairBits = 13;
 
-/// By a window's first bits.
-using TokenPairs = std::array<TokenPair, 1 << kPairBits>;
+/// Both arrays go by a window's first bits.
+struct TokenPairs {
+  explicit TokenPairs(const HuffmanTable& ac_table);
 
-void fill_token_pairs(const HuffmanTable& table, TokenPairs& pairs);
+  HuffmanTable table;
+  /// Those of the pairs again. The next look-up waits only for these, and they stay in the nearest cache.
+  std::array<std::uint8_t, 1 << kPairBits> bits;
+  std::array<TokenPair, 1 << kPairBits> pairs;
+};
 
 }  // namespace skysift::jpeg

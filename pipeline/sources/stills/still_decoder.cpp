@@ -7,7 +7,6 @@
 #include <system_error>
 
 #include "pipeline/core/host_device.h"
-#include "pipeline/sources/jpeg/decode.h"
 #include "pipeline/sources/libav/complaints.h"
 #include "pipeline/sources/libav/software_decoder.h"
 #include "pipeline/sources/stills/exif_chunk.h"
@@ -172,7 +171,7 @@ Picture StillDecoder::decode_baseline(const jpeg::Baseline& baseline) {
     }
   }
   Picture picture{format, host_store().pool.take(format.bytes())};
-  jpeg::decode_on_cpu(baseline, scratch_, picture.pixels.get());
+  jpeg_decoder_.decode(baseline, picture.pixels.get());
   return to_device(std::move(picture));
 }
 

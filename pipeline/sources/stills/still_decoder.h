@@ -7,13 +7,10 @@
 #include <vector>
 
 #include "pipeline/core/telemetry.h"
+#include "pipeline/sources/jpeg/decode.h"
 #include "pipeline/sources/picture_store.h"
 
 namespace skysift {
-
-namespace jpeg {
-struct Baseline;
-}
 
 struct Still {
   Picture picture;
@@ -21,7 +18,7 @@ struct Still {
   std::size_t working_bytes = 0;               ///< About what decoding it took of the host's memory.
 };
 
-/// Keeps its buffers from one file to the next, and nothing else. One thread uses it at a time.
+/// Keeps its buffers and tables from one file to the next. One thread uses it at a time.
 class StillDecoder {
  public:
   explicit StillDecoder(const PictureStore& store);
@@ -40,7 +37,7 @@ class StillDecoder {
 
   PictureStore store_;
   std::vector<std::uint8_t> file_;
-  std::vector<std::uint8_t> scratch_;
+  jpeg::CpuDecoder jpeg_decoder_;
   std::shared_ptr<Uploader> uploader_;
 };
 
