@@ -6,6 +6,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/sources/libav/complaints.h"
+#include "pipeline/sources/libav/h264_header.h"
 
 namespace skysift::av {
 namespace {
@@ -47,8 +48,11 @@ bool is_video(const AVStream& stream) {
 void probe_streams(AVFormatContext& file) {
   // Probing decodes a frame, so the limit on pictures has to hold here too.
   std::vector<AVDictionary*> options(file.nb_streams);
-  for (AVDictionary*& stream_options : options) {
-    av_dict_set_int(&stream_options, "max_pixels", kMaxPicturePixels, 0);
+  for (unsigned index = 0; index < file.nb_streams; ++index) {
+    av_dict_set_int(&options[index], "max_pixels", kMaxPicturePixels, 0);
+    if (describe_from_h264_header(file, *file.streams[index])) {
+      av_dict_set(&options[index], "skip_frame", "all", 0);
+    }
   }
   const SizeComplaint size_complaint;
   const int result = avformat_find_stream_info(&file, options.data());
