@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <memory>
+#include <mutex>
 
 #include "cuda/runtime/stream.h"
 
@@ -20,18 +21,36 @@ struct Recording {
   ReadyGraph graph;
 };
 
-ReadyGraph record(cudaStream_t stream, const std::function<void()>& launch_all) {
+std::shared_mutex recording_mutex;
+
+/// Null if another thread waits for the whole device meanwhile. Nothing has been enqueued either way.
+Graph capture(cudaStream_t stream, const std::function<void()>& launch_all) {
+  const std::unique_lock lock(recording_mutex, std::try_to_lock);
+  if (!lock) {
+    return {nullptr, cudaGraphDestroy};
+  }
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "recording kernels");
-  cudaGraph_t captured = nullptr;
+  std::exception_ptr failure;
   try {
     launch_all();
   } catch (...) {
-    cudaStreamEndCapture(stream, &captured);
-    const Graph unfinished(captured, cudaGraphDestroy);
-    throw;
+    failure = std::current_exception();
   }
-  check(cudaStreamEndCapture(stream, &captured), "recording kernels");
-  const Graph graph(captured, cudaGraphDestroy);
+  cudaGraph_t captured = nullptr;
+  const cudaError_t result = cudaStreamEndCapture(stream, &captured);
+  Graph graph(captured, cudaGraphDestroy);
+  if (result == cudaErrorStreamCaptureInvalidated) {  // As by a program that uses the library.
+    cudaGetLastError();
+    return {nullptr, cudaGraphDestroy};
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  check(result, "recording kernels");
+  return graph;
+}
+
+ReadyGraph make_ready(const Graph& graph) {
   cudaGraphExec_t ready = nullptr;
   check(cudaGraphInstantiate(&ready, graph.get()), "preparing recorded kernels");
   return {ready, cudaGraphExecDestroy};
@@ -43,13 +62,20 @@ void replay(const LaunchKey& key, cudaStream_t stream, const std::function<void(
   thread_local std::list<Recording> latest_first;
   if (const auto found = std::ranges::find(latest_first, key, &Recording::key); found != latest_first.end()) {
     latest_first.splice(latest_first.begin(), latest_first, found);
-  } else {
-    latest_first.push_front({key, record(stream, launch_all)});
+  } else if (const Graph graph = capture(stream, launch_all)) {
+    latest_first.push_front({key, make_ready(graph)});
     if (latest_first.size() > kKeptGraphs) {
       latest_first.pop_back();
     }
+  } else {
+    launch_all();
+    return;
   }
   check(cudaGraphLaunch(latest_first.front().graph.get(), stream), "launching recorded kernels");
+}
+
+std::shared_lock<std::shared_mutex> suspend_recording() {
+  return std::shared_lock(recording_mutex);
 }
 
 }  // namespace skysift::cuda

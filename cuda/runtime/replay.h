@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <shared_mutex>
 
 namespace skysift::cuda {
 
@@ -16,5 +17,9 @@ using LaunchKey = std::array<std::uintptr_t, 16>;
 ///
 /// Each thread keeps its latest graphs, and calls `launch_all` only for a key that is not among them.
 void replay(const LaunchKey& key, cudaStream_t stream, const std::function<void()>& launch_all);
+
+/// Hold it during a call that waits for the whole device, as making or destroying a decoder does. CUDA
+/// refuses such a wait while any thread records, and spoils the recording. `replay` never waits for it.
+[[nodiscard]] std::shared_lock<std::shared_mutex> suspend_recording();
 
 }  // namespace skysift::cuda
