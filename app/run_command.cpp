@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
 
 #include "app/backend.h"
 #include "app/http/interface.h"
@@ -137,14 +139,20 @@ int run_graph(const RunArguments& arguments, const std::stop_source& stop) {
   }
   log_summary(monitor, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
               destinations);
+  int status = 0;
   // A service ends only by being stopped. A one-off run that is stopped has left work undone.
-  if (endless) {
-    return 0;
+  if (!endless && (interrupted || monitor.complete + damaged != monitor.sources)) {
+    status = 1;
+  } else if (!endless && damaged > 0) {
+    status = arguments.damaged_status;
   }
-  if (interrupted || monitor.complete + damaged != monitor.sources) {
-    return 1;
+  if (backend.hardware) {
+    // All results are safe by now. Destroying the decoders one by one would take up to half a second.
+    http.reset();
+    std::fflush(nullptr);
+    std::quick_exit(status);
   }
-  return damaged > 0 ? arguments.damaged_status : 0;
+  return status;
 }
 
 }  // namespace skysift
