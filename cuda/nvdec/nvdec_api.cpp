@@ -23,7 +23,7 @@ void require(CUresult result, const char* what) {
 NvdecApi::NvdecApi() {
   if (cuvid_load_functions(&functions_, nullptr) < 0) {
     throw Error(
-        "libnvcuvid.so.1 is missing; a container needs the driver capability \"video\": "
+        "libnvcuvid.so.1 is missing or too old; a container needs the driver capability \"video\": "
         "set NVIDIA_DRIVER_CAPABILITIES=compute,utility,video, and name no fewer in --gpus");
   }
 }
@@ -33,12 +33,21 @@ void NvdecApi::enter() {
 }
 
 CUVIDDECODECAPS NvdecApi::abilities(const StreamShape& shape) const {
+  const std::tuple coding(shape.codec, shape.chroma, shape.bit_depth);
+  const std::lock_guard lock(mutex_);
+  if (const auto known = known_abilities_.find(coding); known != known_abilities_.end()) {
+    return known->second;
+  }
   enter();
   CUVIDDECODECAPS abilities{};
   abilities.eCodecType = shape.codec;
   abilities.eChromaFormat = shape.chroma;
   abilities.nBitDepthMinus8 = shape.bit_depth - 8;
-  return functions_->cuvidGetDecoderCaps(&abilities) == CUDA_SUCCESS ? abilities : CUVIDDECODECAPS{};
+  if (functions_->cuvidGetDecoderCaps == nullptr ||
+      functions_->cuvidGetDecoderCaps(&abilities) != CUDA_SUCCESS) {
+    return {};
+  }
+  return known_abilities_[coding] = abilities;
 }
 
 std::optional<std::string> NvdecApi::objection(const StreamShape& shape) const {

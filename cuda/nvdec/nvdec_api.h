@@ -1,10 +1,15 @@
 #pragma once
 
+// The loader would print to standard error, past the log. NvdecApi throws instead.
+#define FFNV_LOG_FUNC(context, ...) static_cast<void>(context)
+#define FFNV_DEBUG_LOG_FUNC(context, ...) static_cast<void>(context)
 #include <ffnvcodec/dynlink_loader.h>
 
-#include <memory>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "pipeline/core/view.h"
 
@@ -37,12 +42,15 @@ class NvdecApi {
 
   const CuvidFunctions* operator->() const { return functions_; }
 
+  /// The driver is asked once for each coding, since that takes 10 ms and holds up the other sessions.
   [[nodiscard]] CUVIDDECODECAPS abilities(const StreamShape& shape) const;
   /// Why the engines cannot decode such a stream; nothing if they can.
   [[nodiscard]] std::optional<std::string> objection(const StreamShape& shape) const;
 
  private:
   CuvidFunctions* functions_ = nullptr;
+  mutable std::mutex mutex_;
+  mutable std::map<std::tuple<cudaVideoCodec, cudaVideoChromaFormat, int>, CUVIDDECODECAPS> known_abilities_;
 };
 
 }  // namespace skysift::cuda

@@ -14,6 +14,7 @@ namespace {
 /// Pictures that are sent to the engine before the first of them is fetched, so that it never idles.
 constexpr int kDisplayDelay = 2;
 constexpr int kMaxSurfaces = 32;
+constexpr int kOutOfMemory = 2;  ///< The CUresult, which the loader's header leaves out.
 
 StreamShape shape_of(const CUVIDEOFORMAT& video) {
   return {video.codec,
@@ -56,9 +57,7 @@ void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
   const bool parsed = parse(data, handle);
 
   // The parser passes over what it cannot make sense of without a word.
-  const bool is_hevc = stream_.codec_id == AV_CODEC_ID_HEVC;
-  if (!parsed ||
-      (!decoded_any_ && read_packet_head(av::bytes_of(packet), is_hevc).role != PictureRole::kNone)) {
+  if (!parsed || (!decoded_any_ && read_packet_head(packet, stream_).role != PictureRole::kNone)) {
     handle({std::nullopt, incoming_.timestamp});
   }
 }
@@ -115,14 +114,19 @@ int NvdecSession::on_sequence(CUVIDEOFORMAT& video) {
     throw HardwareRefusal("it may be interlaced");  // Only the software decoder deinterlaces.
   }
   const int surfaces = std::min(video.min_num_decode_surfaces + display_delay_, kMaxSurfaces);
-  if (const DecoderPool::Kind kind{shape_of(video), surfaces}; !decoder_ || kind != kind_) {
-    decoder_.reset();
-    decoder_ = decoders_.take(kind);
-    kind_ = kind;
+  if (const DecoderPool::Kind kind{shape_of(video), surfaces}; !decoder_ || kind != decoder_->kind()) {
+    decoder_.emplace(decoders_, kind);
   }
   video_ = video;
   format_ = format_of(video);
   return surfaces;
+}
+
+void NvdecSession::require_of_decoder(CUresult result, const char* what) {
+  if (result != CUDA_SUCCESS && decoder_) {
+    decoder_->condemn();
+  }
+  require(result, what);
 }
 
 /// Where the bitstream leaves range and matrix open, the container's tags count.
@@ -154,7 +158,11 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
   if (picture.field_pic_flag == 0 || picture.second_field == 0) {
     tag = incoming_;
   }
-  tag.failed |= decoder_ == nullptr || api_->cuvidDecodePicture(decoder_.get(), &picture) != CUDA_SUCCESS;
+  const CUresult result = decoder_ ? api_->cuvidDecodePicture(decoder(), &picture) : CUDA_ERROR_UNKNOWN;
+  if (result == kOutOfMemory) {  // That is no fault of the file's.
+    require_of_decoder(result, "decode a picture");
+  }
+  tag.failed |= result != CUDA_SUCCESS;
   decoded_any_ = true;
   return 1;
 }
@@ -177,12 +185,12 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   settings.output_stream = copies_.handle();
   unsigned long long surface = 0;
   unsigned pitch = 0;
-  require(api_->cuvidMapVideoFrame(decoder_.get(), picture.picture_index, &surface, &pitch, &settings),
-          "hand over a picture");
+  require_of_decoder(api_->cuvidMapVideoFrame(decoder(), picture.picture_index, &surface, &pitch, &settings),
+                     "hand over a picture");
   const cuvidDecodeStatus status = status_of(picture.picture_index);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
   copy_planes(reinterpret_cast<const std::byte*>(surface), pitch, result.pixels.get());
-  require(api_->cuvidUnmapVideoFrame(decoder_.get(), surface), "take back a picture");
+  require_of_decoder(api_->cuvidUnmapVideoFrame(decoder(), surface), "take back a picture");
 
   if (status == cuvidDecodeStatus_Error || status == cuvidDecodeStatus_Error_Concealed) {
     (*handle_)({});
@@ -199,7 +207,7 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
 /// cuvidDecodeStatus_Invalid if the card cannot tell.
 cuvidDecodeStatus NvdecSession::status_of(int surface) const {
   CUVIDGETDECODESTATUS status{};
-  api_->cuvidGetDecodeStatus(decoder_.get(), surface, &status);
+  api_->cuvidGetDecodeStatus(decoder(), surface, &status);
   return status.decodeStatus;
 }
 

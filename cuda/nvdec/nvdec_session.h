@@ -43,6 +43,8 @@ class NvdecSession final : public Decoder {
   int on_sequence(CUVIDEOFORMAT& video);
   int on_decode(CUVIDPICPARAMS& picture);
   int on_display(CUVIDPARSERDISPINFO& picture);
+  [[nodiscard]] CUvideodecoder decoder() const { return decoder_ ? decoder_->get() : nullptr; }
+  void require_of_decoder(CUresult result, const char* what);
   [[nodiscard]] PictureFormat format_of(const CUVIDEOFORMAT& video) const;
   [[nodiscard]] cuvidDecodeStatus status_of(int surface) const;
   void await_decoding(int surface) const;
@@ -55,8 +57,7 @@ class NvdecSession final : public Decoder {
   int display_delay_;
   Stream copies_{Stream::Priority::kHigh};
   CUvideoparser parser_ = nullptr;
-  DecoderPool::Lease decoder_;
-  DecoderPool::Kind kind_{};
+  std::optional<DecoderPool::Lease> decoder_;
   CUVIDEOFORMAT video_{};
   PictureFormat format_;
   std::array<Tag, 64> tags_;  ///< By surface.

@@ -9,6 +9,10 @@
 namespace skysift {
 namespace {
 
+/// A batch of more pixels is no faster.
+constexpr std::size_t kBatchPixels = 16'600'000;
+constexpr std::size_t kFewestFramesByPixels = 8;
+
 void place_output(StagePlan& planned, const Placement& input) {
   Placement& output = planned.output.placement;
   output.window = input.window.part(planned.window);
@@ -93,7 +97,9 @@ void lay_out_pass(const Graph& graph, const DeviceLimits& limits, Plan& plan) {
     }
   }
 
-  const std::size_t fitting = limits.batch_bytes / limits.batches_in_flight / arena.size();
+  const std::size_t useful =
+      std::max(kBatchPixels / std::max<std::size_t>(plan.format.stored.area(), 1), kFewestFramesByPixels);
+  const std::size_t fitting = std::min(limits.batch_bytes / limits.batches_in_flight / arena.size(), useful);
   pass.batch_frames =
       static_cast<int>(std::clamp<std::size_t>(fitting, 1, std::min(limits.batch_frames, kMaxBatchFrames)));
   plan.arena_bytes = std::max(plan.arena_bytes, arena.size() * pass.batch_frames);

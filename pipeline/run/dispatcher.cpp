@@ -76,7 +76,7 @@ void Dispatcher::expect(const WorkItem& item) {
 }
 
 void Dispatcher::finish_batch(const Slot& slot) {
-  if (monitor_.on_stage_time) {
+  if (monitor_.on_stage_time && !slot.is_condensed()) {
     for (const std::size_t stage : slot.stages()) {
       monitor_.on_stage_time(stage, slot.stage_seconds(stage));
     }
@@ -130,7 +130,7 @@ void Dispatcher::take_snapshot(Slot& slot, int frame) const {
   const auto has_run = [&](std::size_t stage) {
     return std::ranges::count(slot.stages(), stage) > 0 && entry.predecessors >= graph_.stages[stage].history;
   };
-  if (std::ranges::all_of(monitor_.snapshot_stages, has_run) &&
+  if (!slot.is_condensed() && std::ranges::all_of(monitor_.snapshot_stages, has_run) &&
       entry.source->stats().snapshot_wanted.exchange(false)) {
     Snapshot snapshot{entry.frame->info, {}};
     for (const std::size_t stage : monitor_.snapshot_stages) {

@@ -64,6 +64,7 @@ class Engine {
   WaitingRoom waiting_room_;
   std::vector<std::unique_ptr<Event>> carried_;
   std::list<std::shared_ptr<const Plan>> plans_;  ///< Most recently used first.
+  BufferPool carries_;                            ///< Freeing a source's would wait for the whole device.
   std::deque<Slot> slots_;
 
   Inbox inbox_;

@@ -13,6 +13,7 @@
 #include "pipeline/graph/kinds.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/passes.h"
+#include "pipeline/run/early_stages.h"
 #include "pipeline/run/feeder.h"
 
 namespace skysift {
@@ -79,7 +80,10 @@ Runner::Runner(RunnerSettings settings, Monitor& monitor)
                budget_,
                settings_.hardware,
                [this](double frame_rate) { return held_frames(settings_.graph, frame_rate); },
-               settings_.join_pictures},
+               settings_.join_pictures,
+               [this](const PictureFormat& format) {
+                 return make_condenser(settings_.graph, context_.store, format);
+               }},
       sinks_(open_sinks(settings_, monitor)),
       engine_(settings_.graph, settings_.device, sinks_, monitor, settings_.stop),
       readers_(count_readers(settings_)) {

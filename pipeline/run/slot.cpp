@@ -19,9 +19,10 @@ bool carries_alike(const Plan& a, const Plan& b, std::size_t pass) {
 
 }  // namespace
 
-Slot::Slot(const Graph& graph, Device& device, bool timed)
+Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed)
     : graph_(graph),
       device_(device),
+      carries_(carries),
       stills_skip_first_pass_(stills_skip_first_pass(graph)),
       queue_(device.make_queue()),
       timing_(timed ? 2 * graph.stages.size() : 0) {
@@ -42,6 +43,7 @@ void Slot::prepare(std::shared_ptr<const Plan> plan, const WorkItem& first) {
   plan_ = std::move(plan);
   pass_ = first.pass;
   is_skipping_ = skips(first);
+  early_ = first.frame->picture.is_condensed ? std::optional(EarlyStages(graph_, *plan_)) : std::nullopt;
 }
 
 bool Slot::skips(const WorkItem& item) const {
@@ -50,6 +52,7 @@ bool Slot::skips(const WorkItem& item) const {
 
 bool Slot::has_room_for(const WorkItem& item) const {
   return item.frame->picture.format == plan_->format && item.pass == pass_ && skips(item) == is_skipping_ &&
+         item.frame->picture.is_condensed == is_condensed() &&
          std::ssize(entries_) < plan_->passes[pass_].batch_frames;
 }
 
@@ -61,8 +64,8 @@ void Slot::add(const WorkItem& item) {
     std::vector<Buffer> states(plan_->steps.size());
     for (const std::size_t stage : graph_.passes[pass_].stages) {
       const Plan::Step& step = plan_->steps[stage];
-      outputs[stage] = step.previous ? device_.allocate(step.stage.output.bytes()) : nullptr;
-      states[stage] = step.stage.state_bytes > 0 ? device_.allocate(step.stage.state_bytes) : nullptr;
+      outputs[stage] = step.previous ? carries_.take(step.stage.output.bytes()) : nullptr;
+      states[stage] = step.stage.state_bytes > 0 ? carries_.take(step.stage.state_bytes) : nullptr;
     }
     carry = std::make_shared<Carry>(Carry{plan_, item.connection, std::move(outputs), std::move(states)});
   }
@@ -83,7 +86,11 @@ void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
     if (has_state) {
       queue_->wait(*carried[stage]);
     }
-    run_stage(stage);
+    if (early_ && early_->is_early[stage]) {
+      restore_output(stage);
+    } else {
+      run_stage(stage);
+    }
     if (step.previous) {
       queue_->wait(*carried[stage]);
       gather_previous(stage);
@@ -122,6 +129,15 @@ void Slot::run_stage(std::size_t stage) {
   plan_->steps[stage].stage.enqueue(batch, *queue_);
   if (!timing_.empty()) {
     queue_->record(*timing_[2 * stage + 1]);
+  }
+}
+
+void Slot::restore_output(std::size_t stage) {
+  if (const std::optional<std::size_t> offset = early_.value().offsets[stage]) {
+    const PortData data = output(stage);
+    for (int frame = 0; frame < std::ssize(pictures_); ++frame) {
+      queue_->copy(data.memory[frame], pictures_[frame] + *offset, data.port->bytes());
+    }
   }
 }
 
@@ -189,6 +205,7 @@ void Slot::clear() {
   entries_.clear();
   pictures_.clear();
   directions_.clear();
+  early_.reset();
   marks.clear();
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pipeline/graph/plan.h"
+#include "pipeline/run/early_stages.h"
 #include "pipeline/run/work_item.h"
 
 namespace skysift {
@@ -31,8 +32,8 @@ class Slot {
     std::int64_t previous_frame = 0;
   };
 
-  /// With `timed`, `stage_seconds` can be used.
-  Slot(const Graph& graph, Device& device, bool timed);
+  /// With `timed`, `stage_seconds` can be used. The sources' carries come from `carries`.
+  Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed);
 
   /// Makes the idle slot ready for a batch that begins with `first`. Throws Error if memory runs out.
   void prepare(std::shared_ptr<const Plan> plan, const WorkItem& first);
@@ -52,6 +53,8 @@ class Slot {
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] std::size_t pass() const { return pass_; }
+  /// The batch's pictures are condensed, so it has only those outputs of the early stages that they hold.
+  [[nodiscard]] bool is_condensed() const { return early_.has_value(); }
   /// The stages that run on this batch.
   [[nodiscard]] std::span<const std::size_t> stages() const;
   /// A stage's outputs in the host's memory, after `wait`. A sink or a director must take that stage.
@@ -73,16 +76,19 @@ class Slot {
   [[nodiscard]] bool skips(const WorkItem& item) const;
   [[nodiscard]] PortData output(std::size_t stage) const;
   void run_stage(std::size_t stage);
+  void restore_output(std::size_t stage);
   void gather_states(std::size_t stage);
   void gather_previous(std::size_t stage);
 
   const Graph& graph_;
   Device& device_;
+  BufferPool& carries_;
   const bool stills_skip_first_pass_;
   std::unique_ptr<Queue> queue_;
   std::shared_ptr<const Plan> plan_;
   std::size_t pass_ = 0;
   bool is_skipping_ = false;  ///< The batch's frames are only on their way to a later pass.
+  std::optional<EarlyStages> early_;
   Block arena_;
   Block staging_;
   std::vector<Entry> entries_;

@@ -54,6 +54,8 @@ class DecodingHardware {
   [[nodiscard]] virtual std::string description() const = 0;
   /// How many sessions it takes to keep every engine busy.
   [[nodiscard]] virtual int useful_sessions() const = 0;
+  /// What one more session for the stream would cost now, as the pixels that a session decodes in that time.
+  [[nodiscard]] virtual std::size_t opening_cost(const AVCodecParameters& /*stream*/) { return 0; }
   /// Why the stream has to be decoded in software; nothing if it need not be.
   [[nodiscard]] virtual std::optional<std::string> objection(const AVCodecParameters& stream) const = 0;
   /// The session takes H.264 or HEVC in Annex B form, and may throw HardwareRefusal at any time.

@@ -10,6 +10,7 @@ namespace skysift {
 struct Picture {
   PictureFormat format;
   Buffer pixels;
+  bool is_condensed = false;  ///< A Condenser has put results in place of the pixels.
 };
 
 /// Where decoders put their pictures.

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "pipeline/core/message.h"
+#include "pipeline/sources/condenser.h"
 #include "pipeline/sources/decode_budget.h"
 #include "pipeline/sources/decoder.h"
 #include "pipeline/sources/inputs.h"
@@ -57,6 +58,8 @@ struct ReadContext {
   /// How many of a video's frames the receiver keeps while it looks ahead.
   std::function<int(double frame_rate)> held_frames = [](double /*frame_rate*/) { return 0; };
   PictureJoiner join = {};  ///< For pairs.
+  /// Set if the receiver takes condensed pictures. It gives null where they would not help.
+  std::function<std::unique_ptr<Condenser>(const PictureFormat&)> make_condenser = {};
 };
 
 /// Both give the input's intact frames in order, and throw Error, with the cause alone, if they cannot go on.

@@ -155,12 +155,11 @@ bool Demuxer::starts_cleanly(const AVPacket& key) const {
   if (!converter_) {
     return true;
   }
-  const bool is_hevc = parameters().codec_id == AV_CODEC_ID_HEVC;
-  const PacketHead head = read_packet_head(av::bytes_of(key), is_hevc);
+  const PacketHead head = read_packet_head(key, parameters());
   const bool is_start = head.role == PictureRole::kRestart || head.role == PictureRole::kOpenStart;
   // Once the stream has brought parameter sets of its own, the header's may be out of date.
   const bool first_brought_sets =
-      !read_packet_head(av::bytes_of(*ahead_.front().packet), is_hevc).parameter_sets.empty();
+      !read_packet_head(*ahead_.front().packet, parameters()).parameter_sets.empty();
   return is_start && (!head.parameter_sets.empty() || !first_brought_sets);
 }
 

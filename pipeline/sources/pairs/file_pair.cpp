@@ -6,7 +6,7 @@
 
 #include "pipeline/sources/pairs/matcher.h"
 #include "pipeline/sources/pairs/side_reader.h"
-#include "pipeline/sources/video/parallel_decoding.h"
+#include "pipeline/sources/video/decoding_needs.h"
 #include "pipeline/wire/sparse_log.h"
 
 namespace skysift {

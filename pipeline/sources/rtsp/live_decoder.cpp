@@ -1,13 +1,11 @@
 #include "pipeline/sources/rtsp/live_decoder.h"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "pipeline/sources/libav/complaints.h"
-#include "pipeline/sources/libav/software_decoder.h"
 
 namespace skysift::rtsp {
 namespace {
@@ -68,11 +66,8 @@ bool LiveDecoder::send(std::vector<std::uint8_t> picture, std::int64_t timestamp
   if (!screen_.admit(*packet)) {
     return false;
   }
-  try {
-    interrupted_ = false;
-    decoder_->send(*packet, handle_);
-  } catch (const HardwareRefusal& refusal) {
-    use_software(refusal.what());
+  interrupted_ = false;
+  if (!choice_.value().attempt(decoder_, [&](Decoder& decoder) { decoder.send(*packet, handle_); })) {
     if (!is_key) {
       interrupt();
       return false;
@@ -84,12 +79,8 @@ bool LiveDecoder::send(std::vector<std::uint8_t> picture, std::int64_t timestamp
 
 void LiveDecoder::interrupt() {
   screen_.report_loss();
-  try {
-    if (!std::exchange(interrupted_, true)) {
-      decoder_->drain(handle_);
-    }
-  } catch (const HardwareRefusal& refusal) {
-    use_software(refusal.what());
+  if (!std::exchange(interrupted_, true)) {
+    choice_.value().attempt(decoder_, [&](Decoder& decoder) { decoder.drain(handle_); });
   }
 }
 
@@ -113,7 +104,7 @@ bool LiveDecoder::renew_decoder() {
   }
   if (threads_ > 0 && threads_ < wanted_threads()) {
     interrupt();
-    use_software("");
+    decoder_ = choice_.value().open_software();
     return true;
   }
   return false;
@@ -126,27 +117,14 @@ void LiveDecoder::choose_decoder() {
   stream_->width = parser_->width;
   stream_->height = parser_->height;
   stream_->format = parser_->format;
-  if (context_.hardware == nullptr) {
-    use_software("");
-  } else if (const std::optional<std::string> objection = context_.hardware->objection(*stream_)) {
-    use_software(*objection);
-  } else {
-    try {
-      decoder_ = context_.hardware->open(*stream_, context_.store, Pace::kLive);
-    } catch (const HardwareRefusal& refusal) {
-      use_software(refusal.what());
-    }
-  }
+  choice_.emplace(name_, *stream_, context_, Pace::kLive, [this] { return settle_threads(); });
 }
 
-/// `reason` is empty if the hardware was not expected to do it.
-void LiveDecoder::use_software(const std::string& reason) {
-  if (!reason.empty()) {
-    spdlog::info("{}: decoding in software: {}", name_, reason);
-  }
+/// For a new decoder in software.
+int LiveDecoder::settle_threads() {
   in_a_hurry_ = in_a_hurry_ && threads_ > 0;
   threads_ = wanted_threads();
-  decoder_ = std::make_unique<SoftwareDecoder>(*stream_, context_.store, threads_);
+  return threads_;
 }
 
 int LiveDecoder::wanted_threads() const {

@@ -7,6 +7,7 @@
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/rtsp/rtp.h"
 #include "pipeline/sources/rtsp/video_track.h"
+#include "pipeline/sources/video/decoder_choice.h"
 #include "pipeline/sources/video/packet_screen.h"
 #include "pipeline/sources/video/parameter_sets.h"
 
@@ -35,7 +36,7 @@ class LiveDecoder {
   bool is_key_frame(const AVPacket& packet);
   bool renew_decoder();
   void choose_decoder();
-  void use_software(const std::string& reason);
+  int settle_threads();
   [[nodiscard]] int wanted_threads() const;
 
   std::string name_;
@@ -47,6 +48,7 @@ class LiveDecoder {
   av::Owned<AVCodecContext> parser_context_ = av::own(avcodec_alloc_context3(nullptr));
   std::unique_ptr<AVCodecParserContext, CloseParser> parser_;
   av::Owned<AVCodecParameters> stream_ = av::own(avcodec_parameters_alloc());
+  std::optional<DecoderChoice> choice_;
   std::unique_ptr<Decoder> decoder_;  ///< After `stream_`, which it refers to.
   int threads_ = 0;                   ///< Of software; 0 with the hardware.
   bool interrupted_ = true;

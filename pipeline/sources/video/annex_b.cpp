@@ -99,8 +99,7 @@ av::Owned<AVPacket> AnnexBConverter::convert(const AVPacket& packet) {
   }
 
   av::Owned<AVPacket> converted = av::join(parts, packet);
-  const PacketHead head =
-      read_packet_head(av::bytes_of(*converted), parameters_->codec_id == AV_CODEC_ID_HEVC);
+  const PacketHead head = read_packet_head(*converted, *parameters_);
   return head.role == PictureRole::kJunk || has_hole(head.slices) ? nullptr : std::move(converted);
 }
 

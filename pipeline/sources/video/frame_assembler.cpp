@@ -45,8 +45,7 @@ void FrameAssembler::add(Decoded decoded, std::optional<std::chrono::system_cloc
     return;
   }
   PictureFormat& format = decoded.picture->format;
-  format.orientation = traits_.orientation;
-  format.pixel_aspect = traits_.pixel_aspect.value_or(format.pixel_aspect);
+  traits_.apply_to(format);
   held_.push_back({{0, time, format.displayed(), {}, received}, std::move(*decoded.picture)});
   held_.back().info.provenance = provenance_of(decoded);
   if (telemetry_of_) {

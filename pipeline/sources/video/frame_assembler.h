@@ -19,6 +19,11 @@ struct StreamTraits {
   int tick_denominator = 1;
   double frame_rate = 1;
   std::optional<ColorTags> color = {};  ///< If unset, each picture's own count.
+
+  void apply_to(PictureFormat& format) const {
+    format.orientation = orientation;
+    format.pixel_aspect = pixel_aspect.value_or(format.pixel_aspect);
+  }
 };
 
 /// The frames at the start of a video that were passed over without being decoded.

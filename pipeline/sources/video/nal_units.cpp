@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "pipeline/sources/libav/libav.h"
+
 namespace skysift {
 namespace {
 
@@ -40,8 +42,8 @@ UnitType hevc_type(std::uint8_t header) {
   return {PictureRole::kOther};
 }
 
-/// The recovery_frame_cnt of an SEI unit's recovery point; 0 if it has none.
-int recovery_frames_in(Bytes unit) {
+/// Notes an SEI unit's recovery point, if it has one.
+void read_recovery_point(Bytes unit, PacketHead& head) {
   constexpr std::size_t kRecoveryPoint = 6;
   std::vector<std::uint8_t> payload;
   for (std::size_t i = 1; i < unit.size(); ++i) {
@@ -67,11 +69,13 @@ int recovery_frames_in(Bytes unit) {
         bits = bits << 8 | next_byte();
       }
       const int length = 2 * std::countl_zero(bits) + 1;  // An Exp-Golomb code.
-      return length < 32 ? static_cast<int>(bits >> (32 - length)) - 1 : 0;
+      const int frames = length < 32 ? static_cast<int>(bits >> (32 - length)) - 1 : 0;
+      head.recovery_frames = std::max(head.recovery_frames, frames);
+      head.recovers_exactly = bits >> 29 == 0b110;  // No frames, an exact match, and no broken link.
+      return;
     }
     at += size;
   }
-  return 0;
 }
 
 std::size_t find_start_code(Bytes bytes) {
@@ -97,7 +101,7 @@ PacketHead read_packet_head(Bytes packet, bool is_hevc) {
     Bytes unit = rest.first(find_start_code(rest));
     rest = rest.subspan(unit.size());
     if (type.is_h264_sei) {
-      head.recovery_frames = std::max(head.recovery_frames, recovery_frames_in(unit));
+      read_recovery_point(unit, head);
     }
     if (type.is_parameter_set) {
       while (unit.back() == 0) {
@@ -107,6 +111,10 @@ PacketHead read_packet_head(Bytes packet, bool is_hevc) {
     }
   }
   return head;
+}
+
+PacketHead read_packet_head(const AVPacket& packet, const AVCodecParameters& stream) {
+  return read_packet_head(av::bytes_of(packet), stream.codec_id == AV_CODEC_ID_HEVC);
 }
 
 }  // namespace skysift

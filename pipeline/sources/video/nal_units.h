@@ -4,6 +4,9 @@
 #include <span>
 #include <vector>
 
+struct AVCodecParameters;
+struct AVPacket;
+
 namespace skysift {
 
 /// What a picture means for cutting a stream.
@@ -22,9 +25,12 @@ struct PacketHead {
   std::vector<std::span<const std::uint8_t>> parameter_sets;  ///< Without their start codes.
   std::span<const std::uint8_t> slices;                       ///< The packet from its first slice on.
   int recovery_frames = 0;  ///< From an H.264 recovery point, if there is one.
+  /// That point promises exact pictures from this one on, in the order of display, if decoding starts here.
+  bool recovers_exactly = false;
 };
 
 /// Reads the units of an H.264 or HEVC packet in Annex B form, up to its first slice.
 PacketHead read_packet_head(std::span<const std::uint8_t> packet, bool is_hevc);
+PacketHead read_packet_head(const AVPacket& packet, const AVCodecParameters& stream);
 
 }  // namespace skysift

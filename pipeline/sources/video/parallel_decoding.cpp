@@ -1,212 +1,297 @@
 #include "pipeline/sources/video/parallel_decoding.h"
 
-#include <spdlog/spdlog.h>
-
+#include <algorithm>
+#include <condition_variable>
 #include <deque>
 #include <future>
+#include <list>
 #include <mutex>
+#include <utility>
 #include <vector>
 
-#include "pipeline/core/bounded_queue.h"
-#include "pipeline/sources/libav/software_decoder.h"
-#include "pipeline/sources/video/piece_cutter.h"
+#include "pipeline/sources/video/decoding_needs.h"
+#include "pipeline/sources/video/piece_budget.h"
+#include "pipeline/sources/video/piece_session.h"
 
 namespace skysift {
 namespace {
 
-constexpr std::size_t kSessionPictures = 12;
-constexpr std::size_t kSessionOverheadBytes = std::size_t{24} << 20;
+/// So many of the oldest piece's pictures may always wait, so that it never needs what later pieces hold.
+constexpr std::size_t kOldestMayWait = 3;
+/// The room that pictures took is given back after at most so many have been handed on.
+constexpr std::size_t kForwardedAtOnce = 16;
 
-std::size_t luma_bytes(const AVCodecParameters& stream) {
-  const AVPixFmtDescriptor* pixels = av_pix_fmt_desc_get(static_cast<AVPixelFormat>(stream.format));
-  return Size{stream.width, stream.height}.area() * (pixels != nullptr && pixels->comp[0].depth > 8 ? 2 : 1);
-}
-
-std::size_t picture_bytes(const AVCodecParameters& stream, const ReadContext& context) {
-  return luma_bytes(stream) * (context.store.keep_color ? 3 : 2) / 2;
-}
-
-/// What the sessions of one stream share.
-struct Stream {
-  const AVCodecParameters& parameters;
-  const std::string& name;
-  const ReadContext& context;
-  std::size_t held_bytes;
-  std::once_flag fallback_logged = {};
-};
-
-/// A hardware session, which goes on in software if the hardware refuses.
-class Session {
- public:
-  explicit Session(Stream& stream) : stream_(stream) {}
-
-  void decode(const Piece& piece, const DecodedHandler& handle) {
-    int given = 0;
-    try {
-      if (!decoder_) {
-        decoder_ = stream_.context.hardware->open(stream_.parameters, stream_.context.store, Pace::kFile);
-      }
-      send(piece, [&](Decoded decoded) {
-        ++given;
-        handle(std::move(decoded));
-      });
-    } catch (const HardwareRefusal& refusal) {
-      std::call_once(stream_.fallback_logged,
-                     [&] { spdlog::info("{}: decoding in software: {}", stream_.name, refusal.what()); });
-      decoder_ = std::make_unique<SoftwareDecoder>(stream_.parameters, stream_.context.store, /*threads=*/1);
-      if (!piece.opens) {
-        handle({});  // The pictures that the rest of this GOP is built on went with the hardware's session.
-        given = 0;
-      }
-      send(piece, [&](Decoded decoded) {
-        if (--given < 0) {
-          handle(std::move(decoded));
-        }
-      });
-    }
-  }
-
- private:
-  void send(const Piece& piece, const DecodedHandler& handle) {
-    for (const av::Owned<AVPacket>& packet : piece.packets) {
-      decoder_->send(*packet, handle);
-    }
-    if (piece.closes) {
-      decoder_->drain(handle);
-    }
-  }
-
-  Stream& stream_;
-  std::unique_ptr<Decoder> decoder_;
-};
-
-/// A piece that is being decoded on a thread of its own. Its pictures wait here for their turn.
-class BackgroundPiece {
- public:
-  BackgroundPiece(Piece piece, std::unique_ptr<Session> session)
-      : packets_(piece.packets.size()),
-        session_(std::move(session)),
-        decoded_(packets_),
-        done_(std::async(std::launch::async, &BackgroundPiece::decode, this, std::move(piece))) {}
-  ~BackgroundPiece() { decoded_.close(); }
-  BackgroundPiece(const BackgroundPiece&) = delete;
-  BackgroundPiece& operator=(const BackgroundPiece&) = delete;
-
-  [[nodiscard]] std::size_t packets() const { return packets_; }
-
-  /// Hands on all of the piece's pictures, and then gives its session back.
-  std::unique_ptr<Session> forward(const DecodedHandler& handle) {
-    while (std::optional<Decoded> decoded = decoded_.pop()) {
-      handle(std::move(*decoded));
-    }
-    done_.get();
-    return std::move(session_);
-  }
-
- private:
-  void decode(const Piece& piece) {
-    try {
-      session_->decode(piece, [&](Decoded decoded) {
-        if (!decoded_.push(std::move(decoded))) {
-          throw Error("nobody waits for this piece any more");
-        }
-      });
-    } catch (...) {
-      decoded_.close();
-      throw;
-    }
-    decoded_.close();
-  }
-
-  std::size_t packets_;
-  std::unique_ptr<Session> session_;
-  BoundedQueue<Decoded> decoded_;
-  std::future<void> done_;  ///< Last, so that the thread ends before the other members do.
-};
-
+/// The caller's thread reads pieces ahead, and hands their pictures on in order. Workers, with a session
+/// each, take the pieces in turn.
 class PieceScheduler {
  public:
-  PieceScheduler(Stream& stream, const DecodedHandler& handle)
-      : stream_(stream), handle_(handle), frame_bytes_(picture_bytes(stream.parameters, stream.context)) {}
+  PieceScheduler(Demuxer& demuxer, const std::string& name, const ReadContext& context)
+      : context_(context),
+        traits_(demuxer.traits()),
+        expected_frames_(demuxer.estimated_frames()),
+        cutter_(demuxer),
+        choice_(name, demuxer.parameters(), context, Pace::kFile, [this] { return software_threads(); }),
+        budget_(demuxer, context, choice_.takes_hardware()),
+        plain_cost_{picture_bytes(demuxer.parameters(), context)},
+        cost_(plain_cost_) {}
 
-  void decode(Piece piece) {
-    const bool stands_alone = piece.opens && piece.closes;
-    while (!running_.empty() && !(stands_alone && has_room_for(piece))) {
-      forward_oldest();
-    }
-    if (stands_alone && has_room_for(piece)) {
-      waiting_frames_ += piece.packets.size();
-      running_.emplace_back(std::move(piece), take_session());
-    } else {
-      // With nothing before it, the piece needs no room: its pictures are handed on as they come.
-      // The session goes back on top, where the piece that continues this one finds it.
-      std::unique_ptr<Session> session = take_session();
-      session->decode(piece, handle_);
-      idle_.push_back(std::move(session));
-    }
+  ~PieceScheduler() {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+    for_workers_.notify_all();
   }
+  PieceScheduler(const PieceScheduler&) = delete;
+  PieceScheduler& operator=(const PieceScheduler&) = delete;
 
-  void finish() {
-    while (!running_.empty()) {
-      forward_oldest();
+  void run(const DecodedHandler& handle) {
+    std::unique_lock lock(mutex_);
+    for (bool has_more = true; has_more || !jobs_.empty();) {
+      if (has_more && wants_piece()) {
+        has_more = read_piece(lock);
+      } else {
+        for_reader_.wait(lock, [&] { return jobs_.front().is_over || !jobs_.front().decoded.empty(); });
+      }
+      if (!jobs_.empty()) {
+        forward_oldest(lock, handle);
+      }
     }
   }
 
  private:
-  [[nodiscard]] bool has_room_for(const Piece& piece) const {
-    const DecodeBudget::Share share = stream_.context.budget.share();
-    const std::size_t sessions = running_.size() + std::max<std::size_t>(idle_.size(), 1);
-    const std::size_t bytes = sessions * session_bytes(stream_.parameters) + stream_.held_bytes +
-                              (waiting_frames_ + piece.packets.size()) * frame_bytes_;
-    return share.sessions > 1 && std::ssize(running_) < share.sessions && bytes <= share.bytes;
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Waiting {
+    Decoded decoded;
+    std::size_t bytes;
+  };
+
+  struct Job {
+    Piece piece;
+    std::size_t pictures = piece.packets.size();
+    bool is_cramped = false;  ///< Its pictures, as they are, leave too little room for all useful sessions.
+    bool is_sample = false;  ///< Its first picture is not condensed, so that a preview has something to show.
+    bool has_begun = false;
+    bool is_over = false;
+    std::deque<Waiting> decoded = {};
+    std::exception_ptr failure = nullptr;
+  };
+
+  [[nodiscard]] std::size_t longest_piece() const {
+    return jobs_.empty()
+               ? 1
+               : std::max<std::size_t>(std::ranges::max_element(jobs_, {}, &Job::pictures)->pictures, 1);
+  }
+  [[nodiscard]] int allowed_workers() const { return budget_.sessions(longest_piece(), cost_); }
+
+  /// Those that no worker has taken yet. A file that does not tell its length is reckoned to be half done.
+  [[nodiscard]] std::size_t pictures_to_go() const {
+    const std::size_t total =
+        expected_frames_ >= pictures_taken_ && expected_frames_ > 0 ? expected_frames_ : 2 * pictures_taken_;
+    return total - pictures_taken_;
   }
 
-  std::unique_ptr<Session> take_session() {
-    if (idle_.empty()) {
-      return std::make_unique<Session>(stream_);
+  /// Threads within a piece gain less than pieces side by side, so they get only the cores that those leave.
+  int software_threads() {
+    const std::lock_guard lock(mutex_);
+    const auto pieces = std::max<std::size_t>(expected_frames_ / longest_piece(), 1);
+    const int sessions = jobs_.front().piece.closes ? std::min<std::size_t>(allowed_workers(), pieces) : 1;
+    return divide_up(context_.budget.share().cores, sessions);
+  }
+
+  [[nodiscard]] bool wants_piece() const {
+    const int workers = allowed_workers();
+    return jobs_.empty() ||
+           (std::ssize(jobs_) <= workers + workers / 2 && packet_bytes_ < budget_.packet_bytes());
+  }
+
+  /// False at the end.
+  bool read_piece(Lock& lock) {
+    lock.unlock();
+    std::optional<Piece> piece = cutter_.next(budget_.packet_bytes() / 2);
+    lock.lock();
+    if (!piece) {
+      return false;
     }
-    std::unique_ptr<Session> session = std::move(idle_.back());
-    idle_.pop_back();
-    return session;
+    packet_bytes_ += piece->bytes();
+    Job& job = jobs_.emplace_back(Job{std::move(*piece)});
+    job.is_cramped = budget_.sessions(job.pictures, plain_cost_) < budget_.useful_sessions();
+    job.is_sample = job.is_cramped && std::ranges::none_of(jobs_, &Job::is_sample);
+    hire();
+    for_workers_.notify_all();
+    return true;
   }
 
-  void forward_oldest() {
-    idle_.push_back(running_.front().forward(handle_));
-    waiting_frames_ -= running_.front().packets();
-    running_.pop_front();
-    if (std::ssize(idle_) > 1 &&
-        std::ssize(idle_) + std::ssize(running_) > stream_.context.budget.share().sessions) {
-      idle_.pop_back();  // Other sources have come, and the share has shrunk.
+  void forward_oldest(Lock& lock, const DecodedHandler& handle) {
+    Job& job = jobs_.front();
+    std::vector<Waiting> due;
+    for (; !job.decoded.empty() && due.size() < kForwardedAtOnce; job.decoded.pop_front()) {
+      due.push_back(std::move(job.decoded.front()));
+    }
+    for_workers_.notify_all();
+    lock.unlock();
+    std::size_t bytes = 0;
+    for (Waiting& waiting : due) {
+      bytes += waiting.bytes;
+      handle(std::move(waiting.decoded));
+    }
+    lock.lock();
+    waiting_bytes_ -= bytes;
+    if (job.is_over && job.decoded.empty()) {
+      if (job.failure) {
+        std::rethrow_exception(job.failure);
+      }
+      jobs_.pop_front();
+      --taken_;
+      hire();
+    }
+    for_workers_.notify_all();
+  }
+
+  /// The driver sets up one session at a time. Meanwhile those that are ready may well do the waiting pieces,
+  /// so a short clip pays for few.
+  void hire() {
+    if (closing_ || is_setting_up_ || idle_workers_ > 0 || taken_ == jobs_.size() ||
+        !jobs_[taken_].piece.opens || workers_ >= allowed_workers() ||
+        !budget_.pays_to_add_to(workers_, pictures_to_go())) {
+      return;
+    }
+    threads_.remove_if([](const std::future<void>& thread) {
+      return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    threads_.push_back(std::async(std::launch::async, &PieceScheduler::work, this));
+    is_setting_up_ = true;
+    ++workers_;
+  }
+
+  void work() {
+    PieceSession session(choice_, [this] {
+      const std::lock_guard lock(mutex_);
+      is_setting_up_ = false;
+      hire();
+    });
+    Lock lock(mutex_);
+    for (bool is_in_mid_gop = false; Job* job = await_job(lock, is_in_mid_gop);) {
+      try {
+        hire();
+        lock.unlock();
+        session.decode(job->piece, [&](Decoded decoded) { keep(*job, std::move(decoded)); });
+      } catch (...) {
+        job->failure = std::current_exception();
+      }
+      if (!lock) {
+        lock.lock();
+      }
+      is_in_mid_gop = !job->piece.closes;
+      packet_bytes_ -= job->piece.bytes();
+      job->piece.packets.clear();
+      job->is_over = true;
+      for_reader_.notify_one();
+      if (job->failure) {
+        return;
+      }
     }
   }
 
-  Stream& stream_;
-  const DecodedHandler& handle_;
-  const std::size_t frame_bytes_;
-  std::vector<std::unique_ptr<Session>> idle_;
-  std::deque<BackgroundPiece> running_;
-  std::size_t waiting_frames_ = 0;  ///< The most that the running pieces can hold.
+  /// Null if the worker should end, as when other sources have come and the share has shrunk.
+  Job* await_job(Lock& lock, bool is_in_mid_gop) {
+    const auto is_spare = [&] { return !is_in_mid_gop && !is_setting_up_ && workers_ > allowed_workers(); };
+    const auto has_job = [&] { return taken_ < jobs_.size() && jobs_[taken_].piece.opens != is_in_mid_gop; };
+    ++idle_workers_;
+    for_workers_.wait(lock, [&] { return closing_ || is_spare() || has_job(); });
+    --idle_workers_;
+    if (closing_ || is_spare()) {
+      --workers_;
+      return nullptr;
+    }
+    for_workers_.notify_all();  // The piece after this one may be another's.
+    pictures_taken_ += jobs_[taken_].pictures;
+    return &jobs_[taken_++];
+  }
+
+  /// Holds a picture until its turn, and waits for room for it.
+  void keep(Job& job, Decoded decoded) {
+    Lock lock(mutex_);
+    const auto is_due = [&] { return &job == &jobs_.front() && job.decoded.size() < kOldestMayWait; };
+    std::size_t bytes = 0;
+    if (decoded.picture) {
+      const bool is_first = !std::exchange(job.has_begun, true);
+      const bool needs_no_room = is_due() || (is_first && job.is_sample);
+      if (job.is_cramped) {
+        lock.unlock();
+        condense(*decoded.picture, job.pictures, /*is_wanted=*/!needs_no_room);
+        lock.lock();
+      }
+      if (!needs_no_room) {
+        bytes = decoded.picture->is_condensed ? cost_.each : decoded.picture->format.bytes();
+      }
+    }
+    for_workers_.wait(lock, [&] {
+      return closing_ || is_due() || waiting_bytes_ + bytes <= budget_.waiting_bytes(longest_piece(), cost_);
+    });
+    if (closing_) {
+      throw Error("nobody waits for this piece any more");
+    }
+    waiting_bytes_ += bytes;
+    job.decoded.push_back({std::move(decoded), bytes});
+    if (&job == &jobs_.front()) {
+      for_reader_.notify_one();
+    }
+  }
+
+  void condense(Picture& picture, std::size_t piece_pictures, bool is_wanted) {
+    traits_.apply_to(picture.format);
+    std::call_once(condenser_sought_, [&] { seek_condenser(picture.format, piece_pictures); });
+    if (condenser_ && is_wanted) {
+      condenser_->condense(picture);
+    }
+  }
+
+  /// It is kept if it makes room for more sessions.
+  void seek_condenser(const PictureFormat& format, std::size_t piece_pictures) {
+    std::unique_ptr<Condenser> condenser =
+        context_.make_condenser ? context_.make_condenser(format) : nullptr;
+    if (!condenser) {
+      return;
+    }
+    const PieceBudget::Cost cost{condenser->picture_bytes(), condenser->own_bytes() + format.bytes()};
+    if (budget_.sessions(piece_pictures, cost) > budget_.sessions(piece_pictures, plain_cost_)) {
+      const std::lock_guard lock(mutex_);
+      condenser_ = std::move(condenser);
+      cost_ = cost;
+    }
+  }
+
+  const ReadContext& context_;
+  const StreamTraits traits_;
+  const std::size_t expected_frames_;
+  PieceCutter cutter_;
+  DecoderChoice choice_;
+  const PieceBudget budget_;
+  const PieceBudget::Cost plain_cost_;
+  std::once_flag condenser_sought_;
+  std::unique_ptr<Condenser> condenser_;
+
+  std::mutex mutex_;
+  std::condition_variable for_reader_;
+  std::condition_variable for_workers_;
+  PieceBudget::Cost cost_;
+  std::deque<Job> jobs_;   ///< Oldest first.
+  std::size_t taken_ = 0;  ///< So many of them have a worker, or are over.
+  std::size_t pictures_taken_ = 0;
+  std::size_t packet_bytes_ = 0;
+  std::size_t waiting_bytes_ = 0;
+  int workers_ = 0;
+  int idle_workers_ = 0;
+  bool is_setting_up_ = false;  ///< The newest worker's session is not ready yet.
+  bool closing_ = false;
+  std::list<std::future<void>> threads_;  ///< Last, so that they end before the other members do.
 };
 
 }  // namespace
 
-std::size_t session_bytes(const AVCodecParameters& stream) {
-  return kSessionPictures * luma_bytes(stream) * 3 / 2 + kSessionOverheadBytes;
-}
-
-std::size_t held_bytes(const Demuxer& demuxer, const ReadContext& context) {
-  return context.held_frames(demuxer.traits().frame_rate) * picture_bytes(demuxer.parameters(), context);
-}
-
 void decode_in_pieces(Demuxer& demuxer, const std::string& name, const ReadContext& context,
                       const DecodedHandler& handle) {
-  PieceCutter cutter(demuxer);
-  Stream stream{demuxer.parameters(), name, context, held_bytes(demuxer, context)};
-  PieceScheduler scheduler(stream, handle);
-  while (std::optional<Piece> piece = cutter.next()) {
-    scheduler.decode(std::move(*piece));
-  }
-  scheduler.finish();
+  PieceScheduler(demuxer, name, context).run(handle);
 }
 
 }  // namespace skysift

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -14,35 +15,45 @@ struct Piece {
   std::vector<av::Owned<AVPacket>> packets;
   bool opens = false;   ///< It needs nothing from the piece before.
   bool closes = false;  ///< The next piece needs nothing from it.
+  /// The timestamp of its key frame, if packets follow that are shown before it and cannot be decoded here.
+  std::optional<std::int64_t> led_key;
+
+  [[nodiscard]] std::size_t bytes() const;
 };
 
 /// Cuts an H.264 or HEVC stream at its key frames, so that several sessions can decode it at once.
 ///
-/// Each piece that opens begins with all parameter sets seen so far. At an open GOP of HEVC, the leading
-/// pictures stay with the earlier piece, which borrows the key frame. H.264 is cut at IDR pictures only,
-/// since its other key frames do not promise exact pictures.
+/// Each piece that opens begins with all parameter sets seen so far. At an open GOP, the leading pictures
+/// stay with the earlier piece, which borrows the key frame. H.264 is cut there only if the stream promises
+/// exact pictures, and its timestamps tell which ones lead.
 class PieceCutter {
  public:
   explicit PieceCutter(Demuxer& demuxer);
 
-  /// Nothing at the end.
-  std::optional<Piece> next();
+  /// Nothing at the end. A GOP of far more than `most_bytes` comes in several pieces.
+  std::optional<Piece> next(std::size_t most_bytes);
 
  private:
   struct Unit {
     av::Owned<AVPacket> packet;
     PictureRole role;
+    bool recovers_exactly;
   };
 
   std::optional<Unit> read_unit();
   std::optional<Unit> take_unit();
-  void cut_before(Unit start, Piece& piece);
+  const Unit* peek(std::size_t index);
+  bool cut_before(Unit& unit, Piece& piece);
+  void lend_to_hevc_leaders(Unit& key, Piece& piece);
+  std::optional<std::size_t> count_h264_overlap(const AVPacket& key);
+  void share_h264_overlap(Unit& key, std::size_t overlap, Piece& piece);
 
   Demuxer& demuxer_;
-  bool is_hevc_;
   ParameterSets parameter_sets_;
-  std::optional<Unit> peeked_;
+  std::deque<Unit> peeked_;
   Piece upcoming_;
+  std::optional<std::int64_t> last_timestamp_;
+  bool timestamps_reorder_ = false;  ///< Some muxers write them in the order of decoding instead.
   bool at_start_ = true;
   bool drop_straddling_ = true;  ///< Those of the stream's first key frame refer to pictures that it lacks.
 };

@@ -35,6 +35,7 @@ const std::map<std::string, std::string>& encoded() {
       {"h264.mp4", pattern() + " " + h264()},
       {"h264_all_key_frames.mp4", pattern() + " " + h264(1)},
       {"h264_open_gop.mp4", pattern() + " " + h264() + " -x264-params open-gop=1"},
+      {"h264_many_gops.mp4", pattern(20 * kGop) + " " + h264()},
       {"h264_long_gop.mp4", pattern(kLongFrames) + " " + h264(kLongFrames - kGop)},
       {"hevc.mp4", pattern() + " " + hevc("open-gop=0")},
       {"hevc_open_gop.mp4", pattern() + " " + hevc("open-gop=1")},
@@ -53,6 +54,9 @@ struct Copy {
 const std::map<std::string, Copy>& copied() {
   static const std::map<std::string, Copy> kCopies{
       {"h264.ts", {"h264.mp4"}},
+      {"h264_open_gop.ts", {"h264_open_gop.mp4"}},
+      {"h264_open_gop.mkv", {"h264_open_gop.mp4"}},
+      {"h264_open_gop.h264", {"h264_open_gop.mp4"}},
       {"h264_edit_list.mp4", {"h264.mp4", kHiddenFrames}},
       {"hevc_edit_list.mp4", {"hevc_open_gop.mp4", kHiddenFrames}},
       {"hevc_from_second_gop.mp4", {"hevc_open_gop.mp4", kGop + kHiddenFrames}},

@@ -15,10 +15,12 @@ class StandInHardware final : public DecodingHardware {
   [[nodiscard]] std::optional<std::string> objection(const AVCodecParameters& /*stream*/) const override {
     return objection_to_all;
   }
+  [[nodiscard]] std::size_t opening_cost(const AVCodecParameters& /*stream*/) override { return cost; }
   std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store,
                                 Pace /*pace*/) override;
 
   std::optional<std::string> objection_to_all;
+  std::size_t cost = 0;
   int sessions_allowed = std::numeric_limits<int>::max();
   int packets_allowed = std::numeric_limits<int>::max();  ///< For each session.
 
