@@ -1,7 +1,9 @@
 #include "pipeline/core/database.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <system_error>
@@ -33,13 +35,10 @@ int bind(sqlite3_stmt* statement, int index, const Database::Argument& argument)
   return sqlite3_bind_int64(statement, index, std::get<std::int64_t>(argument));
 }
 
-Database::Row read_row(sqlite3_stmt* statement) {
-  Database::Row row;
-  for (int column = 0; column < sqlite3_column_count(statement); ++column) {
-    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
-    row.emplace_back(bytes != nullptr ? bytes : "", sqlite3_column_bytes(statement, column));
-  }
-  return row;
+/// The arguments are bound without a copy, so a statement must not keep them.
+void rewind_statement(sqlite3_stmt* statement) {
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
 }
 
 }  // namespace
@@ -52,27 +51,78 @@ void Database::Close::operator()(sqlite3_stmt* statement) const {
   sqlite3_finalize(statement);
 }
 
-Database::Database(std::filesystem::path path, std::stop_token stop, Use use)
-    : path_(std::move(path)), stop_(std::move(stop)), use_(use) {
+Database::Database(std::filesystem::path path, std::stop_token stop)
+    : path_(std::move(path)), stop_(std::move(stop)) {
+  connect();
+}
+
+Database::Database(std::filesystem::path path, std::stop_token stop, const Format& format)
+    : path_(std::move(path)), stop_(std::move(stop)), format_(&format) {
+  if (!path_.empty()) {
+    create(path_);
+  }
+  connect();
+  if (is_new_state()) {  // This comes first, since setting the journal's mode can change a file.
+    run(fmt::format("PRAGMA page_size = {}", format.page_bytes));
+  }
+  // A write-ahead log would need fewer syncs, but does not work between the hosts that share a mount.
+  run("PRAGMA journal_mode = PERSIST");
+  run("PRAGMA journal_size_limit = 1048576");
+  run("PRAGMA synchronous = FULL");
+  run("PRAGMA cache_size = -128");  // KiB. The system caches the file anyway.
+  transact([&] {
+    if (is_new_state()) {
+      for (const char* statement : format.schema) {
+        run(statement);
+      }
+      run(fmt::format("PRAGMA application_id = {}", format.id));
+      run(fmt::format("PRAGMA user_version = {}", format.version));
+    }
+  });
+}
+
+void Database::create(const std::filesystem::path& path) {
+  // Closing a file drops the locks that SQLite holds on it, so one that exists is not opened.
+  if (const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); file >= 0) {
+    close(file);
+  } else if (const std::error_code error(errno, std::generic_category()); error != std::errc::file_exists) {
+    throw Error(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  }
+}
+
+void Database::connect() {
   // A relative path that begins with "file:" would be taken for a URI.
   const std::string name = path_.empty() ? path_ : std::filesystem::absolute(path_);
   sqlite3* connection = nullptr;
-  const int result = sqlite3_open(name.c_str(), &connection);
+  const int result = sqlite3_open_v2(name.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
   connection_.reset(connection);
   if (result != SQLITE_OK) {
-    throw Error(describe_failure());
+    fail();
   }
   const auto on_busy = [](void* self, int attempts) {
     return static_cast<Database*>(self)->wait_for_lock(attempts) ? 1 : 0;
   };
   sqlite3_busy_handler(connection, on_busy, this);
-  if (use == Use::kExchange) {
-    return;
+}
+
+/// Whether the state file is empty. Throws unless it is that, or of the format.
+bool Database::is_new_state() {
+  const Row header = run("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+                         " FROM pragma_application_id, pragma_user_version")
+                         .at(0);
+  if (header == Row{"0", "0", "0"}) {
+    return true;
   }
-  // A write-ahead log would need fewer syncs, but does not work between the hosts that share a mount.
-  run("PRAGMA journal_mode = PERSIST");
-  run("PRAGMA synchronous = FULL");
-  run("PRAGMA cache_size = -128");  // KiB. The system caches the file anyway.
+  const int version = std::stoi(header[1]);
+  if (std::stoi(header[0]) != format_->id || version < 1) {
+    throw Error(fmt::format("{} is not skysift's; move it, or choose another --out", path_.string()));
+  }
+  if (version > format_->version) {
+    throw Error(fmt::format("{} is of a newer skysift: it has format {}, and this one reads up to {}; "
+                            "upgrade, or choose another --out",
+                            path_.string(), version, format_->version));
+  }
+  return false;
 }
 
 /// Returns whether to try again.
@@ -94,18 +144,33 @@ sqlite3_stmt* Database::compile(const std::string& sql) {
   if (!statement) {
     sqlite3_stmt* compiled = nullptr;
     if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &compiled, nullptr) != SQLITE_OK) {
-      throw Error(describe_failure());
+      fail();
     }
     statement.reset(compiled);
   }
   return statement.get();
 }
 
+Database::Row Database::read_row(sqlite3_stmt* statement) const {
+  Row row;
+  for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
+    if (bytes != nullptr) {
+      row.emplace_back(bytes, sqlite3_column_bytes(statement, column));
+    } else if (sqlite3_errcode(connection_.get()) == SQLITE_NOMEM) {
+      fail();
+    } else {
+      row.emplace_back();
+    }
+  }
+  return row;
+}
+
 std::vector<Database::Row> Database::run(const std::string& sql, std::initializer_list<Argument> arguments) {
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(compile(sql), sqlite3_reset);
+  const std::unique_ptr<sqlite3_stmt, void (*)(sqlite3_stmt*)> statement(compile(sql), rewind_statement);
   for (int index = 1; const Argument& argument : arguments) {
     if (bind(statement.get(), index++, argument) != SQLITE_OK) {
-      throw Error(describe_failure());
+      fail();
     }
   }
   std::vector<Row> rows;
@@ -114,7 +179,7 @@ std::vector<Database::Row> Database::run(const std::string& sql, std::initialize
     rows.push_back(read_row(statement.get()));
   }
   if (result != SQLITE_DONE) {
-    throw Error(describe_failure());
+    fail();
   }
   return rows;
 }
@@ -122,6 +187,9 @@ std::vector<Database::Row> Database::run(const std::string& sql, std::initialize
 void Database::transact(const std::function<void()>& work) {
   run("BEGIN IMMEDIATE");
   try {
+    if (format_ != nullptr) {
+      is_new_state();
+    }
     work();
     run("COMMIT");
   } catch (...) {
@@ -138,17 +206,17 @@ bool Database::has_moved() const {
   return moved != 0;
 }
 
-std::string Database::describe_failure() const {
+void Database::fail() const {
   const int code = sqlite3_errcode(connection_.get());
   const int system_error = sqlite3_system_errno(connection_.get());
   std::string cause = sqlite3_errmsg(connection_.get());
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
     cause += "; delete it to start afresh";
-  } else if (code == SQLITE_IOERR && system_error != 0) {  // SQLite's words are the same for a quota, say.
-    cause += fmt::format(" ({})", std::generic_category().message(system_error));
+  } else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error != 0) {
+    cause += fmt::format(" ({})", std::generic_category().message(system_error));  // A quota, say.
   }
-  return fmt::format("cannot {} {}: {}", use_ == Use::kState ? "keep the state in" : "use",
-                     path_.empty() ? "a temporary file" : path_.string(), cause);
+  throw Error(fmt::format("cannot {} {}: {}", format_ != nullptr ? "keep the state in" : "use",
+                          path_.empty() ? "a temporary file" : path_.string(), cause));
 }
 
 }  // namespace skysift

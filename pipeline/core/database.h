@@ -20,6 +20,8 @@ struct sqlite3_stmt;
 namespace skysift {
 
 /// An SQLite database, for one thread at a time. Throws Error with the file and the cause.
+///
+/// After `stop`, the waits for other processes end once one of them has lasted a second.
 class Database {
  public:
   /// NaN and a blob without bytes are stored as NULL.
@@ -27,21 +29,30 @@ class Database {
   /// A blob's bytes, or else the value as text. NULL is empty.
   using Row = std::vector<std::string>;
 
-  enum class Use {
-    kState,     ///< Shared with other processes, and safe from a power cut.
-    kExchange,  ///< A file for other programs. Its settings are left as they are.
+  /// A kind of state file. Its header has the first two, as `application_id` and `user_version`.
+  struct Format {
+    std::int32_t id = 0;
+    int version = 0;
+    int page_bytes = 0;
+    std::span<const char* const> schema;
   };
 
-  /// With an empty path, it is a private one that goes with the object. After `stop`, the waits for other
-  /// processes end once one of them has lasted a second.
-  Database(std::filesystem::path path, std::stop_token stop, Use use = Use::kState);
+  /// Opens or makes a state file, which is shared with other processes and safe from a power cut. One of
+  /// another kind or of a later version is refused unchanged. With an empty path, it goes with the object.
+  Database(std::filesystem::path path, std::stop_token stop, const Format& format);
+  /// Opens a file for other programs, which must exist. Its settings are left as they are.
+  Database(std::filesystem::path path, std::stop_token stop);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
+
+  /// Makes an empty file, unless there is one. Unlike SQLite, it leaves the permissions to the umask alone.
+  static void create(const std::filesystem::path& path);
 
   /// Runs one statement, which is compiled only the first time.
   std::vector<Row> run(const std::string& sql, std::initializer_list<Argument> arguments = {});
 
-  /// Runs `work` while no other process can write. If it throws, nothing has changed.
+  /// Runs `work` while no other process can write. If it throws, nothing has changed. A state file that a
+  /// later version has converted meanwhile is refused, so all changes to one belong in here.
   void transact(const std::function<void()>& work);
 
   /// Whether the file has been deleted or replaced since it was opened.
@@ -53,13 +64,16 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  void connect();
+  bool is_new_state();
   bool wait_for_lock(int attempts);
   sqlite3_stmt* compile(const std::string& sql);
-  [[nodiscard]] std::string describe_failure() const;
+  Row read_row(sqlite3_stmt* statement) const;
+  [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
   std::stop_token stop_;
-  Use use_;
+  const Format* format_ = nullptr;  ///< Of a state file. It must outlive the object.
   std::chrono::steady_clock::time_point locked_since_;
   bool gave_up_ = false;
   std::unique_ptr<sqlite3, Close> connection_;

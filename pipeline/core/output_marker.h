@@ -7,6 +7,7 @@
 
 namespace skysift {
 
+inline constexpr std::string_view kStateFolderName = ".skysift";
 inline constexpr std::string_view kImageFolderSuffix = ".images";
 inline constexpr std::string_view kKeyframeFolderName = "images";  ///< The colmap sink's.
 inline constexpr std::string_view kImageListName = ".skysift-images";

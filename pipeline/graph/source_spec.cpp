@@ -4,7 +4,6 @@
 #include <cctype>
 #include <charconv>
 #include <cstdint>
-#include <filesystem>
 
 #include "pipeline/core/letters.h"
 #include "pipeline/graph/looks_like_url.h"
@@ -110,18 +109,6 @@ CameraAddress parse_url(const Text& url, const std::string& owner) {
   return camera;
 }
 
-/// Whether `path` has the form USER:PASSWORD@HOST, and neither it nor the folder before the colon exists.
-bool may_be_login(const std::string& path) {
-  const std::size_t colon = path.find(':');
-  if (colon == std::string::npos || path.find('@', colon) == std::string::npos) {
-    return false;
-  }
-  std::error_code ignored;
-  const std::filesystem::path folder = std::filesystem::path(path.substr(0, colon)).parent_path();
-  const bool is_in_folder = folder.has_relative_path() && std::filesystem::exists(folder, ignored);
-  return !is_in_folder && !std::filesystem::exists(path, ignored);
-}
-
 const Text* find_setting(const NodeSpec& node, std::string_view key) {
   const auto found =
       std::ranges::find_if(node.settings, [&](const Setting& setting) { return setting.key.value == key; });
@@ -170,12 +157,13 @@ void read_pair(const NodeSpec& node, const Options& options, const std::string& 
   if (!options.has("left") || !options.has("right") || options.has("path") || options.has("url")) {
     refuse(node.name.origin, owner, "a pair has both left and right, and neither path nor url");
   }
-  if (source.watch) {
-    refuse(node.name.origin, owner, "a pair cannot be watched; run it again when both sides have arrived");
-  }
   RightSpec& right = source.right.emplace();
   right.pairing = {number_if_set(options, "tolerance"), number_if_set(options, "offset"),
                    options.text("align") == "order"};
+  if (source.watch && right.pairing.by_order) {
+    refuse(node.name.origin, owner,
+           "files that are still arriving have no order to align by; for videos that begin together, give offset 0");
+  }
   const Text& left_place = *find_setting(node, "left");
   const Text& right_place = *find_setting(node, "right");
   if (looks_like_url(left_place.value) != looks_like_url(right_place.value)) {
@@ -249,7 +237,7 @@ SourceSpec resolve_source(const NodeSpec& node) {
   const std::string owner = node_label("source", node.name.value);
   const Options options(source_options(), node, owner);
   SourceSpec source{node.name.value, "", options.flag("watch"), std::nullopt,
-                    read_selection(options, node, owner)};
+                    read_selection(options, node, owner), options.number("settle"), options.number("patience")};
   if (options.has("left") || options.has("right")) {
     read_pair(node, options, owner, source);
   } else if (options.has("path") == options.has("url")) {
@@ -263,8 +251,6 @@ SourceSpec resolve_source(const NodeSpec& node) {
     }
     check_path(path, owner);
     source.path = path.value;
-    source.settle = options.number("settle");
-    source.patience = options.number("patience");
   }
   if (source.camera && (source.watch || source.selection.start > 0 || source.selection.end)) {
     refuse(node.name.origin, owner, "watch, start and end are for files, not for a camera");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/core/pause.h"
 #include "pipeline/intake/wholeness.h"
 
 namespace skysift {
@@ -69,12 +70,8 @@ bool Arrival::holds_back(const Candidate& candidate, const SourceSpec& source, c
   if (files.empty()) {
     files = {candidate.path()};
   }
-  std::vector<std::filesystem::path> with_sidecar = files;
-  if (!candidate.sidecar.empty()) {
-    with_sidecar.push_back(candidate.sidecar_path());
-  }
-  if (const auto written = std::ranges::find_if(with_sidecar, is_open_for_writing);
-      written != with_sidecar.end()) {
+  std::ranges::copy(candidate.companions(), std::back_inserter(files));
+  if (const auto written = std::ranges::find_if(files, is_open_for_writing); written != files.end()) {
     if (!std::exchange(told_of_writer_, true)) {
       spdlog::info("{}: waiting, since it is open for writing", written->string());
     }
@@ -82,6 +79,7 @@ bool Arrival::holds_back(const Candidate& candidate, const SourceSpec& source, c
     return true;
   }
 
+  std::erase(files, candidate.sidecar_path());
   Seconds wait(0);
   for (const std::filesystem::path& file : files) {
     const Seconds left = Seconds(source.patience) - std::max(stamp_at(file).age(), Seconds(0));
@@ -100,6 +98,12 @@ bool Arrival::holds_back(const Candidate& candidate, const SourceSpec& source, c
 
 void Arrival::rest_for(Seconds time) {
   due_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
+}
+
+void pause_after_round(const SourceSpec& source, Arrival::Seconds spent, const std::stop_token& stop) {
+  constexpr int kPausePerRound = 20;
+  constexpr Arrival::Seconds kLongestPause{60};
+  pause_for(std::max(Arrival::Seconds(source.settle / 4), std::min(spent * kPausePerRound, kLongestPause)), stop);
 }
 
 }  // namespace skysift

@@ -46,4 +46,7 @@ class Arrival {
   bool told_of_writer_ = false;
 };
 
+/// Waits until a watcher's next look: the longer, the more time it has `spent` on the last.
+void pause_after_round(const SourceSpec& source, Arrival::Seconds spent, const std::stop_token& stop);
+
 }  // namespace skysift

@@ -4,6 +4,10 @@ namespace skysift {
 
 namespace fs = std::filesystem;
 
+std::vector<fs::path> files_of(const RightInput& right) {
+  return right.stills.empty() ? std::vector{right.path} : right.stills;
+}
+
 fs::path Candidate::path() const {
   return video.empty() ? fs::path(place->path) : fs::path(place->path) / video;
 }
@@ -41,11 +45,12 @@ fs::path Candidate::sidecar_path() const {
   return sidecar.empty() ? fs::path() : path().replace_filename(sidecar);
 }
 
-Stamp Candidate::with_sidecar(Stamp stamp) const {
+std::vector<fs::path> Candidate::companions() const {
+  std::vector<fs::path> files = place->right ? files_of(*place->right) : std::vector<fs::path>();
   if (!sidecar.empty()) {
-    stamp.add(sidecar, stamp_at(sidecar_path()));
+    files.push_back(sidecar_path());
   }
-  return stamp;
+  return files;
 }
 
 Stamp Candidate::stamp() const {

@@ -41,9 +41,13 @@ struct Candidate {
   [[nodiscard]] std::filesystem::path sidecar_path() const;
   /// As it is on the disk now.
   [[nodiscard]] Stamp stamp() const;
-  /// Adds the sidecar, as it is now, to the video's stamp. A watcher takes a change in either for a new
-  /// version.
-  [[nodiscard]] Stamp with_sidecar(Stamp stamp) const;
+  /// The further files that its results depend on: a pair's right side, and the sidecar.
+  [[nodiscard]] std::vector<std::filesystem::path> companions() const;
+  /// Adds those, as they are now, to its own stamp. A watcher takes a change in any for a new version.
+  [[nodiscard]] Stamp with_companions(const Stamp& own) const { return with_files(own, companions()); }
 };
+
+/// Its video, or its stills.
+std::vector<std::filesystem::path> files_of(const RightInput& right);
 
 }  // namespace skysift

@@ -88,7 +88,7 @@ class Finder {
     }
     Listing listing;
     try {
-      listing = list_folder(folder, out_dir_);
+      listing = list_folder(folder, out_dir_, depth);
     } catch (const Error& failure) {
       refuse(folder, std::max(depth, 1), failure.what());
       return true;

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "pipeline/core/output_marker.h"
 #include "pipeline/intake/find_inputs.h"
+#include "pipeline/intake/pair_watcher.h"
 #include "pipeline/intake/recipe.h"
 #include "pipeline/intake/watcher.h"
 #include "pipeline/wire/text.h"
@@ -16,7 +18,11 @@ namespace fs = std::filesystem;
 
 Intake::Intake(IntakeSettings settings, Runner& runner, Monitor& monitor)
     : settings_(std::move(settings)),
-      ledger_({settings_.force, std::bind_front(&Runner::holds_results, &runner), settings_.stop}),
+      earlier_results_(settings_.graph, settings_.out_dir, runner),
+      ledger_({.force = settings_.force,
+               .has_results = std::bind_front(&Runner::holds_results, &runner),
+               .make_room = std::bind_front(&EarlierResults::make_room, &earlier_results_),
+               .stop = settings_.stop}),
       scheduler_(settings_, ledger_, runner, monitor) {}
 
 void Intake::prepare(std::span<const SourceSpec> sources) {
@@ -33,7 +39,7 @@ void Intake::prepare(std::span<const SourceSpec> sources) {
 
 void Intake::open_ledger() {
   const Graph& graph = settings_.graph;
-  const fs::path folder = settings_.out_dir / ".skysift";
+  const fs::path folder = settings_.out_dir / kStateFolderName;
   if (stores(graph)) {
     ledger_.open(folder / "stored.db");
     return;
@@ -41,10 +47,14 @@ void Intake::open_ledger() {
 
   const bool is_service =
       graph.sources.empty() || std::ranges::any_of(graph.sources, &SourceSpec::is_endless);
+  // Services that publish different things, or at different addresses, have nothing to share.
+  const fs::path path = is_service ? folder / fmt::format("published-{}.db", recipe_of(graph)) : "";
   try {
-    // Services that publish different things, or at different addresses, have nothing to share.
-    ledger_.open(is_service ? folder / fmt::format("published-{}.db", recipe_of(graph)) : "");
+    ledger_.open(path);
   } catch (const Error& error) {
+    if (std::error_code ignored; fs::exists(path, ignored)) {  // What it says has been sent must not be again.
+      throw;
+    }
     spdlog::warn("a restart will send every file again: {}", error.what());
     ledger_.open("");
   }
@@ -67,7 +77,8 @@ void Intake::take_once(std::span<const SourceSpec> sources, const Shard& shard,
 }
 
 void Intake::watch(const SourceSpec& source, const Shard& shard, const std::stop_token& cancel) {
-  watch_path(source, shard, settings_.out_dir, scheduler_, cancel);
+  spdlog::info("Watching {}{}", source.location(), shard.is_all() ? "" : " as " + shard.label());
+  (source.right ? watch_pair : watch_path)(source, shard, settings_.out_dir, scheduler_, cancel);
 }
 
 }  // namespace skysift

@@ -4,6 +4,7 @@
 #include <span>
 #include <stop_token>
 
+#include "pipeline/intake/earlier_results.h"
 #include "pipeline/intake/ledger.h"
 #include "pipeline/intake/scheduler.h"
 #include "pipeline/intake/shard.h"
@@ -35,6 +36,7 @@ class Intake {
   void open_ledger();
 
   const IntakeSettings settings_;
+  EarlierResults earlier_results_;
   Ledger ledger_;
   std::mutex mutex_;
   bool ledger_is_open_ = false;

@@ -8,21 +8,25 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/intake/names.h"
+#include "pipeline/sinks/record/atomic_file.h"
 
 namespace skysift {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormatVersion = 1;
-
 constexpr auto kSchema = std::to_array<const char*>({
     "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL UNIQUE,"
     " wanted TEXT, path TEXT, bytes INTEGER, modified INTEGER, changed INTEGER,"
-    " content TEXT, folder TEXT, landmarks TEXT, recipe TEXT, finished_by TEXT, problem TEXT)",
+    " content TEXT, folder TEXT, landmarks TEXT, recipe TEXT, finished_by TEXT, problem TEXT,"
+    " outputs TEXT)",
     "CREATE INDEX by_path ON sources (path)",
     "CREATE INDEX by_content ON sources (content, wanted)",
 });
+
+/// docs/formats.md describes it. The id spells "SkyL".
+constexpr Database::Format kLedgerFormat{
+    .id = 0x536B794C, .version = 1, .page_bytes = 4096, .schema = kSchema};
 
 std::int64_t as_signed(std::uint64_t number) {
   return static_cast<std::int64_t>(number);
@@ -31,20 +35,6 @@ std::int64_t as_signed(std::uint64_t number) {
 std::string random_token() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());
-}
-
-void check_format(Database& database, const fs::path& path) {
-  const int version = std::stoi(database.run("PRAGMA user_version").at(0).at(0));
-  if (version > kFormatVersion) {
-    throw Error(fmt::format("{} is of a newer skysift: it has format {}, and this one reads up to {}",
-                            path.string(), version, kFormatVersion));
-  }
-  if (version == 0) {
-    for (const char* statement : kSchema) {
-      database.run(statement);
-    }
-    database.run(fmt::format("PRAGMA user_version = {}", kFormatVersion));
-  }
 }
 
 /// Whether the file at `earlier` is still there, and is not the one at `path`.
@@ -66,6 +56,7 @@ struct Ledger::Source {
   std::string recipe;
   std::string finished_by;
   std::string problem;
+  std::string outputs;
 };
 
 Ledger::Ledger(Settings settings) : settings_(std::move(settings)), run_(random_token()) {}
@@ -78,13 +69,10 @@ void Ledger::open(const fs::path& path) {
 
 void Ledger::connect() {
   if (!path_.empty()) {
-    std::error_code ignored;  // Opening the locks gives the cause.
-    fs::create_directories(path_.parent_path(), ignored);
+    make_folders(path_.parent_path());
     locks_.share_through(fs::path(path_).replace_extension(".locks"));
   }
-  auto database = std::make_unique<Database>(path_, settings_.stop);
-  database->transact([&] { check_format(*database, path_); });
-  database_ = std::move(database);
+  database_ = std::make_unique<Database>(path_, settings_.stop, kLedgerFormat);
 }
 
 void Ledger::reserve(const std::string& name) {
@@ -95,7 +83,8 @@ void Ledger::reserve(const std::string& name) {
 std::vector<Ledger::Source> Ledger::select(const std::string& condition,
                                            std::initializer_list<Database::Argument> arguments) {
   const std::string columns =
-      "id, name, path, bytes, modified, changed, content, folder, landmarks, recipe, finished_by, problem";
+      "id, name, path, bytes, modified, changed, content, folder, landmarks, recipe, finished_by, problem,"
+      " outputs";
   const auto number = [](const std::string& text) { return static_cast<std::uint64_t>(std::stoll(text)); };
   std::vector<Source> sources;
   for (const Database::Row& row : database_->run(
@@ -107,7 +96,8 @@ std::vector<Ledger::Source> Ledger::select(const std::string& condition,
                        .print = {.content = row[6], .folder = row[7], .marks = {}, .landmarks = row[8]},
                        .recipe = row[9],
                        .finished_by = row[10],
-                       .problem = row[11]});
+                       .problem = row[11],
+                       .outputs = row[12]});
   }
   return sources;
 }
@@ -165,30 +155,52 @@ Claim Ledger::claim_one(const Request& request) {
     claim.verdict = attempt == NameLocks::Attempt::kHeldHere ? kBusyHere : kBusyElsewhere;
     return claim;
   }
-  if (is_finished(*source, request)) {
-    claim.verdict = kFinished;
-    locks_.release(source->id);
-    if (source->path == request.path && source->stamp == request.stamp) {
-      return claim;
-    }
-  } else {
-    source->finished_by = source->problem = "";
-  }
-
-  // A half-copied video has no creation time yet. It must not wipe out the sign that its whole is another
-  // input.
-  const std::string& landmarks = (request.print.landmarks.empty() ? source->print : request.print).landmarks;
-  const auto& [bytes, modified, changed] = request.stamp;
   try {
-    database_->run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   {source->id, source->name, name_key(source->name), request.candidate.name(), request.path,
-                    as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,
-                    request.print.folder, landmarks, request.recipe, source->finished_by, source->problem});
+    if (is_finished(*source, request)) {
+      claim.verdict = kFinished;
+      if (source->path != request.path || source->stamp != request.stamp) {
+        save(*source, request);
+      }
+    } else if (std::optional<std::string> obstacle = begin(*source, request)) {
+      claim = {kRefused, source->id, source->name, std::move(*obstacle)};
+    } else {
+      save(*source, request);
+    }
   } catch (...) {
     locks_.release(source->id);
     throw;
   }
+  if (claim.verdict != kGranted) {
+    locks_.release(source->id);
+  }
   return claim;
+}
+
+/// Makes the source an unfinished one, or says why its earlier results are in the way.
+std::optional<std::string> Ledger::begin(Source& source, const Request& request) const {
+  // What a video has lost, as when it was trimmed or copied over in part, cannot be worked out again.
+  // One without marks is unreadable, and so replaces nothing.
+  const bool has_shrunk = request.stamp.bytes < source.stamp.bytes && !request.print.marks.empty() &&
+                          request.candidate.input().stills.empty();
+  try {
+    source.outputs = settings_.make_room(request.candidate, source.name, has_shrunk ? "" : source.outputs);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  source.finished_by = source.problem = "";
+  return std::nullopt;
+}
+
+void Ledger::save(const Source& source, const Request& request) {
+  // A half-copied video has no creation time yet. It must not wipe out the sign that its whole is another
+  // input.
+  const std::string& landmarks = (request.print.landmarks.empty() ? source.print : request.print).landmarks;
+  const auto& [bytes, modified, changed] = request.stamp;
+  database_->run(
+      "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {source.id, source.name, name_key(source.name), request.candidate.name(), request.path,
+       as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content, request.print.folder,
+       landmarks, request.recipe, source.finished_by, source.problem, source.outputs});
 }
 
 /// The same data at the same path, or else the same file at a new path, or else what it is a new version of.
@@ -202,8 +214,10 @@ std::optional<Ledger::Source> Ledger::recognise(const Request& request) {
   }
   for (const Source& source :
        select("content = ? AND wanted = ?", {request.print.content, request.candidate.name()})) {
-    if (is_free(source) && source.stamp.has_data_of(request.stamp) &&
-        !is_separate_copy(source.path, source.stamp, request.path)) {
+    // Many ways of moving a file change its mtime. The samples of stills tell too little to do without it.
+    const bool is_same = request.candidate.input().stills.empty() ? source.stamp.bytes == request.stamp.bytes
+                                                                  : source.stamp.has_data_of(request.stamp);
+    if (is_free(source) && is_same && !is_separate_copy(source.path, source.stamp, request.path)) {
       return source;
     }
   }
@@ -259,8 +273,10 @@ bool Ledger::is_finished(const Source& source, const Request& request) const {
 
 void Ledger::finish(const Claim& claim, const std::string& problem) {
   const std::lock_guard lock(mutex_);
-  database_->run("UPDATE sources SET finished_by = ?, problem = ? WHERE id = ? AND name = ?",
-                 {run_, problem, claim.id, claim.name});
+  database_->transact([&] {
+    database_->run("UPDATE sources SET finished_by = ?, problem = ? WHERE id = ? AND name = ?",
+                   {run_, problem, claim.id, claim.name});
+  });
 }
 
 void Ledger::release(const Claim& claim) {

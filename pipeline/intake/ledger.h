@@ -31,22 +31,26 @@ struct Claim {
     kFinished,
     kBusyHere,
     kBusyElsewhere,
+    kRefused,
   };
 
   Verdict verdict = Verdict::kGranted;
   std::int64_t id = 0;
   std::string name;
-  std::string problem;  ///< Of a finished input that was damaged.
+  std::string problem;  ///< Of a finished input that was damaged, or of one that is refused.
 };
 
 /// Which input has which name, and which are finished. It outlasts the process, and others may use it at the
-/// same time; docs/folders.md gives its format. Thread-safe. Throws Error with the file and the cause.
+/// same time; docs/formats.md gives its format. Thread-safe. Throws Error with the file and the cause.
 class Ledger {
  public:
   struct Settings {
     bool force = false;  ///< Only what this process has finished counts.
     /// Whether the results of a finished source are still there.
     std::function<bool(const std::string& name)> has_results;
+    /// Comes before a name is granted. It gets what it returned for that name the last time, or nothing if
+    /// the results of that name cannot be made again. If it throws Error, the input is refused.
+    std::function<std::string(const Candidate&, const std::string& name, const std::string& outputs)> make_room;
     std::stop_token stop;  ///< Cuts short the waits for other processes.
   };
 
@@ -73,6 +77,8 @@ class Ledger {
 
   void connect();
   Claim claim_one(const Request& request);
+  std::optional<std::string> begin(Source& source, const Request& request) const;
+  void save(const Source& source, const Request& request);
   std::optional<Source> recognise(const Request& request);
   std::vector<Source> select(const std::string& condition,
                              std::initializer_list<Database::Argument> arguments);

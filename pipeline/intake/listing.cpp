@@ -38,15 +38,23 @@ bool is_output(const std::filesystem::path& folder, const std::filesystem::path&
   return std::filesystem::equivalent(folder, out_dir, ignored) || is_image_folder(folder);
 }
 
-/// Whether the video sink could have put this file here, as SOURCE.SINK.mp4, and did. It would be fed its
-/// own results without end.
-bool is_own_video(const std::filesystem::path& file, const std::filesystem::path& out_dir) {
-  if (file.extension() != ".mp4" || !file.stem().has_extension()) {
+/// Whether the video sink wrote this file, as SOURCE.SINK.mp4, and the user did not point at it. A run would
+/// be fed its own results without end, or take another's for footage.
+bool is_own_video(const std::filesystem::path& file, const std::filesystem::path& out_dir, int depth) {
+  if (file.extension() != ".mp4" || !file.stem().has_extension() || !is_marked_video(file)) {
     return false;
   }
   std::error_code ignored;
-  const std::filesystem::path below = std::filesystem::relative(file.parent_path(), out_dir, ignored);
-  return !below.empty() && *below.begin() != ".." && is_marked_video(file);
+  std::filesystem::path folder = file.parent_path();
+  const std::filesystem::path below = std::filesystem::relative(folder, out_dir, ignored);
+  const std::filesystem::path source = file.stem().stem();  // A folder's stills have its name.
+  const bool is_beside_source = std::filesystem::exists(folder / source, ignored) ||
+                                std::filesystem::canonical(folder, ignored).filename() == source;
+  bool is_passed_over = is_beside_source || (!below.empty() && *below.begin() != "..");
+  for (int level = 0; level < depth; ++level, folder = folder.parent_path()) {
+    is_passed_over |= std::filesystem::exists(folder / kStateFolderName, ignored);
+  }
+  return is_passed_over;
 }
 
 std::optional<Listing::Entry> read_entry(int folder, const dirent& found) {
@@ -76,7 +84,7 @@ bool is_listed_file(std::string_view name) {
   return !name.starts_with('.') && (is_video_name(name) || is_still_name(name));
 }
 
-Listing list_folder(const std::filesystem::path& folder, const std::filesystem::path& out_dir) {
+Listing list_folder(const std::filesystem::path& folder, const std::filesystem::path& out_dir, int depth) {
   const std::unique_ptr<DIR, CloseFolder> stream(opendir(folder.c_str()));
   if (!stream) {
     throw Error(errno_text());
@@ -95,7 +103,8 @@ Listing list_folder(const std::filesystem::path& folder, const std::filesystem::
   while (const dirent* found = next()) {
     sidecars.add(found->d_name);
     std::optional<Listing::Entry> entry = read_entry(dirfd(stream.get()), *found);
-    if (entry && !(entry->is_folder ? is_output : is_own_video)(folder / entry->name, out_dir)) {
+    if (entry && !(entry->is_folder ? is_output(folder / entry->name, out_dir)
+                                    : is_own_video(folder / entry->name, out_dir, depth))) {
       const bool is_still = !entry->is_folder && is_still_name(entry->name);
       (is_still ? listing.stills : listing.entries).push_back(std::move(*entry));
     }

@@ -25,8 +25,9 @@ struct Listing {
 /// Whether a listing would have a file of this name.
 bool is_listed_file(std::string_view name);
 
-/// Leaves out hidden entries, system folders, files of other kinds, `out_dir` and folders of our images.
-/// Follows links. Throws Error, with the cause alone.
-Listing list_folder(const std::filesystem::path& folder, const std::filesystem::path& out_dir);
+/// Leaves out hidden entries, system folders, files of other kinds, `out_dir`, and images and videos that are
+/// results. `depth` counts the folders below the one that the user gave. Follows links.
+/// Throws Error, with the cause alone.
+Listing list_folder(const std::filesystem::path& folder, const std::filesystem::path& out_dir, int depth);
 
 }  // namespace skysift

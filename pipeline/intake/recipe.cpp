@@ -9,6 +9,8 @@
 #include <set>
 #include <sstream>
 
+#include "pipeline/graph/parse_number.h"
+#include "pipeline/intake/candidate.h"
 #include "pipeline/intake/digest.h"
 #include "pipeline/intake/stamp.h"
 
@@ -34,7 +36,10 @@ std::string values_of(const Options& options, std::span<const OptionSpec> specs)
     if (std::holds_alternative<FileName>(spec.domain)) {
       written = digest_of_file(written);
     }
-    if (name != kCameraOption && written != spec.default_value) {
+    const auto* number = std::get_if<double>(&value);
+    const bool is_default =
+        number != nullptr ? *number == parse_number(spec.default_value) : written == spec.default_value;
+    if (name != kCameraOption && !is_default) {
       text += fmt::format("{}={}:{},", name, written.size(), written);
     }
   }
@@ -52,18 +57,45 @@ std::string settings_of(const Graph::Sink& sink) {
   return sink.options.has("bind") ? sink.options.text("bind") : "";
 }
 
-/// Each covers the stage's inputs too, but not their names or their order in the graph.
-std::vector<std::string> stage_digests(const Graph& graph) {
-  std::vector<std::string> digests;
-  for (const Graph::Stage& stage : graph.stages) {
-    std::string text = fmt::format("{}/{}({})", stage.type->name, stage.kind.name,
-                                   values_of(stage.options, stage.type->options));
-    for (const Graph::Input& input : stage.inputs) {
-      text += fmt::format(" {}{}", input.previous ? "previous " : "", digests[input.stage]);
+/// Digests of the stages as they were written. Each covers the stage's inputs too, but not their names, their
+/// order in the graph, or anything that a later version of skysift may do differently.
+class StageDigests {
+ public:
+  enum class Detail { kTypes, kTypesAndOptions };
+
+  StageDigests(const Graph& graph, Detail detail)
+      : graph_(graph), detail_(detail), digests_(graph.written.size()) {}
+
+  const std::string& of(std::size_t index) {
+    if (digests_[index].empty()) {
+      digests_[index] = digest_of(describe(graph_.written[index]));
     }
-    digests.push_back(digest_of(text));
+    return digests_[index];
   }
-  return digests;
+
+ private:
+  std::string describe(const Graph::Stage& stage) {
+    if (stage.type == &graph_.catalog->frame_luma || stage.type == &graph_.catalog->frame_color) {
+      return "frame";
+    }
+    std::string text = stage.type->name;
+    if (detail_ == Detail::kTypesAndOptions) {
+      text += fmt::format("({})", values_of(stage.options, stage.type->options));
+    }
+    for (const Graph::Input& input : stage.inputs) {
+      text += fmt::format(" {}{}", input.previous ? "previous " : "", of(input.stage));
+    }
+    return text;
+  }
+
+  const Graph& graph_;
+  Detail detail_;
+  std::vector<std::string> digests_;
+};
+
+std::string part_in_words(const Selection& selection) {
+  return fmt::format("{} {} {} {}", selection.start, selection.end.value_or(-1), selection.every,
+                     selection.rate.value_or(-1));
 }
 
 }  // namespace
@@ -77,13 +109,13 @@ bool publishes(const Graph& graph) {
 }
 
 std::string recipe_of(const Graph& graph) {
-  const std::vector<std::string> digests = stage_digests(graph);
+  StageDigests digests(graph, StageDigests::Detail::kTypesAndOptions);
   std::set<std::string> outputs;
   for (const Graph::Sink& sink : graph.sinks) {
     if (sink.stores() == stores(graph)) {
-      for (const std::size_t stage : sink.stages) {
+      for (const std::size_t stage : sink.written) {
         outputs.insert(fmt::format("{}({}) {} {}", sink.type->name, settings_of(sink),
-                                   graph.stages[stage].name, digests[stage]));
+                                   graph.written[stage].name, digests.of(stage)));
       }
     }
   }
@@ -91,22 +123,32 @@ std::string recipe_of(const Graph& graph) {
 }
 
 std::string recipe_of(const std::string& graph_recipe, const Selection& selection) {
-  std::string text = fmt::format("{} {} {} {} {}", graph_recipe, selection.start, selection.end.value_or(-1),
-                                 selection.every, selection.rate.value_or(-1));
+  std::string text = fmt::format("{} {}", graph_recipe, part_in_words(selection));
   if (selection.coordinates != CoordinateOrder::kByLayout) {
     text += selection.coordinates == CoordinateOrder::kLatitudeFirst ? " lat-lon" : " lon-lat";
   }
   return digest_of(text);
 }
 
+std::vector<std::string> outlines_of(const Graph& graph, const Graph::Sink& sink) {
+  StageDigests digests(graph, StageDigests::Detail::kTypes);
+  std::vector<std::string> outlines;
+  for (const std::size_t stage : sink.written) {
+    outlines.push_back(digest_of(fmt::format("{} {}", graph.written[stage].name, digests.of(stage))));
+  }
+  return outlines;
+}
+
+std::string part_suffix(const Selection& selection) {
+  const std::string part = part_in_words(selection);
+  return part == part_in_words({}) ? "" : fmt::format("@{}", digest_of(part));
+}
+
 std::string pair_suffix(const RightInput* right) {
   if (right == nullptr) {
     return "";
   }
-  Stamp stamp;
-  for (const std::filesystem::path& file : right->stills.empty() ? std::vector{right->path} : right->stills) {
-    stamp.add(file.filename().native(), stamp_at(file));
-  }
+  const Stamp stamp = with_files({}, files_of(*right));
   const Pairing& pairing = right->pairing;
   return fmt::format("&{}", digest_of(fmt::format("{} {} {} {} {}", stamp.bytes, stamp.modified,
                                                   pairing.tolerance.value_or(-1), pairing.offset.value_or(0),

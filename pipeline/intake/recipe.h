@@ -2,9 +2,12 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "pipeline/graph/graph.h"
 #include "pipeline/sources/inputs.h"
+
+// The state holds these digests, so those of a given graph must never change.
 
 namespace skysift {
 
@@ -18,6 +21,13 @@ std::string recipe_of(const Graph& graph);
 
 /// The same, for the part of a source that is selected.
 std::string recipe_of(const std::string& graph_recipe, const Selection& selection);
+
+/// For each of a sink's inputs, a digest of its name and of the types of stage that make it. Options do not
+/// count.
+std::vector<std::string> outlines_of(const Graph& graph, const Graph::Sink& sink);
+
+/// "@" and a digest of the part that is selected. Empty for the whole.
+std::string part_suffix(const Selection& selection);
 
 /// What a video's recipe ends in, so that it is done again when its sidecar comes or changes: "+" and a
 /// digest. Empty for an empty path.

@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include "pipeline/core/output_marker.h"
 #include "pipeline/intake/recipe.h"
 
 namespace skysift {
@@ -18,22 +17,12 @@ constexpr auto kRetryInterval = 200ms;
 constexpr auto kIdleInterval = 1s;
 constexpr std::string_view kLedgerLabel = "the state in the output folder";
 
-/// Whether stills lie in a folder that an `images` sink would empty for this very input.
-bool is_its_own_output(const Input& input, const fs::path& out_dir) {
-  std::error_code ignored;
-  const fs::path folder = fs::canonical(input.stills.front(), ignored).parent_path().parent_path();
-  const fs::path own =
-      out_dir / (input.name + folder.stem().extension().string() + folder.extension().string());
-  return is_image_folder(folder) && fs::equivalent(folder, own, ignored);
-}
-
 }  // namespace
 
 Scheduler::Scheduler(const IntakeSettings& settings, Ledger& ledger, Runner& runner, Monitor& monitor)
     : recipe_(recipe_of(settings.graph)),
       stores_(stores(settings.graph)),
       publishes_(publishes(settings.graph)),
-      out_dir_(settings.out_dir),
       ledger_(ledger),
       runner_(runner),
       monitor_(monitor),
@@ -139,7 +128,7 @@ std::optional<Request> Scheduler::examine(const Job& job) {
   }
   const Stamp stamp = candidate.stamp();
   if (ticket.cancel.stop_requested() ||
-      (ticket.stamp && !candidate.with_sidecar(stamp).has_data_of(*ticket.stamp))) {
+      (ticket.stamp && !candidate.with_companions(stamp).has_data_of(*ticket.stamp))) {
     put_back(job);
     return std::nullopt;
   }
@@ -176,6 +165,8 @@ void Scheduler::follow(const Job& job, const Request& request, const Claim& clai
   using enum Claim::Verdict;
   if (claim.verdict == kGranted) {
     start(job, request, claim);
+  } else if (claim.verdict == kRefused) {
+    fail(job, claim.problem, /*retry=*/true);
   } else if (claim.verdict != kFinished) {
     if (claim.verdict == kBusyElsewhere && !std::exchange(told_of_other_process_, true)) {
       spdlog::info("{}: another process is at work on it; what that one has begun is left for later",
@@ -196,9 +187,6 @@ void Scheduler::start(const Job& job, const Request& request, const Claim& claim
   if (input.name != claim.name) {
     spdlog::info("{}: its name in this output folder is {}", input.path.string(), claim.name);
     input.name = claim.name;
-  }
-  if (!input.stills.empty() && is_its_own_output(input, out_dir_)) {
-    input.problem = "its results would replace it; choose another output folder";
   }
   {
     const std::lock_guard lock(mutex_);

@@ -65,7 +65,6 @@ class Scheduler {
   const std::string recipe_;
   const bool stores_;
   const bool publishes_;
-  const std::filesystem::path out_dir_;
   Ledger& ledger_;
   Runner& runner_;
   Monitor& monitor_;

@@ -37,4 +37,11 @@ Stamp stamp_at(const std::filesystem::path& path) {
   return stat(path.c_str(), &status) == 0 ? stamp_of(status) : Stamp{};
 }
 
+Stamp with_files(Stamp stamp, std::span<const std::filesystem::path> files) {
+  for (const std::filesystem::path& file : files) {
+    stamp.add(file.filename().native(), stamp_at(file));
+  }
+  return stamp;
+}
+
 }  // namespace skysift

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 struct stat;
@@ -30,5 +31,8 @@ Stamp stamp_of(const struct stat& status);
 
 /// Follows links. All zero if there is no such file.
 Stamp stamp_at(const std::filesystem::path& path);
+
+/// `stamp` with each of the files added, as it is now.
+Stamp with_files(Stamp stamp, std::span<const std::filesystem::path> files);
 
 }  // namespace skysift

@@ -11,6 +11,7 @@
 #include "pipeline/intake/arrival.h"
 #include "pipeline/intake/listing.h"
 #include "pipeline/intake/sidecars.h"
+#include "pipeline/intake/stills_batch.h"
 #include "pipeline/wire/text.h"
 
 namespace skysift {
@@ -21,52 +22,9 @@ using Clock = Arrival::Clock;
 using Seconds = Arrival::Seconds;
 
 /// A round lists only the folders that have changed or have unsettled files. A sweep lists them all, and so
-/// finds files that were rewritten in place. Each is followed by a pause of so many times its own duration.
-constexpr int kPausePerRound = 20;
+/// finds files that were rewritten in place. The next sweep comes after so many times its duration.
 constexpr int kPausePerSweep = 100;
-constexpr Seconds kLongestRoundPause{60};
 constexpr Seconds kLongestSweepPause{3600};
-/// Each new photo has the whole folder done again, so stills wait for a longer lull than a video does.
-constexpr int kRestsForStills = 5;
-/// If no lull has come for the time of so many, the stills that are at rest are taken without the others.
-constexpr int kLullsToWait = 4;
-
-/// The stills that a folder's run is to have. Those that come meanwhile are left for the next run.
-struct StillsBatch {
-  std::set<std::string> names;  ///< Empty as long as it is open to all.
-  Stamp stamp;
-  Clock::time_point opened = Clock::now();
-
-  [[nodiscard]] bool has(const Listing::Entry& still) const {
-    return names.empty() || names.contains(still.name);
-  }
-
-  [[nodiscard]] Stamp stamp_in(const Listing& listing) const {
-    Stamp sum;
-    for (const Listing::Entry& still : listing.stills) {
-      if (has(still)) {
-        sum.add(still.name, still.stamp);
-      }
-    }
-    return sum;
-  }
-
-  void close_if_overdue(const Listing& listing, Seconds lull, const fs::path& path) {
-    if (!names.empty() || Clock::now() - opened < lull * kLullsToWait) {
-      return;
-    }
-    for (const Listing::Entry& still : listing.stills) {
-      if (still.stamp.age() >= lull) {
-        names.insert(still.name);
-      }
-    }
-    if (names.size() == listing.stills.size()) {
-      names.clear();
-    } else if (!names.empty()) {
-      spdlog::info("{}: photos keep coming; taking the {} at rest", path.string(), names.size());
-    }
-  }
-};
 
 struct Folder {
   Stamp stamp;
@@ -84,22 +42,16 @@ class Watcher {
       : source_(source), shard_(shard), out_dir_(out_dir), scheduler_(scheduler), stop_(std::move(stop)) {}
 
   void run() {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any wake;
     Clock::time_point swept;
     Seconds sweep_pause(0);
     while (!stop_.stop_requested()) {
       is_sweep_ = Clock::now() - swept >= sweep_pause;
       const Seconds spent = poll();
-      Seconds pause(source_.settle / 4);
       if (is_sweep_) {
         swept = Clock::now();
         sweep_pause = std::min(spent * kPausePerSweep, kLongestSweepPause);
-      } else {
-        pause = std::max(pause, std::min(spent * kPausePerRound, kLongestRoundPause));
       }
-      wake.wait_for(lock, stop_, pause, [] { return false; });
+      pause_after_round(source_, is_sweep_ ? Seconds(0) : spent, stop_);
     }
   }
 
@@ -158,7 +110,7 @@ class Watcher {
   }
 
   void update_video(Arrival& arrival, Candidate video, const Stamp& stamp) {
-    if (arrival.observe(video.with_sidecar(stamp), Seconds(source_.settle))) {
+    if (arrival.observe(video.with_companions(stamp), Seconds(source_.settle))) {
       offer(arrival, std::move(video));
     }
   }
@@ -166,7 +118,7 @@ class Watcher {
   /// Moves what is still there to a new Folder. The rest ends with the old one.
   void update(Folder& folder, const fs::path& path, int depth) {
     // A sink's folder gets its marker a moment after it is made, so the parent's listing may have had it.
-    const Listing listing = depth > 0 && is_image_folder(path) ? Listing() : list_folder(path, out_dir_);
+    const Listing listing = depth > 0 && is_image_folder(path) ? Listing() : list_folder(path, out_dir_, depth);
     Folder earlier;
     earlier.inputs.swap(folder.inputs);
     earlier.subfolders.swap(folder.subfolders);
@@ -192,31 +144,21 @@ class Watcher {
       update_stills(carry_over(""), folder.batch, listing, path, depth);
     }
     folder.is_settled =
-        (listing.stills.empty() || folder.batch.names.empty()) &&
+        (listing.stills.empty() || folder.batch.is_open()) &&
         std::ranges::all_of(folder.inputs, [](auto& input) { return input.second.is_settled(); });
   }
 
   void update_stills(Arrival& arrival, StillsBatch& batch, const Listing& listing, const fs::path& path,
                      int depth) {
-    const Seconds lull(source_.settle * kRestsForStills);
-    if (arrival.is_settled() || (!batch.names.empty() && !batch.stamp_in(listing).has_data_of(batch.stamp))) {
-      batch = {};
-    }
-    batch.close_if_overdue(listing, lull, path);
-    batch.stamp = batch.stamp_in(listing);
-    if (!arrival.observe(batch.stamp, lull)) {
-      return;
-    }
-    const auto place = place_at(path);
-    for (const Listing::Entry& still : listing.stills) {
-      if (batch.has(still)) {
-        place->stills.push_back(still.name);
+    batch.observe(arrival, listing.stills, path, source_, [&](const std::vector<std::size_t>& taken) {
+      const auto place = place_at(path);
+      std::uint64_t bytes = 0;
+      for (const std::size_t index : taken) {
+        place->stills.push_back(listing.stills[index].name);
+        bytes += listing.stills[index].stamp.bytes;
       }
-    }
-    offer(arrival, {place, "", batch.stamp.bytes, std::max(depth, 1)});
-    if (arrival.is_offered()) {
-      batch.names.insert(place->stills.begin(), place->stills.end());
-    }
+      offer(arrival, {place, "", bytes, std::max(depth, 1)});
+    });
   }
 
   [[nodiscard]] std::shared_ptr<Candidate::Place> place_at(const fs::path& path) const {
@@ -248,7 +190,6 @@ class Watcher {
 
 void watch_path(const SourceSpec& source, const Shard& shard, const fs::path& out_dir, Scheduler& scheduler,
                 const std::stop_token& stop) {
-  spdlog::info("Watching {}{}", source.path, shard.is_all() ? "" : " as " + shard.label());
   Watcher(source, shard, out_dir, scheduler, stop).run();
 }
 

@@ -95,9 +95,9 @@ def test_a_redo_removes_its_earlier_images_and_nothing_else(program, clip, tmp_p
     mine = {"gray/000100.png": b"1", "gray/000003.jpg.txt": b"2", "best/000003.png": b"3"}
     write_files(folder, mine)
 
-    graph = with_images(graph_of("gray"), png="input: frame, format: jpeg")
-    assert program.run(graph, clip, "--every", "20", out=tmp_path).status == 0
-    assert files_in(folder) == sorted([".skysift-images", "frame/000000.jpg", "frame/000020.jpg", *mine])
+    assert program.run(GRAY_PNG, clip, "--set", "sinks.png.format=jpeg", out=tmp_path).status == 0
+    jpegs = [f"gray/{frame:06}.jpg" for frame in range(30)]
+    assert files_in(folder) == sorted([".skysift-images", *jpegs, *mine])
 
     write_files(folder, {"gray/000007.png": b"4"})
     outcome = program.run(GRAY_PNG, clip, out=tmp_path)

@@ -226,6 +226,8 @@ def test_deleted_results_come_back_and_nothing_is_matched_twice(out, survey, car
     assert digests_in(out) == digests_in(mapped)
     shutil.rmtree(out / ".skysift")
     survey(card)
+    assert pictures_in(out / "set-aside/1/images") == pictures_in(mapped / "images")  # Whose, nobody knew.
+    shutil.rmtree(out / "set-aside")
     assert digests_in(out) == digests_in(mapped)
 
 
@@ -262,7 +264,7 @@ def test_a_clip_that_is_replaced_by_rubbish_leaves_the_map(survey, card, mapped,
     assert (out / "database.db").read_bytes() == (alone / "database.db").read_bytes()
     assert (out / "geo.txt").read_text() == (alone / "geo.txt").read_text()
     assert pictures_in(out / "images") == pictures_in(alone / "images")
-    assert pictures_in(out / "images") | pictures_in(out / "set-aside.images") == pictures_in(
+    assert pictures_in(out / "images") | pictures_in(out / "set-aside/1/images") == pictures_in(
         mapped / "images"
     )
 
@@ -332,6 +334,38 @@ def test_edits_are_kept(out, survey, card, mapped):
     assert (out / "database.db").read_bytes() == (mapped / "database.db").read_bytes()
     with closing(sqlite3.connect(out / "database.edited-1.db")) as connection:
         assert connection.execute("SELECT max(prior_focal_length) FROM cameras").fetchone() == (0,)
+
+
+@pytest.mark.parametrize("edit", ["UPDATE images SET prior_tz = prior_tz + 0.01", "DROP TABLE pose_priors"])
+def test_edits_of_positions_and_tables_are_kept(out, survey, card, edit):
+    with closing(sqlite3.connect(out / "database.db")) as connection:
+        connection.executescript(edit)
+    edited = (out / "database.db").read_bytes()
+    survey(card, *sink_options(camera_model="radial"))
+    assert (out / "database.edited-1.db").read_bytes() == edited
+
+
+def test_a_position_without_a_height_is_no_prior(survey, tmp_path):
+    clip = film(tmp_path / "flat.mp4", HILLS, ROW)
+    sidecar = clip.with_suffix(".SRT")
+    sidecar.write_text(re.sub(r"\[rel_alt.*\]", "", sidecar.read_text(), count=1))
+    out = survey(clip).out
+    with closing(sqlite3.connect(out / "database.db")) as connection:
+        priors = [np.frombuffer(blob) for (blob,) in connection.execute("SELECT position FROM pose_priors")]
+    assert len(priors) == len(Database(out).names) - 1
+    assert np.isfinite(priors).all()
+
+
+def test_geo_txt_does_not_hide_the_accuracy_that_a_photo_gives(survey, tmp_path):
+    folder = take_photos(tmp_path / "roll", HILLS, ROW)
+    xmp = b'http://ns.adobe.com/xap/1.0/\0<rdf:Description drone-dji:RtkStdLon="0.01"/>'
+    jpeg = (folder / "1.jpg").read_bytes()
+    (folder / "1.jpg").write_bytes(
+        jpeg[:2] + b"\xff\xe1" + (len(xmp) + 2).to_bytes(2, "big") + xmp + jpeg[2:]
+    )
+    out = survey(folder).out
+    assert re.findall(r"roll\+(\d)", (out / "geo.txt").read_text()) == ["0", "2", "3"]
+    assert Database(out).old_priors["roll+1.jpg"][2] == 122.5
 
 
 def test_a_database_in_use_is_not_replaced(out, survey, card):

@@ -12,10 +12,12 @@ import pytest
 
 from clips import provide
 from coded_video import coded_frames
+from folders import photo, sources_run
 from media import H264, ROOT, ffmpeg, make_clips, packet_middles, texture
-from publishing import unused_endpoint, wait_until
-from running import GRAY, GRAY_AND_COLOR
+from publishing import record_sink, unused_endpoint, wait_until
+from running import GRAY, GRAY_AND_COLOR, Recording
 from scripted_camera import ScriptedCamera
+from stills import write_files
 from viewer import Viewer
 
 FRAMES, WIDTH = 30, 160
@@ -115,10 +117,56 @@ def test_a_pair_that_cannot_be_made_fails_alone(program, sides, right, arguments
 
 
 @pytest.mark.parametrize(
+    ("tag", "values", "advice"),
+    [
+        ("-metadata creation_time=", ["2024-05-01T10:00:00Z", "2024-05-01T10:00:03Z"], "give offset 3.000"),
+        ("-metadata timecode=", ["10:00:00:07", "10:00:00:00"], "give offset -0.280"),
+        ("-metadata creation_time=", ["2024-05-01T10:00:00Z", "2024-05-01T10:00:01Z"], None),
+        ("-metadata timecode=", ["10:00:00:07", "10:00:00:07"], None),
+    ],
+)
+def test_videos_that_say_they_were_started_apart_need_an_offset(
+    program, sides, tmp_path, tag, values, advice
+):
+    paths = [tmp_path / "left.mp4", tmp_path / "right.mp4"]
+    for path, value in zip(paths, values, strict=True):
+        ffmpeg("-i", sides / "short.mp4", f"-c copy {tag}{value}", path)
+    outcome = program.run(GRAY, "--pair", *paths)
+    if advice:
+        assert (outcome.status, outcome.sources()) == (1, [])
+        assert advice in outcome.log
+        outcome = program.run(GRAY, "--pair", *paths, "--offset", "0")
+    assert paired_frames(outcome, "left.mp4") == list(range(22))
+
+
+def test_watched_pairs_wait_for_both_sides_and_follow_them(launch, sides, tmp_path):
+    left, right = tmp_path / "left", tmp_path / "right"
+    write_files(left, {"1.mp4": (sides / "whole.mp4").read_bytes(), "a1.jpg": photo(1), "a2.jpg": photo(2)})
+    arguments = [[record_sink("gray")], "--pair", left, right]
+    process = launch.run(*arguments, "--watch", "--settle", "0.05")
+    process.await_log("right: waiting: No such file")
+
+    twin = (sides / "twin.mp4").read_bytes()
+    write_files(right, {"1.mp4": twin[: len(twin) // 2], "b1.jpg": photo(1)})
+    process.await_log("right/1.mp4: waiting up to")
+    process.await_log("left: complete, 1 frame")
+    write_files(right, {"1.mp4": twin, "b2.jpg": photo(2)})
+    process.await_log("1.mp4: complete, 30 frames")
+    process.await_log("left: complete, 2 frames")
+    process.popen.terminate()
+
+    assert process.finish() == 0
+    assert sources_run(process.log) == ["1.mp4", "left", "left"]
+    assert all(map(shows_one_moment, Recording(launch.out / "left.msgpack").images("gray")))
+    again = launch.run(*arguments)
+    assert (again.finish(), sources_run(again.log)) == (0, [])
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--pair", "a.mp4", "rtsp://me:Zq8@127.0.0.1:1/a"], "both be paths"),
-        (["--pair", "a", "b", "--watch"], "cannot be watched"),
+        (["--pair", "a", "b", "--watch", "--align", "order"], "no order to align by"),
         (["--pair", "a.mp4", "b.mp4", "--pair", "a.mp4", "c.mp4"], "reach the same files"),
         (["a.mp4", "--offset", "1"], "offset is for a pair"),
     ],

@@ -356,7 +356,7 @@ def test_the_state_is_as_documented(run, card):
                 205,
                 still.stat().st_mtime_ns,
                 "0e1bd64b56000f81e7c3672b9f4d1691",
-                "42397ea4abc3a37b8197010c3ce2d65b",
+                "4584cef496561bd08b0635c9a8ea5d03",
                 "",
             )
         ]

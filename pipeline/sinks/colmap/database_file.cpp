@@ -25,6 +25,9 @@ constexpr int kApplicationIdOffset = 68;
 constexpr auto kContent = std::to_array<const char*>({
     "SELECT camera_id, model, width, height, hex(params), prior_focal_length FROM cameras ORDER BY 1",
     "SELECT image_id, name, camera_id FROM images ORDER BY 1",
+    // As integers, since versions of SQLite spell a real number differently.
+    "SELECT CAST(prior_tx * 1e9 AS INTEGER), CAST(prior_ty * 1e9 AS INTEGER), CAST(prior_tz * 1e4 AS INTEGER),"
+    " CAST(prior_qw * 1e9 AS INTEGER) FROM images ORDER BY image_id",
     "SELECT hex(position), hex(position_covariance) FROM pose_priors ORDER BY 1, 2",
     "SELECT image_id, rows, cols FROM keypoints ORDER BY 1",
     "SELECT pair_id, rows FROM matches ORDER BY 1",
@@ -34,11 +37,23 @@ constexpr auto kContent = std::to_array<const char*>({
 std::string digest_of_content(Database& database) {
   std::string digests;
   for (const char* query : kContent) {
-    digests += digest_of(fmt::format("{}", database.run(query)));
+    std::string table;
+    for (const Database::Row& row : database.run(query)) {
+      table += fmt::format("{}\n", fmt::join(row, "\t"));
+    }
+    digests += digest_of(table);
   }
   const bool has_rigs = !database.run("SELECT 1 FROM sqlite_master WHERE name = 'rigs'").empty() &&
                         !database.run("SELECT 1 FROM rigs LIMIT 1").empty();
   return digest_of(has_rigs ? digests + "rigs" : digests);
+}
+
+bool is_edited(Database& database) {
+  try {
+    return database.run("SELECT 1 FROM skysift WHERE content = ?", {digest_of_content(database)}).empty();
+  } catch (const Error&) {  // Its tables have been dropped, or converted in a way that is not known yet.
+    return true;
+  }
 }
 
 fs::path free_name_beside(const fs::path& path) {
@@ -56,6 +71,7 @@ DatabaseFile::DatabaseFile(fs::path path, fs::path draft, std::stop_token stop)
     : path_(std::move(path)), draft_(std::move(draft)), stop_(std::move(stop)) {}
 
 void DatabaseFile::check_is_ours() const {
+  const std::lock_guard lock(mutex_);
   if (!is_taken(path_)) {
     return;
   }
@@ -70,16 +86,20 @@ void DatabaseFile::check_is_ours() const {
 }
 
 bool DatabaseFile::is_made_from(const std::string& inputs) const {
+  const std::lock_guard lock(mutex_);
   check_is_ours();
-  return is_taken(path_) && !Database(path_, stop_, Database::Use::kExchange)
-                                 .run("SELECT 1 FROM skysift WHERE inputs = ?", {inputs})
-                                 .empty();
+  try {
+    return !Database(path_, stop_).run("SELECT 1 FROM skysift WHERE inputs = ?", {inputs}).empty();
+  } catch (const Error&) {  // If it is there at all, `retire` gives the cause.
+    return false;
+  }
 }
 
 void DatabaseFile::draft(const std::string& inputs, const std::function<void(Database&)>& fill) const {
   remove_file(draft_);
+  Database::create(draft_);
   try {
-    Database database(draft_, stop_, Database::Use::kExchange);
+    Database database(draft_, stop_);
     database.run("PRAGMA page_size = 16384");
     database.run("PRAGMA journal_mode = MEMORY");  // It stays empty, as all pages are new.
     database.run("PRAGMA synchronous = FULL");
@@ -106,15 +126,15 @@ void DatabaseFile::publish() const {
 }
 
 void DatabaseFile::retire() const {
+  const std::lock_guard lock(mutex_);
   check_is_ours();
   if (!is_taken(path_)) {
     return;
   }
-  bool is_edited = false;
+  bool is_kept = false;
   {
-    Database database(path_, stop_, Database::Use::kExchange);
-    is_edited =
-        database.run("SELECT 1 FROM skysift WHERE content = ?", {digest_of_content(database)}).empty();
+    Database database(path_, stop_);
+    is_kept = is_edited(database);
     try {
       // COLMAP uses a write-ahead log. Leaving that mode folds the log in, and needs the file to itself.
       database.run("PRAGMA journal_mode = DELETE");
@@ -122,7 +142,7 @@ void DatabaseFile::retire() const {
       throw Error(fmt::format("{}; if COLMAP has it open, run again once that has ended", error.what()));
     }
   }
-  if (is_edited) {
+  if (is_kept) {
     const fs::path kept = free_name_beside(path_);
     rename_file(path_, kept);
     spdlog::warn("another program has changed {}, so it is kept as {}", path_.string(), kept.string());

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <mutex>
 #include <stop_token>
 #include <string>
 
@@ -34,6 +35,8 @@ class DatabaseFile {
   std::filesystem::path path_;
   std::filesystem::path draft_;
   std::stop_token stop_;
+  /// Closing the file after a look at its header would drop the locks that SQLite holds for another thread.
+  mutable std::recursive_mutex mutex_;
 };
 
 }  // namespace skysift::mapping

@@ -78,7 +78,8 @@ void write_image(Database& database, std::int64_t id, std::int64_t camera, const
       "INSERT INTO images (image_id, name, camera_id, prior_tx, prior_ty, prior_tz)"
       " VALUES (?, ?, ?, ?, ?, ?)",
       {id, keyframe.name, camera, at.latitude, at.longitude, at.altitude});
-  if (at.is_known()) {
+  // COLMAP's model_aligner takes every row as it is, and one without an altitude would spoil the others.
+  if (at.is_known() && !std::isnan(at.altitude)) {
     const std::array position{at.latitude, at.longitude, at.altitude};
     const std::vector covariance(9, kUnknown);
     database.run("INSERT INTO pose_priors VALUES (?, ?, ?, ?)",

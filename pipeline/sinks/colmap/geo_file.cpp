@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "pipeline/core/output_marker.h"
 #include "pipeline/intake/digest.h"
 #include "pipeline/sinks/record/atomic_file.h"
 
@@ -15,10 +16,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string text_for(std::span<const Keyframe> keyframes) {
+/// Whether a photo's XMP data say how exact its position is, by the properties that OpenDroneMap reads.
+bool tells_accuracy(const fs::path& photo) {
+  std::string start(std::size_t{256} << 10, '\0');
+  std::ifstream(photo, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.find(":RtkStdLon") != std::string::npos || start.find("GPSXYAccuracy") != std::string::npos;
+}
+
+std::string text_for(std::span<const Keyframe> keyframes, const fs::path& image_folder) {
   std::string lines;
   for (const Keyframe& keyframe : keyframes) {
-    if (const Position& at = keyframe.position; at.is_known()) {
+    const Position& at = keyframe.position;
+    // A line would take the place of all that the photo tells. That is only worth it to keep heights alike.
+    const bool speaks_for_itself = !keyframe.body.empty() && at.altitude != at.relative_altitude &&
+                                   tells_accuracy(image_folder / keyframe.name);
+    if (at.is_known() && !speaks_for_itself) {
       lines += fmt::format("{} {:.9f} {:.9f}{}\n", keyframe.name, at.longitude, at.latitude,
                            std::isnan(at.altitude) ? "" : fmt::format(" {:.3f}", at.altitude));
     }
@@ -43,7 +55,7 @@ void write_text(const fs::path& path, std::string_view text) {
 GeoFile::GeoFile(fs::path path, fs::path record) : path_(std::move(path)), record_(std::move(record)) {}
 
 void GeoFile::write(std::span<const Keyframe> keyframes) const {
-  const std::string text = text_for(keyframes);
+  const std::string text = text_for(keyframes, path_.parent_path() / kKeyframeFolderName);
   const std::string old_text = text_in(path_);
   if (text == old_text) {
     return;

@@ -14,7 +14,8 @@ class GeoFile {
   /// `record` is a file for the digest of what was written.
   GeoFile(std::filesystem::path path, std::filesystem::path record);
 
-  /// Lists the keyframes that have a position. If none has, there is no file.
+  /// Lists the keyframes that have a position, but for photos that give its accuracy. If none is left,
+  /// there is no file.
   void write(std::span<const Keyframe> keyframes) const;
   void remove() const { write({}); }
 

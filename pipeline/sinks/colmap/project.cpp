@@ -13,6 +13,7 @@
 #include "pipeline/core/output_marker.h"
 #include "pipeline/core/pause.h"
 #include "pipeline/intake/digest.h"
+#include "pipeline/intake/set_aside.h"
 #include "pipeline/sinks/colmap/interruption.h"
 #include "pipeline/sinks/record/atomic_file.h"
 #include "pipeline/wire/text.h"
@@ -58,7 +59,7 @@ Roster without_twins(const std::vector<Keyframe>& keyframes) {
 
 Project::Project(const fs::path& out_dir, const MatchRules& rules, const std::stop_token& stop)
     : out_dir_(out_dir.empty() ? "." : out_dir),
-      state_folder_(out_dir_ / ".skysift"),
+      state_folder_(out_dir_ / kStateFolderName),
       image_folder_(out_dir_ / kKeyframeFolderName),
       list_folder_(image_folder_ / ".skysift-lists"),
       database_(out_dir_ / "database.db", state_folder_ / "colmap-draft.db", stop),
@@ -101,6 +102,8 @@ std::unique_ptr<ImageFolder> Project::begin_source(const std::string& source) {
   store_.transact([&] {
     if (store_.is_finished(source)) {
       unpublish();  // Its images are about to go.
+    } else if (!store_.has_source(source)) {
+      keep_images_of(source, "the state does not say whose images have this name");
     }
     store_.begin_source(source);
     images = std::make_unique<ImageFolder>(out_dir_, list_of(source));
@@ -113,25 +116,28 @@ bool Project::set_aside(const std::string& source) {
   if (!store_.is_finished(source)) {
     return false;
   }
-  const fs::path folder = (out_dir_ / "set-aside").concat(kImageFolderSuffix);
-  std::vector<std::string> names;
   store_.transact([&] {
     unpublish();
-    names = store_.image_names(source);
-    std::erase_if(names, [&](const std::string& name) { return !has_image(name); });
-    if (!names.empty()) {
-      claim_image_folder(folder);
-    }
-    for (const std::string& name : names) {
-      rename_file(image_folder_ / name, folder / name);
-    }
+    keep_images_of(source, "it has no frame now");
     store_.begin_source(source);  // It is now unfinished, so the next build removes the rest.
   });
-  if (!names.empty()) {
-    spdlog::warn("{}: it has no frame now; {} of an earlier run moved from the map to {}", source,
-                 count_of(std::ssize(names), "keyframe"), folder.string());
-  }
   return true;
+}
+
+void Project::keep_images_of(const std::string& source, std::string_view reason) const {
+  std::vector<fs::path> images;
+  for (const std::string& image : ImageFolder::listed(list_of(source))) {
+    if (is_taken(out_dir_ / image)) {
+      images.push_back(out_dir_ / image);
+    }
+  }
+  if (images.empty()) {
+    return;
+  }
+  const fs::path folder = skysift::set_aside(out_dir_, images) / kKeyframeFolderName;
+  write_whole_file(folder / kImageListName, {});  // Or they might be taken for input.
+  spdlog::warn("{}: {}; {} of an earlier run moved from the map to {}", source, reason,
+               count_of(std::ssize(images), "keyframe"), folder.string());
 }
 
 bool Project::holds(const std::string& source) {

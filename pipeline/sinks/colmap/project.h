@@ -53,6 +53,7 @@ class Project {
   std::filesystem::path claim_folders() const;
   void reopen_if_deleted();
   void unpublish() const;
+  void keep_images_of(const std::string& source, std::string_view reason) const;
   [[nodiscard]] std::filesystem::path list_of(const std::string& source) const;
   [[nodiscard]] bool has_image(const std::string& name) const;
 

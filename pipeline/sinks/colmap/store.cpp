@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
 #include "pipeline/core/error.h"
@@ -11,8 +12,6 @@
 
 namespace skysift::mapping {
 namespace {
-
-constexpr int kFormatVersion = 1;
 
 constexpr auto kSchema = std::to_array<const char*>({
     "CREATE TABLE sources (name TEXT PRIMARY KEY, is_finished INTEGER)",
@@ -28,6 +27,10 @@ constexpr auto kSchema = std::to_array<const char*>({
     "CREATE TABLE links (first TEXT, second TEXT, rules TEXT, inlier_count INTEGER, geometry INTEGER,"
     " fundamental BLOB, homography BLOB, inliers BLOB, matches BLOB, PRIMARY KEY (first, second))",
 });
+
+/// docs/formats.md describes it. The id spells "SkyM".
+constexpr Database::Format kStoreFormat{.id = 0x536B794D, .version = 1, .page_bytes = 16384, .schema = kSchema};
+static_assert(std::endian::native == std::endian::little, "blobs hold numbers as they lie in memory");
 
 /// What the column `numbers` holds. As text, they would be rounded.
 auto numbers_of(auto& keyframe) {
@@ -79,23 +82,10 @@ void Store::reopen_if_deleted() {
 }
 
 void Store::connect() {
-  database_ = std::make_unique<Database>(path_, stop_);
-  run("PRAGMA page_size = 16384");
+  database_ = std::make_unique<Database>(path_, stop_, kStoreFormat);
   run("PRAGMA cache_size = -4096");  // KiB. A keyframe fits, so that adding one takes one flush.
   run("PRAGMA foreign_keys = ON");
   run("PRAGMA secure_delete = OFF");  // Some builds would copy all that is deleted to the journal.
-  transact([&] {
-    const int version = std::stoi(run("PRAGMA user_version").at(0).at(0));
-    if (version > kFormatVersion) {
-      throw Error(fmt::format("{} is of a newer skysift", path_.string()));
-    }
-    if (version == 0) {
-      for (const char* statement : kSchema) {
-        run(statement);
-      }
-      run(fmt::format("PRAGMA user_version = {}", kFormatVersion));
-    }
-  });
 }
 
 std::vector<Database::Row> Store::run(const std::string& sql,
@@ -131,11 +121,15 @@ void Store::add(const Keyframe& keyframe, const Features& features) {
 }
 
 void Store::finish_source(const std::string& source) {
-  run("UPDATE sources SET is_finished = 1 WHERE name = ?", {source});
+  transact([&] { run("UPDATE sources SET is_finished = 1 WHERE name = ?", {source}); });
 }
 
 void Store::remove_source(const std::string& source) {
   run("DELETE FROM sources WHERE name = ?", {source});
+}
+
+bool Store::has_source(const std::string& source) {
+  return !run("SELECT 1 FROM sources WHERE name = ?", {source}).empty();
 }
 
 bool Store::is_finished(const std::string& source) {
@@ -226,8 +220,10 @@ Link Store::link(const Keyframe& first, const Keyframe& second) {
 }
 
 void Store::drop_loose_links() {
+  transact([&] {
   run("DELETE FROM links WHERE first NOT IN (SELECT digest FROM keyframes)"
       " OR second NOT IN (SELECT digest FROM keyframes)");
+  });
 }
 
 }  // namespace skysift::mapping

@@ -33,6 +33,7 @@ class Store {
   void finish_source(const std::string& source);
   void remove_source(const std::string& source);
 
+  [[nodiscard]] bool has_source(const std::string& source);
   [[nodiscard]] bool is_finished(const std::string& source);
   [[nodiscard]] std::vector<std::string> unfinished_sources();
   [[nodiscard]] std::vector<std::string> image_names(const std::string& source);

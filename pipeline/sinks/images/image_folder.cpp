@@ -65,17 +65,25 @@ void ImageFolder::take_over() {
   remove_listed();
 }
 
+std::vector<std::string> ImageFolder::listed(const fs::path& list) {
+  std::vector<std::string> images;
+  std::ifstream lines(list);
+  for (std::string line; std::getline(lines, line);) {
+    if (names_an_image(line)) {
+      images.push_back(line);
+    }
+  }
+  return images;
+}
+
 void ImageFolder::remove_listed() {
   std::set<fs::path> stages;
-  std::ifstream list(list_path_);
-  for (std::string line; std::getline(list, line);) {
-    if (names_an_image(line)) {
-      const fs::path image = path_ / line;
-      if (unlink(image.c_str()) != 0 && errno != ENOENT && errno != EISDIR) {
-        fail_to_write(image);
-      }
-      stages.insert(image.parent_path());
+  for (const std::string& line : listed(list_path_)) {
+    const fs::path image = path_ / line;
+    if (unlink(image.c_str()) != 0 && errno != ENOENT && errno != EISDIR) {
+      fail_to_write(image);
     }
+    stages.insert(image.parent_path());
   }
   // The list may forget the images only once they are gone for good.
   for (const fs::path& stage : stages) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "pipeline/sinks/file_descriptor.h"
 
@@ -38,6 +39,8 @@ class ImageFolder {
 
   /// Whether the set at `path` was marked whole, and all of it is still there.
   static bool is_whole(const std::filesystem::path& path);
+  /// The images that a list names, as STAGE/NAME.
+  static std::vector<std::string> listed(const std::filesystem::path& list);
 
  private:
   void take_over();

@@ -6,6 +6,7 @@
 
 #include "pipeline/sources/pairs/matcher.h"
 #include "pipeline/sources/pairs/side_reader.h"
+#include "pipeline/sources/pairs/start_times.h"
 #include "pipeline/sources/video/decoding_needs.h"
 #include "pipeline/wire/sparse_log.h"
 
@@ -67,6 +68,9 @@ class FilePair {
     Matcher::Line& right = matcher_.line(Side::kRight);
     right.origin += right_.pairing.offset.value_or(0);
     const double delay = right.origin - matcher_.line(Side::kLeft).origin;
+    if (!right_.pairing.by_order && !right_.pairing.offset) {
+      check_start_times(input_.path, right_.path, delay);
+    }
     if (std::abs(delay) > right.period / 2) {
       spdlog::info("{}: the right side begins {:.3f} s {} the left", input_.name, std::abs(delay),
                    delay > 0 ? "after" : "before");

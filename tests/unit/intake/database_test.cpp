@@ -8,7 +8,8 @@ namespace skysift {
 namespace {
 
 TEST(Database, RefusesAValueThatCannotBeBound) {
-  Database database({}, {});
+  const Database::Format format{.id = 1, .version = 1, .page_bytes = 4096, .schema = {}};
+  Database database({}, {}, format);
   EXPECT_EQ(database.run("SELECT ?", {"kept"}), std::vector<Database::Row>{{"kept"}});
   EXPECT_THROW(database.run("SELECT ?", {"kept", "lost"}), Error);
 }

@@ -1,0 +1,91 @@
+#include "pipeline/intake/earlier_results.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <sstream>
+
+#include "pipeline/core/error.h"
+#include "pipeline/graph/only_option.h"
+#include "pipeline/intake/recipe.h"
+#include "pipeline/intake/set_aside.h"
+
+namespace skysift {
+namespace {
+
+using Words = std::set<std::string>;
+
+Words split_words(const std::string& text) {
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), std::istream_iterator<std::string>()};
+}
+
+/// Takes the words that begin with `prefix` out of `words`.
+Words take_words(Words& words, const std::string& prefix) {
+  Words taken;
+  for (auto word = words.lower_bound(prefix); word != words.end() && word->starts_with(prefix);) {
+    taken.insert(words.extract(word++));
+  }
+  return taken;
+}
+
+/// Whether there are earlier outputs, and each is made again: of the same part, or of the whole.
+bool are_made_again(const Words& earlier, const Words& now) {
+  return !earlier.empty() && std::ranges::all_of(earlier, [&](const std::string& word) {
+    return now.contains(word) || now.contains(word.substr(0, word.find('@')));
+  });
+}
+
+bool lies_below(const std::filesystem::path& file, const std::filesystem::path& folder) {
+  std::error_code error;
+  const std::filesystem::path way = std::filesystem::relative(file, folder, error);
+  return !way.empty() && *way.begin() != "..";
+}
+
+}  // namespace
+
+EarlierResults::EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner)
+    : out_dir_(out_dir.empty() ? "." : std::move(out_dir)) {
+  for (const Graph::Sink& sink : graph.sinks) {
+    if (sink.stores()) {
+      // Where a graph may have only one sink of a type, its files do not bear its name.
+      const std::string prefix = sink.type->name + (sink.type->one_per_graph ? "" : "." + sink.name) + ":";
+      keepers_.push_back({sink, runner.sink(sink), prefix, outlines_of(graph, sink)});
+    }
+  }
+}
+
+std::string EarlierResults::make_room(const Candidate& candidate, const std::string& name,
+                                      const std::string& outputs) {
+  const Input input = candidate.input();
+  const std::string part = part_suffix(input.selection);
+  Words words = split_words(outputs);
+  std::vector<std::filesystem::path> in_the_way;
+  for (const Keeper& keeper : keepers_) {
+    const std::filesystem::path place = keeper.sink.place_of(name);
+    if (place.empty() || !takes_all(keeper.description, input.stills.empty() ? "videos" : "stills")) {
+      continue;
+    }
+    if (!input.stills.empty() && lies_below(input.stills.front(), place)) {
+      throw Error("its results would replace it; choose another output folder");
+    }
+    Words now;
+    for (const std::string& outline : keeper.outlines) {
+      now.insert(fmt::format("{}{}{}", keeper.prefix, outline, part));
+    }
+    if (!are_made_again(take_words(words, keeper.prefix), now) && keeper.sink.holds(name)) {
+      in_the_way.push_back(place);
+    }
+    words.merge(now);
+  }
+  if (!in_the_way.empty()) {
+    log_.warn(fmt::format("{}: this run does not make again what is in {}, so that is kept under {}", name,
+                          in_the_way.front().string(), set_aside(out_dir_, in_the_way).string()));
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+}  // namespace skysift

@@ -1,0 +1,138 @@
+"""A run replaces only what it makes anew, and takes no results for inputs."""
+
+import os
+import shutil
+import stat
+
+import pytest
+
+from folders import SAME_FLIGHT, STATE, digests_in, files_in, make_tiny_clips, photo, sources_run
+from running import GRAY, Recording, graph_of
+from stills import write_files
+
+SMALL = graph_of("small", small="type: resize, input: gray, width: 16, height: 12")
+PICTURES = "sinks:\n  pictures: {type: images, input: frame}\n  film: {type: video, input: frame}\n"
+GRAY_PICTURES = "stages:\n  gray: {type: grayscale, input: frame}\n" + PICTURES.replace("frame", "gray")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    options = {f"{frames}.mp4": f"-frames:v {frames} {SAME_FLIGHT}" for frames in (3, 5)}
+    return make_tiny_clips(tmp_path_factory.mktemp("data"), options)
+
+
+@pytest.fixture
+def card(data, tmp_path):
+    return write_files(tmp_path / "card", {"day/a.mp4": data["5.mp4"]})
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    def run(graph, *arguments, out=tmp_path / "out", status=0):
+        outcome = program.run(graph, *arguments, out=out)
+        assert outcome.status == status, outcome.log
+        return outcome
+
+    return run
+
+
+def kept_in(out):
+    return digests_in(out / "set-aside/1")
+
+
+def results_in(out):
+    return {name: digest for name, digest in digests_in(out).items() if "/." not in name}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_kept"),
+    [
+        ([GRAY], [SMALL], True),
+        ([GRAY], [SMALL, "--force"], True),
+        ([SMALL, "--record", "gray"], [SMALL], True),
+        ([SMALL], [SMALL, "--end", "0.1"], True),
+        ([SMALL, "--start", "0.1"], [SMALL, "--end", "0.1"], True),
+        ([PICTURES], [GRAY_PICTURES], True),
+        ([SMALL], [SMALL, "--force"], False),
+        ([SMALL], [SMALL, "--set", "stages.small.width=20"], False),
+        ([SMALL], [SMALL, "--record", "gray"], False),
+        ([SMALL, "--end", "0.1"], [SMALL], False),
+    ],
+)
+def test_what_a_run_does_not_make_again_is_kept(run, card, tmp_path, first, second, is_kept):
+    out = run(*first, card).out
+    before = digests_in(out)
+    log = run(*second, card).log
+
+    assert kept_in(out) == (before if is_kept else {})
+    assert ("is kept under" in log) == is_kept
+    shutil.rmtree(out / "set-aside", ignore_errors=True)
+    fresh = run(*second, card, out=tmp_path / "fresh").out
+    assert results_in(out) == results_in(fresh)
+
+
+def test_a_graph_between_two_others_hides_nothing_and_no_copy_replaces_another(run, card):
+    out = run(GRAY, card).out
+    for graph in (PICTURES, SMALL, GRAY):
+        run(graph, card)
+    kept = [Recording(out / f"set-aside/{number}/day/a.mp4.msgpack") for number in (1, 2)]
+    assert [list(recording.ends) for recording in kept] == [["gray"], ["small"]]
+
+
+def test_without_the_state_a_namesake_replaces_nothing(run, card, data):
+    out = run(SMALL, card).out
+    before = digests_in(out)
+    shutil.rmtree(out / STATE)
+    write_files(card, {"day/a.mp4": data["3.mp4"]})
+    assert run(SMALL, card).recording("day/a.mp4").ends["small"].frames == 3
+    assert kept_in(out) == before
+
+
+def test_the_results_of_a_video_outlast_its_trimming(run, card, data):
+    out = run(SMALL, card).out
+    before = digests_in(out)
+    write_files(card, {"day/a.mp4": data["3.mp4"]})
+    assert run(SMALL, card).recording("day/a.mp4").ends["small"].frames == 3
+    assert kept_in(out) == before
+
+
+def test_results_that_cannot_be_kept_are_not_replaced(run, card):
+    out = run(GRAY, card).out
+    (out / "set-aside").write_text("")
+    before = digests_in(out)
+    assert "set-aside" in run(SMALL, card, status=1).errors_about("a.mp4")[0]
+    assert digests_in(out) == before
+    assert sources_run(run(GRAY, card).log) == []
+
+
+def test_a_video_that_was_moved_without_its_times_keeps_its_name(run, card, tmp_path):
+    out = run(SMALL, card).out
+    moved = shutil.copytree(card, tmp_path / "archive", copy_function=shutil.copyfile)
+    shutil.rmtree(card)
+    assert run(SMALL, moved).sources() == ["day/a.mp4"]
+    assert not (out / "set-aside").exists()
+
+
+@pytest.mark.parametrize("first_out", ["skysift-out", "."])
+def test_the_results_of_another_run_are_no_footage(run, card, first_out):
+    write_files(card, {"1.jpg": photo(1)})
+    run(PICTURES, card, out=card / first_out)
+    assert run(SMALL, card).sources() == ["card", "day/a.mp4"]
+
+
+def test_results_are_taken_if_their_folder_is_given(run, card, tmp_path):
+    first = run(PICTURES, card, out=tmp_path / "first").out
+    assert run(SMALL, first).sources() == ["day/a.mp4.film.mp4"]
+
+
+@pytest.mark.parametrize("mask", [0o002, 0o077])
+def test_the_umask_alone_decides_who_shares_an_output_folder(program, card, tmp_path, mask):
+    usual = os.umask(mask)
+    try:
+        out = tmp_path / "out"
+        program.command("run", "mapping", card, "--record", "motion", "--out", out, "--backend", "cpu")
+    finally:
+        os.umask(usual)
+    assert "database.db" in files_in(out)
+    modes = {path: stat.S_IMODE(path.stat().st_mode) for path in out.rglob("*") if path.is_file()}
+    assert modes == dict.fromkeys(modes, 0o666 & ~mask)
