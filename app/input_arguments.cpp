@@ -74,14 +74,23 @@ void apply_inputs(const InputArguments& arguments, GraphSpec& graph) {
   }
 }
 
-void apply_calibration(const std::vector<std::string>& files, GraphSpec& graph) {
+void apply_calibration(const std::vector<std::string>& files, const StageCatalog& catalog, GraphSpec& graph) {
   const std::string origin = "--calibration";
+  if (files.empty()) {
+    return;
+  }
   if (files.size() > 2) {
     refuse(origin, "a calibration is one file, or two");
   }
-  bool is_used = files.empty();
+  std::vector<std::string> takers;
+  for (const StageType& type : catalog.types) {
+    if (std::ranges::count(type.options, "calibration", &OptionSpec::name) > 0) {
+      takers.push_back(type.name);
+    }
+  }
+  bool is_used = false;
   for (NodeSpec& stage : graph.stages) {
-    if (!files.empty() && (stage.type.value == "rectify" || stage.type.value == "depth")) {
+    if (std::ranges::count(takers, stage.type.value) > 0) {
       std::erase_if(stage.settings,
                     [](const Setting& setting) { return setting.key.value == "calibration2"; });
       set(stage, "calibration", files[0], origin);
@@ -92,9 +101,8 @@ void apply_calibration(const std::vector<std::string>& files, GraphSpec& graph) 
     }
   }
   if (!is_used) {
-    refuse(origin,
-           fmt::format("{} has no stage of type rectify or depth; the shipped graph \"depth\" has both",
-                       graph.origin));
+    refuse(origin, fmt::format("{} has no stage of type {}; the shipped graph \"depth\" is one that has",
+                               graph.origin, list_alternatives(takers)));
   }
 }
 

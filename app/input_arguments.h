@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pipeline/graph/source_spec.h"
+#include "pipeline/graph/stage.h"
 
 namespace skysift {
 
@@ -23,7 +24,7 @@ struct InputArguments {
 void apply_inputs(const InputArguments& arguments, GraphSpec& graph);
 
 /// Gives one or two files to every stage that takes a calibration. Throws UsageError if there is none.
-void apply_calibration(const std::vector<std::string>& files, GraphSpec& graph);
+void apply_calibration(const std::vector<std::string>& files, const StageCatalog& catalog, GraphSpec& graph);
 
 /// Gives cameras that are INPUTs, and have no login, that in SKYSIFT_RTSP_USER and SKYSIFT_RTSP_PASSWORD.
 /// Other users of the machine can read a command line, but not the environment.

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "app/backend.h"
+#include "app/input_arguments.h"
 #include "config/load_graph.h"
 #include "pipeline/graph/plan.h"
 #include "pipeline/sinks/catalog.h"
@@ -105,9 +106,10 @@ std::string available_decoders() {
 
 }  // namespace
 
-void print_checked_graph(const GraphSpec& spec) {
+void print_checked_graph(GraphSpec spec, const std::vector<std::string>& calibration) {
   const Backend backend = open_cpu_backend();
   const StageCatalog catalog = make_stage_catalog(backend.kernels);
+  apply_calibration(calibration, catalog, spec);
   const Graph graph = resolve_graph(spec, catalog, sink_catalog());
 
   fmt::print("Sources:{}\n", graph.sources.empty() ? " from the command line" : "");

@@ -10,7 +10,7 @@
 namespace skysift {
 
 /// `skysift check`: the graph's stages in running order, with their arrays for frames of 1920x1080.
-void print_checked_graph(const GraphSpec& spec);
+void print_checked_graph(GraphSpec spec, const std::vector<std::string>& calibration);
 
 /// `skysift stages`: every type of stage and sink, or only `type` if that is not empty.
 void print_types(const std::string& type);

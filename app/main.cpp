@@ -48,7 +48,10 @@ std::string type_name_of(const OptionSpec& option) {
 
 /// For options that name a file or a folder. A URL would end up in the log, or as a name on the disk.
 std::string refuse_url(const std::string& path) {
-  return looks_like_url(path) ? "expected a path, not a URL" : "";
+  if (looks_like_url(path)) {
+    return "expected a path, not a URL";
+  }
+  return may_be_login(path) ? "expected a path, not a login; if it is one, begin it with ./" : "";
 }
 
 /// The parser's messages quote arguments, or what follows the = of one.
@@ -57,9 +60,9 @@ std::string without_passwords(std::string message, std::span<char*> arguments) {
     if (!may_hold_password(argument)) {
       continue;
     }
-    const std::string secret = "/" + std::string(argument.substr(start_of_secret(argument)));
+    const std::string_view secret = argument.substr(start_of_secret(argument) - 1);  // With its / or colon.
     for (std::size_t at = 0; (at = message.find(secret, at)) != std::string::npos; ++at) {
-      message.replace(at, secret.size(), "/***");
+      message.replace(at + 1, secret.size() - 1, "***");
     }
   }
   return message;
@@ -255,11 +258,7 @@ class CommandLine {
   void add_listings() {
     CLI::App& check = *app_.add_subcommand("check", "Validate a graph, and print it as planned");
     add_graph_options(check);
-    check.callback([this] {
-      GraphSpec spec = load_graph(run_.graph, run_.overrides);
-      apply_calibration(run_.calibration, spec);
-      print_checked_graph(spec);
-    });
+    check.callback([this] { print_checked_graph(load_graph(run_.graph, run_.overrides), run_.calibration); });
 
     CLI::App& stages =
         *app_.add_subcommand("stages", "List the types of stages and sinks, with their options");

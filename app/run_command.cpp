@@ -90,7 +90,7 @@ int run_graph(const RunArguments& arguments, const std::stop_source& stop) {
   if (arguments.publish) {
     add_publisher(spec, *arguments.publish);
   }
-  apply_calibration(arguments.calibration, spec);
+  apply_calibration(arguments.calibration, catalog, spec);
   apply_inputs(arguments.inputs, spec);
   const Graph graph = resolve_graph(spec, catalog, sink_catalog());
   for (const std::string& stage : graph.unused) {

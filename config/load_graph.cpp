@@ -13,8 +13,10 @@
 #include "config/read_spec.h"
 #include "config/shipped_graphs.h"
 #include "pipeline/core/error.h"
+#include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/options.h"
 #include "pipeline/graph/wording.h"
+#include "pipeline/graph/yaml_text.h"
 #include "pipeline/sources/inputs.h"
 
 namespace skysift {
@@ -43,7 +45,8 @@ void check_is_no_input(const std::string& file) {
     throw UsageError(
         fmt::format("no such file, and {}", unknown_name("shipped graph", file, shipped_graph_names())));
   }
-  refuse(file, fmt::format("cannot read the graph: {}", std::generic_category().message(error)));
+  refuse(without_password(file),
+         fmt::format("cannot read the graph: {}", std::generic_category().message(error)));
 }
 
 /// Works on pipes too, and never reads more than one byte past the limit.
@@ -62,19 +65,6 @@ std::string read_graph_file(const std::string& file) {
   if (bytes.size() > kMaxGraphBytes) {
     refuse(file, fmt::format("the file is past the limit of {} KiB for a graph; if it is an input, {}",
                              kMaxGraphBytes / 1024, kGraphComesFirst));
-  }
-  return bytes;
-}
-
-/// YAML lets a CR alone end a line, but yaml-cpp does not.
-std::string with_line_feeds(std::string bytes) {
-  if (bytes.find('\0') != std::string::npos) {  // In UTF-16, that byte is also a half of other letters.
-    return bytes;
-  }
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    if (bytes[at] == '\r' && bytes[at + 1] != '\n') {
-      bytes[at] = '\n';
-    }
   }
   return bytes;
 }

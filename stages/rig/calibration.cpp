@@ -118,16 +118,19 @@ void Calibration::check_size(Size picture, const std::string& input) const {
     }
     return;
   }
-  constexpr double kFarthestFromMiddle = 0.09;  // A share of the side.
+  // A share of the side. Sizes as near as 1920 and 2048, or 1080 and 1200, must not pass for each other.
+  constexpr double kFarthestFromMiddle = 0.03;
+  double x = 0;
+  double y = 0;
   for (const Camera& camera : cameras) {
-    const Pinhole& pinhole = camera.lens.pinhole;
-    if (std::max(std::abs(pinhole.cx / picture.width - 0.5), std::abs(pinhole.cy / picture.height - 0.5)) >
-        kFarthestFromMiddle) {
-      refuse(fmt::format(
-          "it seems to be for pictures of another size: its centre is ({:.0f}, {:.0f}), but {}. If "
-          "that is right, add the keys image_width and image_height",
-          pinhole.cx, pinhole.cy, given));
-    }
+    x += camera.lens.pinhole.cx / static_cast<double>(cameras.size());
+    y += camera.lens.pinhole.cy / static_cast<double>(cameras.size());
+  }
+  if (std::max(std::abs(x / picture.width - 0.5), std::abs(y / picture.height - 0.5)) > kFarthestFromMiddle) {
+    refuse(
+        fmt::format("it may be for pictures of another size: its centre is ({:.0f}, {:.0f}), but {}. If "
+                    "that is right, add the keys image_width and image_height",
+                    x, y, given));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <cctype>
 #include <filesystem>
 #include <memory>
@@ -11,6 +12,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/wording.h"
+#include "pipeline/graph/yaml_text.h"
 #include "pipeline/wire/input_file.h"
 
 namespace skysift::rig {
@@ -37,9 +39,17 @@ void collect_words(const YAML::Node& node, int levels, std::vector<std::string>&
   }
 }
 
+/// YAML forbids them as indentation, but editors put them into matrices, where they can only mean one thing.
+std::string without_tabs(std::string text) {
+  if (text.find('\0') == std::string::npos) {
+    std::ranges::replace(text, '\t', ' ');
+  }
+  return text;
+}
+
 Entries read_yaml(const std::string& text) {
   try {
-    const YAML::Node root = YAML::Load(text);
+    const YAML::Node root = YAML::Load(without_tabs(with_line_feeds(text)));
     if (!root.IsMap()) {
       throw Error("it holds no keys and values in YAML, JSON or XML");
     }

@@ -13,8 +13,8 @@
 namespace skysift {
 namespace {
 
-/// A longer baseline is more likely in millimetres, centimetres or squares of the board than in metres.
-constexpr double kLongestLikelyBaseline = 2;
+/// A longer baseline may as well be in millimetres, centimetres or squares of the board as in metres.
+constexpr double kLongestLikelyBaseline = 0.6;
 
 /// What depth follows from.
 struct Geometry {
@@ -35,7 +35,7 @@ rig::Calibration read_rig(const Options& options) {
     calibration.baseline *= options.number("unit");
   } else if (calibration.baseline > kLongestLikelyBaseline) {
     calibration.refuse(
-        fmt::format("its cameras are {:.4g} apart, which hardly seems to be in metres; set the "
+        fmt::format("its cameras are {:.4g} apart, which may not be in metres; set the "
                     "option unit to 0.001 for millimetres, to the side of the board's squares if "
                     "it counts those, or to 1",
                     calibration.baseline));

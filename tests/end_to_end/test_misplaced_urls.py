@@ -19,6 +19,12 @@ MISTAKES = [
     "check features --set sinks.z.type=zeromq --set sinks.z.input=frame --set sinks.z.bind=URL",
     "check stereo --calibration URL",
     "run retarget CLIP --out URL",
+    "run retarget CLIP --http URL",
+    "run retarget CLIP --shard URL",
+    "run retarget CLIP --record URL",
+    "run features CLIP --publish URL",
+    "run URL CLIP",
+    "health URL",
     "run retarget CLIP --start URL",
     "run retarget CLIP --url=URL",
     "run retarget CLIP --backend=URL",
@@ -27,7 +33,12 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize(
-    "url", ["RTSP://pilot:a s3cr?t@127.0.0.1:9/live", "rtsp://127.0.0.1:9/live?key=s3cr"]
+    "url",
+    [
+        "RTSP://pilot:a s3cr?t@127.0.0.1:9/live",
+        "rtsp://127.0.0.1:9/live?key=s3cr",
+        "pilot:s3cr@127.0.0.1/live",
+    ],
 )
 def test_a_misplaced_url_is_refused_and_not_shown(program, clip, tmp_path, url):
     for mistake in MISTAKES:

@@ -222,14 +222,27 @@ def test_a_bad_calibration_is_refused_before_any_work(program, scene, tmp_path, 
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_tabs_and_line_ends_change_nothing(program, scene, tmp_path, ending):
+    clean = write_opencv(tmp_path / "clean.yml", **RIG.values())
+    edited = tmp_path / "edited.yml"
+    edited.write_bytes(clean.read_text().replace("   ", "\t").replace("\n", ending).encode())
+    graph = graph_of(
+        "left", half="type: crop, input: gray, half: left", left="type: rectify, input: half, camera: left"
+    )
+    first, second = (program.run(graph, scene, "--calibration", file).digests() for file in (clean, edited))
+    assert first == second
+
+
+@pytest.mark.parametrize("shape", [(480, 1280), (266, 640), (240, 684)])
 @pytest.mark.parametrize(("keys", "cause"), [(SIZE_KEYS, "of 320x240"), ({}, "of another size")])
-def test_a_calibration_for_another_size_is_refused(program, tmp_path, keys, cause):
+def test_a_calibration_for_another_size_is_refused(program, tmp_path, keys, cause, shape):
     file = write_opencv(tmp_path / "rig.yml", **RIG.values(), **keys)
-    picture = save(tmp_path / "big.png", np.zeros((480, 1280), np.uint8))
+    picture = save(tmp_path / "big.png", np.zeros(shape, np.uint8))
     result = program.command("run", "depth", picture, "--calibration", file)
     assert result.returncode == 1
     assert f"for pictures {cause}" in result.stderr
-    assert '"raw_left" is 640x480' in result.stderr
+    assert f'"raw_left" is {shape[1] // 2}x{shape[0]}' in result.stderr
 
 
 def test_a_changed_calibration_has_a_file_done_again(program, scene, tmp_path):
