@@ -152,7 +152,7 @@ void Engine::release(WorkItem item) {
 void Engine::return_frames(const std::stop_token& stop) {
   while (std::optional<WorkItem> item = released_.pop()) {
     for (SinkWorker& sink : sinks_) {
-      sink.wait_for_room(stop);
+      sink.wait_for_room(*item->source, stop);
     }
     inbox_.push(std::move(*item));
   }

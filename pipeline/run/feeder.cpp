@@ -27,7 +27,7 @@ void Feeder::receive(Frame frame) {
 
   check_wanted(frame.info.time);
   for (SinkWorker& sink : sinks_) {
-    sink.wait_for_room(stop_);
+    sink.wait_for_room(*source_, stop_);
   }
   if (stop_.stop_requested() ||
       (is_selected(frame.info) &&

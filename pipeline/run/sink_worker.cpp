@@ -4,6 +4,8 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
+#include <tuple>
 #include <utility>
 
 #include "pipeline/core/error.h"
@@ -17,8 +19,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kFileBytes = std::size_t{32} << 20;
+/// An encoder has a long queue of its own. A short one before it is full from the start, so memory is flat.
+constexpr std::size_t kEncoderBytes = std::size_t{4} << 20;
 constexpr std::size_t kLiveBytes = std::size_t{256} << 20;  ///< A fifth of a second of 64 cameras.
-constexpr std::size_t kLeastWeight = kFileBytes / 64;
+constexpr std::size_t kMostWaiting = 64;                    ///< Messages of files, however small.
 constexpr auto kTickInterval = 500ms;
 /// A camera goes on for months, so a sink that failed on it gets another try.
 constexpr auto kRetryInterval = 10s;
@@ -33,13 +37,15 @@ SinkWorker::SinkWorker(const Graph::Sink& description, std::unique_ptr<Sink> sin
       label_(fmt::format("sink \"{}\"", description.name)),
       sink_(std::move(sink)),
       sink_count_(sink_count),
-      monitor_(monitor) {
-  if (description.stores()) {
-    files_.reserve = cameras_.reserve = reserve;
-  }
-  const auto start = [this] {
-    files_.thread = std::jthread([this] { run(files_); });
-    cameras_.thread = std::jthread([this] { run(cameras_); });
+      monitor_(monitor),
+      file_bytes_(description.type->files_at_once ? kEncoderBytes : kFileBytes),
+      lanes_(1 +
+             (description.type->files_at_once ? description.type->files_at_once(description.options) : 1)) {
+  const auto start = [&] {
+    for (Lane& lane : lanes_) {
+      lane.reserve = description.stores() ? reserve : DiskReserve();
+      lane.thread = std::jthread([this, &lane] { run(lane); });
+    }
   };
   start_threads(start, [this] { stop_lanes(); });
 }
@@ -48,9 +54,12 @@ void SinkWorker::push(std::shared_ptr<SourceRun> source, Content content, std::s
   if (!takes_all(description_, source->input().stills.empty() ? "videos" : "stills")) {
     return;
   }
-  const std::size_t weight = std::max(bytes, kLeastWeight);
+  const std::size_t weight = std::max(bytes, file_bytes_ / kMostWaiting);
   const std::lock_guard lock(mutex_);
-  Lane& lane = source->input().is_live ? cameras_ : files_;
+  Lane& lane = source->input().is_live ? cameras_ : lane_for(*source);
+  if (std::holds_alternative<SourceEnd>(content)) {
+    lane.open_files.erase(source.get());
+  }
   if (&lane == &cameras_ && lane.load + weight > kLiveBytes + burst * weight) {
     drop_oldest_live_message();
   }
@@ -58,6 +67,16 @@ void SinkWorker::push(std::shared_ptr<SourceRun> source, Content content, std::s
   lane.load += weight;
   ++monitor_.queued_messages;
   lane.has_work.notify_one();
+}
+
+/// A new file gets the lane with the least to do.
+SinkWorker::Lane& SinkWorker::lane_for(const SourceRun& file) {
+  const auto lanes = lanes_ | std::views::drop(1);
+  Lane& lane = *std::ranges::min_element(lanes, {}, [&](const Lane& it) {
+    return std::tuple(!it.open_files.contains(&file), it.open_files.size(), it.waiting.size(), it.is_busy);
+  });
+  lane.open_files.insert(&file);
+  return lane;
 }
 
 void SinkWorker::drop_oldest_live_message() {
@@ -73,9 +92,15 @@ void SinkWorker::drop_oldest_live_message() {
   }
 }
 
-void SinkWorker::wait_for_room(const std::stop_token& stop) {
+void SinkWorker::wait_for_room(const SourceRun& file, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  has_room_.wait(lock, stop, [&] { return files_.load < kFileBytes; });
+  const auto has_room = [&](const Lane& lane) { return lane.load < file_bytes_; };
+  const auto lanes = lanes_ | std::views::drop(1);
+  has_room_.wait(lock, stop, [&] {
+    const auto own =
+        std::ranges::find_if(lanes, [&](const Lane& it) { return it.open_files.contains(&file); });
+    return own != lanes.end() ? has_room(*own) : std::ranges::any_of(lanes, has_room);
+  });
 }
 
 void SinkWorker::note_empty(SourceRun& source) {
@@ -92,7 +117,9 @@ void SinkWorker::run(Lane& lane) {
     std::optional<Delivery> delivery;  // It may be the last to hold its source, so it ends outside the lock.
     {
       std::unique_lock lock(mutex_);
+      lane.is_busy = false;
       lane.has_work.wait_for(lock, kTickInterval, [&] { return closing_ || !lane.waiting.empty(); });
+      lane.is_busy = true;
       if (!lane.waiting.empty()) {
         delivery = std::move(lane.waiting.front());
         lane.waiting.pop_front();
@@ -184,9 +211,9 @@ void SinkWorker::stop_lanes() {
     const std::lock_guard lock(mutex_);
     closing_ = true;
   }
-  for (Lane* lane : {&files_, &cameras_}) {
-    lane->has_work.notify_one();
-    lane->thread = {};
+  for (Lane& lane : lanes_) {
+    lane.has_work.notify_one();
+    lane.thread = {};
   }
 }
 

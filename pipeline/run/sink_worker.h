@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <variant>
+#include <vector>
 
 #include "pipeline/graph/graph.h"
 #include "pipeline/run/disk_reserve.h"
@@ -17,6 +19,7 @@ namespace skysift {
 /// Feeds a sink, and confines the sink's failures to the source that they concern.
 ///
 /// Files and cameras have a thread each, so that a file that waits for a subscriber holds up no camera.
+/// A sink that says how many files it takes at once gets a thread for each.
 /// Nothing blocks in `push`: the readers of files wait for room instead, and cameras lose their oldest
 /// messages.
 class SinkWorker {
@@ -40,8 +43,8 @@ class SinkWorker {
   /// `bytes` is the memory that the content holds. A camera may send `burst` such messages at once, beyond
   /// the usual room, and lose none.
   void push(std::shared_ptr<SourceRun> source, Content content, std::size_t bytes, int burst = 0);
-  /// Blocks while the sink is far behind with files, or until `stop`.
-  void wait_for_room(const std::stop_token& stop);
+  /// Blocks while the sink is far behind with this file and those in its lane, or until `stop`.
+  void wait_for_room(const SourceRun& file, const std::stop_token& stop);
 
   /// Waits until all is delivered, and returns the sink's summary. Throws Error if it could not be.
   std::string close();
@@ -56,6 +59,8 @@ class SinkWorker {
   struct Lane {
     std::deque<Delivery> waiting;
     std::size_t load = 0;
+    std::set<const SourceRun*> open_files;  ///< Those whose end has not been pushed.
+    bool is_busy = false;
     std::condition_variable has_work;
     /// When the sink failed on a source, until its end comes. Only the lane's thread uses it.
     std::map<const SourceRun*, Monitor::Clock::time_point> failures;
@@ -64,6 +69,7 @@ class SinkWorker {
     std::jthread thread;
   };
 
+  Lane& lane_for(const SourceRun& file);
   void run(Lane& lane);
   void deliver(Lane& lane, const Delivery& delivery);
   bool secure_room(Lane& lane, SourceRun& source);
@@ -78,8 +84,9 @@ class SinkWorker {
   std::mutex mutex_;
   std::condition_variable_any has_room_;
   bool closing_ = false;
-  Lane files_;
-  Lane cameras_;
+  const std::size_t file_bytes_;  ///< How much may wait in a lane of files.
+  std::vector<Lane> lanes_;       ///< All but the first are for files.
+  Lane& cameras_ = lanes_.front();
 };
 
 }  // namespace skysift

@@ -54,9 +54,12 @@ class FileSink final : public Sink {
       cameras_.write(message);
       return;
     }
-    auto open = files_.extract(message.source);  // It goes back only if all is well.
-    std::unique_ptr<Mp4Writer> writer = open ? std::move(open.mapped()) : begin_file(message);
+    std::unique_ptr<Mp4Writer> writer = take_writer(message.source);  // It goes back only if all is well.
+    if (!writer) {
+      writer = begin_file(message);
+    }
     writer->add(message);
+    const std::lock_guard lock(mutex_);
     files_.emplace(message.source, std::move(writer));
   }
 
@@ -65,20 +68,20 @@ class FileSink final : public Sink {
       cameras_.end(end.source);
       return;
     }
-    const auto open = files_.extract(end.source);
+    const std::unique_ptr<Mp4Writer> writer = take_writer(end.source);
     if (end.status == Status::kStopped) {
       return;
     }
-    if (!open) {
+    if (!writer) {
       spdlog::warn("{}: sink \"{}\" got no frame of it, so there is no video", end.source, name_);
       return;
     }
-    AtomicFile& file = open.mapped()->finish();
+    AtomicFile& file = writer->finish();
     check_replaceable(file.path());
     commit(file);
   }
 
-  /// The call that threw has dropped what it had, and so neither thread touches what the other has.
+  /// The call that threw has dropped what it had, and so no thread touches what another has.
   void abandon(const std::string& /*source*/) override {}
 
   [[nodiscard]] bool holds(const std::string& source) const override {
@@ -105,6 +108,13 @@ class FileSink final : public Sink {
   }
 
  private:
+  /// Null if the source has none.
+  std::unique_ptr<Mp4Writer> take_writer(const std::string& source) {
+    const std::lock_guard lock(mutex_);
+    const auto open = files_.extract(source);
+    return open ? std::move(open.mapped()) : nullptr;
+  }
+
   void check_replaceable(const fs::path& path) const {
     std::error_code ignored;
     if (inputs_.contains(fs::canonical(path, ignored))) {
@@ -121,7 +131,10 @@ class FileSink final : public Sink {
   std::unique_ptr<Mp4Writer> begin_file(const Message& first) {
     const fs::path path = out_.path_of(first.source + suffix_);
     check_replaceable(path);
-    out_.prepare(path.parent_path());
+    {
+      const std::lock_guard lock(folder_mutex_);
+      out_.prepare(path.parent_path());
+    }
     return std::make_unique<Mp4Writer>(std::make_unique<AtomicFile>(path), settings_, first);
   }
 
@@ -178,14 +191,15 @@ class FileSink final : public Sink {
   const double segment_seconds_;
   const std::set<fs::path> inputs_;
 
-  std::mutex mutex_;  ///< For the next three.
+  std::mutex mutex_;  ///< For the next four.
   std::int64_t videos_ = 0;
   std::int64_t bytes_ = 0;
   fs::path last_path_;
-
-  OutputFolder out_;                                         ///< The files' thread has these two.
   std::map<std::string, std::unique_ptr<Mp4Writer>> files_;  ///< Of the sources that have not ended.
-  CameraLanes cameras_;                                      ///< Last, since its threads use the above.
+
+  std::mutex folder_mutex_;  ///< Apart, since it is held while the disk is used.
+  OutputFolder out_;
+  CameraLanes cameras_;  ///< Last, since its threads use the above.
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
+#include "pipeline/core/host_memory.h"
 #include "pipeline/graph/graph.h"
 #include "pipeline/graph/passes.h"
 #include "pipeline/graph/viewable.h"
@@ -33,10 +34,14 @@ std::vector<StageInFront> stages_for_video(const Options& options, Kind input) {
   return stages;
 }
 
-/// One encoder keeps many cores busy, and takes much memory. A published file is watched, one at a time.
+/// A short clip's encoder keeps a few cores busy, and that of 8K takes gigabytes. A published file is
+/// watched, one at a time.
 int videos_at_once(const Options& options) {
-  constexpr int kCoresPerEncoder = 8;
-  return options.has("url") ? 1 : std::max(available_cores() / kCoresPerEncoder, 2);
+  constexpr std::size_t kCoresPerEncoder = 4;
+  constexpr std::size_t kBytesPerEncoder = std::size_t{8} << 30;
+  static const std::size_t kFitting =
+      std::min(available_cores() / kCoresPerEncoder, available_memory() / kBytesPerEncoder);
+  return options.has("url") ? 1 : std::max(static_cast<int>(kFitting), 2);
 }
 
 /// Follows the first inputs from the sink's planes back to the frame.
