@@ -18,6 +18,8 @@ namespace {
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kUnreadable = "the position cannot be read";
 constexpr std::string_view kImpossible = "the position is not on the Earth";
+constexpr std::string_view kUnknownOrder =
+    "nothing tells which of the two numbers is the latitude; --coordinates sets their order";
 constexpr std::string_view kSeemsSwapped =
     "the latitude is beyond 90 degrees; --coordinates sets the order of the two numbers";
 
@@ -175,7 +177,7 @@ class CueReader {
 
   /// The third item tells the layouts apart. A bare one counts satellites. One in metres is a height if the
   /// coordinates have hemispheres; otherwise it is no height, and marks the layout that has the latitude
-  /// first.
+  /// first. In any other layout, only a number beyond 90 tells which is the longitude.
   void read_position(const std::vector<std::string_view>& items) {
     ++cue_.keys;
     if (std::exchange(has_position_key_, true)) {
@@ -192,14 +194,23 @@ class CueReader {
 
     bool latitude_is_first =
         order_ == CoordinateOrder::kByLayout ? is_in_metres : order_ == CoordinateOrder::kLatitudeFirst;
+    bool is_order_known = true;
     if (first.hemisphere != 0) {
       latitude_is_first = first.hemisphere == 'n' || first.hemisphere == 's';
       cue_.values.relative_altitude = is_in_metres ? take_decimal(third) : std::nullopt;
     } else if (const std::optional<int> count = take_count(third); count && third.empty()) {
       cue_.values.satellites = *count;
+    } else if (order_ == CoordinateOrder::kByLayout && !is_in_metres) {
+      latitude_is_first = std::abs(second.degrees.value_or(0)) > 90;
+      is_order_known = latitude_is_first || std::abs(first.degrees.value_or(0)) > 90 ||
+                       first.degrees == second.degrees;  // As they are without a fix.
     }
     has_bare_pair_ = first.hemisphere == 0;
     cue_.problem = first.is_readable && second.is_readable ? "" : kUnreadable;
+    if (!is_order_known) {
+      cue_.problem = cue_.problem.empty() ? kUnknownOrder : cue_.problem;
+      return;
+    }
     cue_.values.latitude = (latitude_is_first ? first : second).degrees.value_or(NAN);
     cue_.values.longitude = (latitude_is_first ? second : first).degrees.value_or(NAN);
   }

@@ -58,8 +58,8 @@ TEST(CueText, NoFixIsNoPosition) {
 }
 
 TEST(CueText, TakesNoBreakSpaces) {
-  expect_numbers(read("SS\u00A0500, GPS\u00A0(2.5,\u00A01.5)\n").values,
-                 {{"latitude", 1.5}, {"longitude", 2.5}, {"exposure_time", 0.002}}, 0);
+  expect_numbers(read("SS\u00A0500, GPS\u00A0(2.5,\u00A01.5,\u00A014)\n").values,
+                 {{"latitude", 1.5}, {"longitude", 2.5}, {"satellites", 14}, {"exposure_time", 0.002}}, 0);
 }
 
 TEST(CueText, TheOverrideIsOnlyForBarePairs) {
@@ -69,6 +69,17 @@ TEST(CueText, TheOverrideIsOnlyForBarePairs) {
   EXPECT_EQ(read("GPS(W: 1.5, S: 2.5, 3m)\n", kLatitudeFirst).values.latitude, -2.5);
   EXPECT_EQ(read("GPS(W: 1.5, S: 2.5, 3m)\n", kLatitudeFirst).values.longitude, -1.5);
   EXPECT_EQ(read("[latitude: 1.5] [longitude: 2.5]\n", kLongitudeFirst).values.latitude, 1.5);
+}
+
+TEST(CueText, DoesNotGuessTheOrderOfAnUnknownLayout) {
+  for (const char* text : {"GPS(1.5,2.5)\n", "GPS(1.5,2.5,42.5)\n"}) {
+    EXPECT_FALSE(read(text).values.latitude);
+    EXPECT_NE(read(text).problem.find("--coordinates"), std::string_view::npos);
+    EXPECT_EQ(read(text, CoordinateOrder::kLatitudeFirst).values.latitude, 1.5);
+  }
+  EXPECT_EQ(read("GPS(1.5,102.5)\n").values.latitude, 1.5);
+  EXPECT_EQ(read("GPS(-102.5,1.5)\n").values.latitude, 1.5);
+  EXPECT_EQ(read("GPS(0,0)\n").problem, "");
 }
 
 TEST(CueText, NamesPositionsThatItCannotUse) {
