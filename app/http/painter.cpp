@@ -50,7 +50,8 @@ void pack_picture(const Snapshot::Output& planes, const PictureFormat& format, s
 
 }  // namespace
 
-std::string Painter::paint(const Snapshot& snapshot, int max_side, Buffer& scale) const {
+std::string Painter::paint(const Snapshot& snapshot, const ColorTags& color, int max_side,
+                           Buffer& scale) const {
   Output image = to_image(snapshot.outputs.front(), scale);
   image = run_stage({"resize", {{"max_side", std::to_string(max_side)}}}, {&image});
   const Size size = image.port.image_size();
@@ -60,7 +61,8 @@ std::string Painter::paint(const Snapshot& snapshot, int max_side, Buffer& scale
                       {&image, &snapshot.outputs.back()});
   }
   const auto pixels = std::span(image.bytes).first(image.port.arrays().front().bytes());
-  const std::vector<std::byte> jpeg = encode_jpeg({size, channels_of(image.port), pixels}, kJpegQuality);
+  const std::vector<std::byte> jpeg =
+      encode_jpeg({size, channels_of(image.port), pixels}, kJpegQuality, color);
   return {reinterpret_cast<const char*>(jpeg.data()), jpeg.size()};
 }
 

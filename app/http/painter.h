@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "app/backend.h"
+#include "pipeline/core/provenance.h"
 #include "pipeline/graph/graph.h"
 #include "pipeline/run/source_stats.h"
 
@@ -14,7 +15,8 @@ namespace skysift::http {
 class Painter {
  public:
   /// `scale` keeps a source's colours steady from one picture to the next. It is null at first.
-  [[nodiscard]] std::string paint(const Snapshot& snapshot, int max_side, Buffer& scale) const;
+  [[nodiscard]] std::string paint(const Snapshot& snapshot, const ColorTags& color, int max_side,
+                                  Buffer& scale) const;
 
  private:
   using Output = Snapshot::Output;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "pipeline/core/yuv_planes.h"
+#include "pipeline/graph/renderings.h"
 #include "pipeline/graph/viewable.h"
 #include "pipeline/wire/text.h"
 
@@ -67,6 +68,7 @@ std::shared_ptr<const Snapshot> take_snapshot(SourceStats& source) {
 
 Preview::Preview(const Graph& graph, Monitor& monitor) : monitor_(monitor) {
   monitor.snapshot_stages = stages_to_preview(graph);
+  shows_rendering_ = is_rendering(graph, monitor.snapshot_stages.front());
 }
 
 std::optional<std::string> Preview::picture(const std::string& source, int max_side) {
@@ -80,7 +82,8 @@ std::optional<std::string> Preview::picture(const std::string& source, int max_s
   }
   Shown& shown = last_pictures_[*run];
   if (const std::shared_ptr<const Snapshot> snapshot = take_snapshot(**run)) {
-    shown.jpeg = painter_.paint(*snapshot, max_side, shown.scale);
+    shown.jpeg =
+        painter_.paint(*snapshot, colors_of(snapshot->frame, shows_rendering_), max_side, shown.scale);
   }
   return shown.jpeg;
 }

@@ -29,6 +29,7 @@ class Preview {
 
   const Monitor& monitor_;
   const Painter painter_;
+  bool shows_rendering_ = false;
   std::mutex mutex_;
   std::map<std::weak_ptr<SourceStats>, Shown, std::owner_less<>> last_pictures_;
 };

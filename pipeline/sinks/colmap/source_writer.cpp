@@ -7,6 +7,7 @@
 #include "pipeline/core/output_marker.h"
 #include "pipeline/core/provenance.h"
 #include "pipeline/graph/kinds.h"
+#include "pipeline/graph/renderings.h"
 #include "pipeline/intake/digest.h"
 #include "pipeline/sinks/colmap/image_names.h"
 #include "pipeline/sinks/colmap/photo_file.h"
@@ -38,12 +39,14 @@ bool lies_in(const std::filesystem::path& file, const std::filesystem::path& fol
                                      ignored);
 }
 
-std::vector<std::byte> encode(const Array& pixels, const Lens& lens, Telemetry telemetry, int quality) {
+std::vector<std::byte> encode(const Message& image, const Lens& lens, Telemetry telemetry, int quality) {
+  const Array& pixels = image.arrays.at(0);
   if (lens.is_measured) {  // A crop has another than the frame.
     telemetry.focal_length_35mm = lens.focal_length / pixels_per_film_millimetre(lens.size);
   }
   const int channels = pixels.spec.shape.size() == 2 ? 1 : 3;
-  return with_exif(encode_jpeg({lens.size, channels, pixels.bytes}, quality), telemetry);
+  return with_exif(encode_jpeg({lens.size, channels, pixels.bytes}, quality, colors_of(image.frame)),
+                   telemetry);
 }
 
 }  // namespace
@@ -107,7 +110,7 @@ void SourceWriter::add_keyframe(Job job) const {
       job.framing.lens(settings.focal_length_35mm ? settings.focal_length_35mm : telemetry.focal_length_35mm,
                        telemetry.digital_zoom.value_or(1));
   images_->write(job.place, job.is_copy ? read_photo(frame.provenance->file)
-                                        : encode(job.image.arrays.at(0), lens, telemetry, settings.quality));
+                                        : encode(job.image, lens, telemetry, settings.quality));
 
   const bool tells_body = !frame.file.empty() && !telemetry.model.empty();
   const Keyframe keyframe{.source = source_,

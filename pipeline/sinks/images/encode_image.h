@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "pipeline/core/provenance.h"
 #include "pipeline/core/view.h"
 
 // The bytes of image files, which are the same for the same arguments. Any thread may call these functions.
@@ -31,11 +32,12 @@ class PixelRows {
   std::span<const std::byte> pixels_;
 };
 
-/// Samples have one byte, or two in the host's order.
-std::vector<std::byte> encode_png(const PixelRows& image);
+/// Samples have one byte, or two in the host's order. They stay as they are, and a `color` beyond sRGB is
+/// named.
+std::vector<std::byte> encode_png(const PixelRows& image, const ColorTags& color = {});
 
 /// Samples have one byte. `quality` is libjpeg's, from 1 to 100; from 90 on, colour keeps its full
-/// resolution.
-std::vector<std::byte> encode_jpeg(const PixelRows& image, int quality);
+/// resolution. A `color` beyond sRGB is tone-mapped, since no viewer would know of it.
+std::vector<std::byte> encode_jpeg(const PixelRows& image, int quality, const ColorTags& color = {});
 
 }  // namespace skysift

@@ -8,6 +8,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/sinks/images/tone_map.h"
 
 namespace skysift {
 namespace {
@@ -83,7 +84,10 @@ class JpegEncoder {
 
 }  // namespace
 
-std::vector<std::byte> encode_jpeg(const PixelRows& image, int quality) {
+std::vector<std::byte> encode_jpeg(const PixelRows& image, int quality, const ColorTags& color) {
+  if (is_beyond_srgb(color)) {
+    return JpegEncoder().encode({image.size, image.channels, tone_map(image, color)}, quality);
+  }
   return JpegEncoder().encode(image, quality);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/sinks/images/tone_map.h"
 #include "pipeline/sinks/images/zlib_stream.h"
 
 namespace skysift {
@@ -81,14 +82,18 @@ std::vector<std::byte> png_header(const PixelRows& image) {
 
 }  // namespace
 
-std::vector<std::byte> encode_png(const PixelRows& image) {
+std::vector<std::byte> encode_png(const PixelRows& image, const ColorTags& color) {
   const ZlibStream pixels({filter_rows(image).get(), (1 + image.row_bytes()) * image.size.height});
-  constexpr std::size_t kOtherBytes = 64;
+  constexpr std::size_t kOtherBytes = 80;
   constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
   const auto signature = std::as_bytes(std::span(kSignature));
   std::vector<std::byte> file(signature.begin(), signature.end());
   file.reserve(pixels.bytes().size() + kOtherBytes);
   append_chunk(file, "IHDR", png_header(image));
+  if (is_beyond_srgb(color) && image.channels == 3) {  // The last two stand for RGB, in full range.
+    append_chunk(file, "cICP",
+                 {{std::byte(color.primaries), std::byte(color.transfer), std::byte{0}, std::byte{1}}});
+  }
   append_chunk(file, "IDAT", pixels.bytes());
   append_chunk(file, "IEND", {});
   return file;

@@ -11,12 +11,14 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/output_marker.h"
 #include "pipeline/graph/only_option.h"
+#include "pipeline/graph/renderings.h"
 #include "pipeline/graph/viewable.h"
 #include "pipeline/sinks/images/encode_image.h"
 #include "pipeline/sinks/images/encode_values.h"
@@ -63,6 +65,16 @@ std::vector<StageInFront> stages_for(const Options& options, Kind input) {
   return keeps_values ? std::vector<StageInFront>() : stages_to_view(input);
 }
 
+std::set<std::string> renderings_in(const Graph& graph) {
+  std::set<std::string> names;
+  for (std::size_t stage = 0; stage < graph.stages.size(); ++stage) {
+    if (is_rendering(graph, stage)) {
+      names.insert(graph.stages[stage].name);
+    }
+  }
+  return names;
+}
+
 class ImagesSink final : public Sink {
  public:
   explicit ImagesSink(const SinkContext& context)
@@ -70,7 +82,8 @@ class ImagesSink final : public Sink {
         name_(context.name),
         format_(context.options.text("format")),
         quality_(context.options.integer("quality")),
-        scale_(context.options.has("scale") ? std::optional(context.options.number("scale")) : std::nullopt) {
+        scale_(context.options.has("scale") ? std::optional(context.options.number("scale")) : std::nullopt),
+        renderings_(context.graph != nullptr ? renderings_in(*context.graph) : std::set<std::string>()) {
     prepare_output_folder(out_dir_);
   }
 
@@ -188,7 +201,8 @@ class ImagesSink final : public Sink {
     const std::vector<std::size_t>& shape = image.spec.shape;
     const Size size{static_cast<int>(shape.at(1)), static_cast<int>(shape.at(0))};
     const PixelRows rows(size, shape.size() == 2 ? 1 : 3, image.bytes);
-    return format_ == "png" ? encode_png(rows) : encode_jpeg(rows, quality_);
+    const ColorTags color = colors_of(message.frame, renderings_.contains(message.stage));
+    return format_ == "png" ? encode_png(rows, color) : encode_jpeg(rows, quality_, color);
   }
 
   /// By value, the pixels and the room are given up when the job ends, not when it is collected.
@@ -209,6 +223,7 @@ class ImagesSink final : public Sink {
   const std::string format_;
   const int quality_;
   const std::optional<double> scale_;
+  const std::set<std::string> renderings_;
   WorkLimit file_limit_;
   WorkLimit camera_limit_;
   std::atomic<std::int64_t> images_ = 0;

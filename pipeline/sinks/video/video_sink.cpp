@@ -10,6 +10,7 @@
 #include "pipeline/core/host_memory.h"
 #include "pipeline/graph/graph.h"
 #include "pipeline/graph/passes.h"
+#include "pipeline/graph/renderings.h"
 #include "pipeline/graph/viewable.h"
 #include "pipeline/sinks/video/encoder.h"
 #include "pipeline/sinks/video/file_sink.h"
@@ -44,13 +45,10 @@ int videos_at_once(const Options& options) {
   return options.has("url") ? 1 : std::max(static_cast<int>(kFitting), 2);
 }
 
-/// Follows the first inputs from the sink's planes back to the frame.
 void describe_pictures(const Graph& graph, const Graph::Sink& sink, video::Settings& settings) {
-  const Graph::Stage* stage = &graph.stages[sink.stages.front()];
-  settings.is_gray = !stage->inputs.empty() && graph.stages[stage->inputs.front().stage].kind == kGrayImage;
-  for (; !stage->inputs.empty(); stage = &graph.stages[stage->inputs.front().stage]) {
-    settings.is_rendering |= is_field(stage->kind);
-  }
+  const Graph::Stage& planes = graph.stages[sink.stages.front()];
+  settings.is_gray = !planes.inputs.empty() && graph.stages[planes.inputs.front().stage].kind == kGrayImage;
+  settings.is_rendering = is_rendering(graph, sink.stages.front());
 }
 
 /// Logs the choice, and returns whether it is NVENC.
