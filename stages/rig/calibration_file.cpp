@@ -39,12 +39,20 @@ void collect_words(const YAML::Node& node, int levels, std::vector<std::string>&
   }
 }
 
-/// YAML forbids them as indentation, but editors put them into matrices, where they can only mean one thing.
-std::string without_tabs(std::string text) {
-  if (text.find('\0') == std::string::npos) {
-    std::ranges::replace(text, '\t', ' ');
+/// YAML forbids tabs as indentation, but editors put them in. Each stands for the file's first indentation.
+std::string without_tabs(const std::string& text) {
+  if (text.find('\0') != std::string::npos) {  // In UTF-16, that byte is also a half of other letters.
+    return text;
   }
-  return text;
+  constexpr std::size_t kWidestTab = 8;
+  const std::size_t line_end = std::min(text.find("\n "), text.size());
+  const std::size_t width =
+      std::clamp<std::size_t>(text.find_first_not_of(' ', line_end + 1) - line_end - 1, 1, kWidestTab);
+  std::string spaced;
+  for (const char letter : text) {
+    spaced.append(letter == '\t' ? width : 1, letter == '\t' ? ' ' : letter);
+  }
+  return spaced;
 }
 
 Entries read_yaml(const std::string& text) {

@@ -226,7 +226,7 @@ def test_a_bad_calibration_is_refused_before_any_work(program, scene, tmp_path, 
 def test_tabs_and_line_ends_change_nothing(program, scene, tmp_path, ending):
     clean = write_opencv(tmp_path / "clean.yml", **RIG.values())
     edited = tmp_path / "edited.yml"
-    edited.write_bytes(clean.read_text().replace("   ", "\t").replace("\n", ending).encode())
+    edited.write_bytes(clean.read_text().replace("   rows", "\trows").replace("\n", ending).encode())
     graph = graph_of(
         "left", half="type: crop, input: gray, half: left", left="type: rectify, input: half, camera: left"
     )
