@@ -51,9 +51,7 @@ EarlierResults::EarlierResults(const Graph& graph, std::filesystem::path out_dir
     : out_dir_(out_dir.empty() ? "." : std::move(out_dir)) {
   for (const Graph::Sink& sink : graph.sinks) {
     if (sink.stores()) {
-      // Where a graph may have only one sink of a type, its files do not bear its name.
-      const std::string prefix = sink.type->name + (sink.type->one_per_graph ? "" : "." + sink.name) + ":";
-      keepers_.push_back({sink, runner.sink(sink), prefix, outlines_of(graph, sink)});
+      keepers_.push_back({sink, runner.sink(sink), sink_key(sink) + ":", outlines_of(graph, sink)});
     }
   }
 }

@@ -20,6 +20,7 @@ Intake::Intake(IntakeSettings settings, Runner& runner, Monitor& monitor)
     : settings_(std::move(settings)),
       earlier_results_(settings_.graph, settings_.out_dir, runner),
       ledger_({.force = settings_.force,
+               .sinks = sink_keys(settings_.graph),
                .has_results = std::bind_front(&Runner::holds_results, &runner),
                .make_room = std::bind_front(&EarlierResults::make_room, &earlier_results_),
                .stop = settings_.stop}),
@@ -52,7 +53,8 @@ void Intake::open_ledger() {
   try {
     ledger_.open(path);
   } catch (const Error& error) {
-    if (std::error_code ignored; fs::exists(path, ignored)) {  // What it says has been sent must not be again.
+    if (std::error_code ignored;
+        fs::exists(path, ignored)) {  // What it says has been sent must not be again.
       throw;
     }
     spdlog::warn("a restart will send every file again: {}", error.what());

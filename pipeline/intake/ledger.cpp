@@ -18,8 +18,9 @@ namespace fs = std::filesystem;
 constexpr auto kSchema = std::to_array<const char*>({
     "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL UNIQUE,"
     " wanted TEXT, path TEXT, bytes INTEGER, modified INTEGER, changed INTEGER,"
-    " content TEXT, folder TEXT, landmarks TEXT, recipe TEXT, finished_by TEXT, problem TEXT,"
-    " outputs TEXT)",
+    " content TEXT, folder TEXT, landmarks TEXT, outputs TEXT)",
+    "CREATE TABLE progress (source INTEGER, sink TEXT, recipe TEXT, finished_by TEXT, problem TEXT,"
+    " PRIMARY KEY (source, sink)) WITHOUT ROWID",
     "CREATE INDEX by_path ON sources (path)",
     "CREATE INDEX by_content ON sources (content, wanted)",
 });
@@ -46,17 +47,17 @@ bool is_separate_copy(const fs::path& earlier, const Stamp& stamp, const fs::pat
 
 }  // namespace
 
-/// A row of the table `sources`.
+/// A row of the table `sources`, with its progress in this graph's sinks.
 struct Ledger::Source {
   std::int64_t id = 0;
   std::string name;
   std::string path;
   Stamp stamp;
   Fingerprint print;
-  std::string recipe;
-  std::string finished_by;
-  std::string problem;
   std::string outputs;
+  std::string recipe = {};
+  std::string finished_by = {};
+  std::string problem = {};
 };
 
 Ledger::Ledger(Settings settings) : settings_(std::move(settings)), run_(random_token()) {}
@@ -82,9 +83,7 @@ void Ledger::reserve(const std::string& name) {
 
 std::vector<Ledger::Source> Ledger::select(const std::string& condition,
                                            std::initializer_list<Database::Argument> arguments) {
-  const std::string columns =
-      "id, name, path, bytes, modified, changed, content, folder, landmarks, recipe, finished_by, problem,"
-      " outputs";
+  const std::string columns = "id, name, path, bytes, modified, changed, content, folder, landmarks, outputs";
   const auto number = [](const std::string& text) { return static_cast<std::uint64_t>(std::stoll(text)); };
   std::vector<Source> sources;
   for (const Database::Row& row : database_->run(
@@ -94,12 +93,26 @@ std::vector<Ledger::Source> Ledger::select(const std::string& condition,
                        .path = row[2],
                        .stamp = {number(row[3]), number(row[4]), number(row[5])},
                        .print = {.content = row[6], .folder = row[7], .marks = {}, .landmarks = row[8]},
-                       .recipe = row[9],
-                       .finished_by = row[10],
-                       .problem = row[11],
-                       .outputs = row[12]});
+                       .outputs = row[9]});
+    read_progress(sources.back());
   }
   return sources;
+}
+
+/// There is none unless one run has left it for all of the sinks.
+void Ledger::read_progress(Source& source) {
+  std::set<std::vector<Database::Row>> states;
+  for (const std::string& sink : settings_.sinks) {
+    states.insert(
+        database_->run("SELECT recipe, finished_by, problem FROM progress WHERE source = ? AND sink = ?",
+                       {source.id, sink}));
+  }
+  if (states.size() == 1 && !states.begin()->empty()) {
+    const Database::Row& row = states.begin()->front();
+    source.recipe = row[0];
+    source.finished_by = row[1];
+    source.problem = row[2];
+  }
 }
 
 std::optional<Fingerprint> Ledger::recall(const std::string& path, const Stamp& stamp) {
@@ -108,7 +121,7 @@ std::optional<Fingerprint> Ledger::recall(const std::string& path, const Stamp& 
     return std::nullopt;
   }
   // A pair has the path and the stamp of its left side, but not its fingerprint.
-  const std::vector<Source> sources = select("path = ? AND recipe NOT LIKE '%&%'", {path});
+  const std::vector<Source> sources = select("path = ? AND folder NOT LIKE '%&%'", {path});
   const auto found = std::ranges::find(sources, stamp, &Source::stamp);
   return found != sources.end() ? std::optional(found->print) : std::nullopt;
 }
@@ -177,7 +190,7 @@ Claim Ledger::claim_one(const Request& request) {
 }
 
 /// Makes the source an unfinished one, or says why its earlier results are in the way.
-std::optional<std::string> Ledger::begin(Source& source, const Request& request) const {
+std::optional<std::string> Ledger::begin(Source& source, const Request& request) {
   // What a video has lost, as when it was trimmed or copied over in part, cannot be worked out again.
   // One without marks is unreadable, and so replaces nothing.
   const bool has_shrunk = request.stamp.bytes < source.stamp.bytes && !request.print.marks.empty() &&
@@ -187,7 +200,13 @@ std::optional<std::string> Ledger::begin(Source& source, const Request& request)
   } catch (const Error& error) {
     return error.what();
   }
-  source.finished_by = source.problem = "";
+  if (!source.stamp.has_data_of(request.stamp) || source.print.content != request.print.content) {
+    database_->run("DELETE FROM progress WHERE source = ?", {source.id});  // That of other graphs too.
+  }
+  for (const std::string& sink : settings_.sinks) {
+    database_->run("INSERT OR REPLACE INTO progress VALUES (?, ?, ?, '', '')",
+                   {source.id, sink, request.recipe});
+  }
   return std::nullopt;
 }
 
@@ -196,11 +215,13 @@ void Ledger::save(const Source& source, const Request& request) {
   // input.
   const std::string& landmarks = (request.print.landmarks.empty() ? source.print : request.print).landmarks;
   const auto& [bytes, modified, changed] = request.stamp;
-  database_->run(
-      "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {source.id, source.name, name_key(source.name), request.candidate.name(), request.path,
-       as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content, request.print.folder,
-       landmarks, request.recipe, source.finished_by, source.problem, source.outputs});
+  database_->run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 {source.id, source.name, name_key(source.name), request.candidate.name(), request.path,
+                  as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,
+                  request.print.folder, landmarks, source.outputs});
+  if (source.stamp != request.stamp) {  // Another graph could no longer see that a damaged file was touched.
+    database_->run("DELETE FROM progress WHERE source = ? AND problem != ''", {source.id});
+  }
 }
 
 /// The same data at the same path, or else the same file at a new path, or else what it is a new version of.
@@ -274,8 +295,12 @@ bool Ledger::is_finished(const Source& source, const Request& request) const {
 void Ledger::finish(const Claim& claim, const std::string& problem) {
   const std::lock_guard lock(mutex_);
   database_->transact([&] {
-    database_->run("UPDATE sources SET finished_by = ?, problem = ? WHERE id = ? AND name = ?",
-                   {run_, problem, claim.id, claim.name});
+    for (const std::string& sink : settings_.sinks) {
+      database_->run(
+          "UPDATE progress SET finished_by = ?, problem = ?"
+          " WHERE source = (SELECT id FROM sources WHERE id = ? AND name = ?) AND sink = ?",
+          {run_, problem, claim.id, claim.name, sink});
+    }
   });
 }
 

@@ -46,11 +46,14 @@ class Ledger {
  public:
   struct Settings {
     bool force = false;  ///< Only what this process has finished counts.
+    /// Progress is kept for each of these, so graphs with other sinks do not undo each other's.
+    std::vector<std::string> sinks;
     /// Whether the results of a finished source are still there.
     std::function<bool(const std::string& name)> has_results;
     /// Comes before a name is granted. It gets what it returned for that name the last time, or nothing if
     /// the results of that name cannot be made again. If it throws Error, the input is refused.
-    std::function<std::string(const Candidate&, const std::string& name, const std::string& outputs)> make_room;
+    std::function<std::string(const Candidate&, const std::string& name, const std::string& outputs)>
+        make_room;
     std::stop_token stop;  ///< Cuts short the waits for other processes.
   };
 
@@ -77,7 +80,8 @@ class Ledger {
 
   void connect();
   Claim claim_one(const Request& request);
-  std::optional<std::string> begin(Source& source, const Request& request) const;
+  std::optional<std::string> begin(Source& source, const Request& request);
+  void read_progress(Source& source);
   void save(const Source& source, const Request& request);
   std::optional<Source> recognise(const Request& request);
   std::vector<Source> select(const std::string& condition,

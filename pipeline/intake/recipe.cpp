@@ -108,6 +108,21 @@ bool publishes(const Graph& graph) {
   return std::ranges::any_of(graph.sinks, [](const Graph::Sink& sink) { return !sink.stores(); });
 }
 
+std::string sink_key(const Graph::Sink& sink) {
+  // Where a graph may have only one sink of a type, its files do not bear its name.
+  return sink.type->one_per_graph ? sink.type->name : fmt::format("{}.{}", sink.type->name, sink.name);
+}
+
+std::vector<std::string> sink_keys(const Graph& graph) {
+  std::vector<std::string> keys;
+  for (const Graph::Sink& sink : graph.sinks) {
+    if (sink.stores()) {
+      keys.push_back(sink_key(sink));
+    }
+  }
+  return keys.empty() ? std::vector<std::string>{"published"} : keys;
+}
+
 std::string recipe_of(const Graph& graph) {
   StageDigests digests(graph, StageDigests::Detail::kTypesAndOptions);
   std::set<std::string> outputs;

@@ -16,6 +16,11 @@ bool stores(const Graph& graph);
 /// Whether any sink of the graph sends results on.
 bool publishes(const Graph& graph);
 
+/// What the state calls a sink that stores. Sinks of different graphs that share it write the same files.
+std::string sink_key(const Graph::Sink& sink);
+/// Those of all sinks that store, or else "published".
+std::vector<std::string> sink_keys(const Graph& graph);
+
 /// A digest of all in the graph that affects what it stores or, if it stores nothing, what it publishes.
 std::string recipe_of(const Graph& graph);
 

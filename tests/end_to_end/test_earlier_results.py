@@ -79,6 +79,19 @@ def test_a_graph_between_two_others_hides_nothing_and_no_copy_replaces_another(r
     assert [list(recording.ends) for recording in kept] == [["gray"], ["small"]]
 
 
+def test_graphs_with_other_sinks_share_a_folder_and_each_sees_a_change(run, card, data):
+    write_files(card, {"day/a.mp4": data["3.mp4"]})
+
+    def done(*graphs):
+        return [len(sources_run(run(graph, card).log)) for graph in graphs]
+
+    assert done(SMALL, PICTURES, SMALL, PICTURES) == [1, 1, 0, 0]
+    write_files(card, {"day/a.mp4": data["5.mp4"]})
+    assert done(SMALL, PICTURES, SMALL, PICTURES) == [1, 1, 0, 0]
+    both = SMALL.replace("width: 16", "width: 20") + PICTURES.removeprefix("sinks:\n")
+    assert done(both, SMALL, both, both) == [1, 1, 1, 0]
+
+
 def test_without_the_state_a_namesake_replaces_nothing(run, card, data):
     out = run(SMALL, card).out
     before = digests_in(out)

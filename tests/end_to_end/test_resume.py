@@ -348,7 +348,9 @@ def test_the_state_is_as_documented(run, card):
     still = write_files(card, {"flat.pgm": b"P5 16 12 255 " + bytes(192)}) / "flat.pgm"
     with closing(sqlite3.connect(run(still).out / STATE / "stored.db")) as state:
         assert state.execute("PRAGMA user_version").fetchall() == [(1,)]
-        rows = state.execute("SELECT name, path, bytes, modified, content, recipe, problem FROM sources")
+        rows = state.execute(
+            "SELECT name, path, bytes, modified, content, recipe, problem FROM sources, progress"
+        )
         assert rows.fetchall() == [
             (
                 "flat.pgm",
