@@ -224,8 +224,9 @@ def test_a_still_with_another_right_side_keeps_its_earlier_results(program, tmp_
     for name, level in (("b.png", 10), ("c.png", 20), ("b.png", 30)):
         outcome = program.run(GRAY, "--pair", left, write_flat(tmp_path / name, level), out=tmp_path / "out")
     assert {name: right_levels(outcome, name) for name in outcome.sources()} == {
-        "a.png": [30],
+        "a.png": [10],
         "a~2.png": [20],
+        "a~3.png": [30],
     }
 
 
