@@ -5,7 +5,6 @@
 #include "stages/convolve/convolve.h"
 #include "stages/crop/crop.h"
 #include "stages/draw/draw.h"
-#include "stages/draw/trace_keypoints.h"
 #include "stages/fields/arithmetic.h"
 #include "stages/fields/invert.h"
 #include "stages/fields/masks.h"
@@ -16,8 +15,8 @@
 #include "stages/flow/flow.h"
 #include "stages/frame/deep_frame.h"
 #include "stages/frame/frame.h"
+#include "stages/frame/read_plane.h"
 #include "stages/frame/views.h"
-#include "stages/grayscale/gray_depth.h"
 #include "stages/grayscale/grayscale.h"
 #include "stages/keyframes/keyframes.h"
 #include "stages/match/match.h"
@@ -40,10 +39,7 @@ struct OperationList {};
 /// Every operation. Each back end gets a kernel for each; those with a `describe` function are stage types.
 // clang-format off
 using Operations = OperationList<
-    Grayscale,
-    ChangeGrayDepth<std::uint8_t>,
-    ChangeGrayDepth<std::uint16_t>,
-    ChangeGrayDepth<std::uint32_t>,
+    GrayTo32Bits,
     Resize,
     Crop,
     retarget::CoherentSeams,
@@ -83,7 +79,6 @@ using Operations = OperationList<
     MaskField,
     ValidMask,
     VisualizeField,
-    TraceKeypoints,
     Colorize,
     DistanceToColor,
     LevelsToBytes<float>,
@@ -91,21 +86,15 @@ using Operations = OperationList<
     LevelsToBytes<std::uint32_t>,
     MeasureScale,
     ImageToYuv,
-    PlaneCopy<std::uint8_t, std::uint8_t>,
-    PlaneCopy<std::uint16_t, std::uint8_t>,
-    PlaneCopy<std::uint16_t, std::uint16_t>,
+    NeutralPlane<std::uint8_t>,
+    NeutralPlane<std::uint16_t>,
     PlaneMean<std::uint8_t>,
     PlaneMean<std::uint16_t>,
     WriteYuvCoding,
-    FrameToLuma,
-    PlainFrameToLuma,
+    ReadPlane,
     FrameToColor,
-    FrameToDeepLuma,
-    PlainFrameToDeepLuma<std::uint8_t>,
-    PlainFrameToDeepLuma<std::uint16_t>,
     StretchDeepGray,
     ViewToSamples,
-    ViewToColor,
     GrayToFloat,
     Decimate>;
 // clang-format on

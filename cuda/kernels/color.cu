@@ -1,7 +1,8 @@
 // Between YUV and RGB. Common pictures take kernels that move whole words; the rest go pixel by pixel.
 
 #include "cuda/kernels/bundle.cuh"
-#include "cuda/kernels/pointwise.cuh"
+#include "cuda/kernels/turned.cuh"
+#include "stages/frame/frame.h"
 #include "stages/yuv/yuv.h"
 
 namespace skysift::cuda {
@@ -40,7 +41,7 @@ __device__ Packed load(const T* from) {
   return *reinterpret_cast<const Packed*>(from);
 }
 
-__device__ Pictures::Position thread_position(Size each) {
+__device__ int2 thread_position(Size each) {
   return {static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * each.width,
           static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y) * each.height};
 }
@@ -54,23 +55,22 @@ bool is_made_of_patches(Size size) {
   return size.width % kPatch.width == 0 && size.height % kPatch.height == 0;
 }
 
+template <class Sample>
 struct AnyFrameToColor : FrameToColor {
-  HOST_DEVICE Rgb operator()(int x, int y, int frame) const {
-    return color_at(in.stored_position(x, y), frame);
-  }
+  HOST_DEVICE Rgb operator()(int x, int y, int frame) const { return color_at<Sample>(x, y, frame); }
 };
 
 /// For upright pictures as NVDEC leaves them.
 template <class Sample>
 __global__ void semi_planar_to_color(OPERATION FrameToColor op) {
-  const Pictures::Position at = thread_position(kPatch);
+  const int2 at = thread_position(kPatch);
   const int frame = static_cast<int>(blockIdx.z);
   const Size size = op.out.size;
   if (at.x >= size.width || at.y >= size.height) {
     return;
   }
   using Samples = Pack<Sample, kPatch.width>;
-  const auto* samples = reinterpret_cast<const Sample*>(op.in.data[frame]) + at.x;
+  const auto* samples = op.in.samples<Sample>(frame) + at.x;
   const auto chroma = load<Samples>(samples + (size.height + at.y / 2) * size.width);
   const Samples luma[] = {load<Samples>(samples + at.y * size.width),
                           load<Samples>(samples + (at.y + 1) * size.width)};
@@ -98,7 +98,7 @@ struct ChromaSums {
 
 /// For 8-bit 4:2:0 planes of a colour image.
 __global__ void patches_to_yuv(OPERATION ImageToYuv op) {
-  const Pictures::Position at = thread_position(kPatch);
+  const int2 at = thread_position(kPatch);
   const int frame = static_cast<int>(blockIdx.z);
   if (at.x >= op.size.width || at.y >= op.size.height) {
     return;
@@ -131,28 +131,46 @@ __global__ void patches_to_yuv(OPERATION ImageToYuv op) {
   *op.v.at<Chromas>(site)[frame] = v;
 }
 
-/// A thread for each chroma sample. In 4:4:4 its four pixels are all the same one.
-template <class Sample>
+constexpr int kSitesPerThread = 2;
+
+/// A thread makes chroma samples that lie below each other. In 4:4:4 the four pixels of each are the same
+/// one.
+template <class Sample, int kShift>
 __global__ void sites_to_yuv(OPERATION ImageToYuv op) {
-  const Pictures::Position at = thread_position({1 << op.shift, 1 << op.shift});
+  const int2 first = thread_position({1 << kShift, kSitesPerThread << kShift});
   const int frame = static_cast<int>(blockIdx.z);
-  if (at.x >= op.size.width || at.y >= op.size.height) {
+  if (first.x >= op.size.width) {
     return;
   }
+  const auto place_of = [&](int site, int corner) {
+    return int2{first.x + corner % 2 * kShift, first.y + (site << kShift) + corner / 2 * kShift};
+  };
   const int channel_step = op.channels > 1 ? 1 : 0;
-  ChromaSums sums;
+  Rgb colors[kSitesPerThread][4];
 #pragma unroll
-  for (int corner = 0; corner < 4; ++corner) {
-    const int x = at.x + corner % 2 * op.shift;
-    const int y = at.y + corner / 2 * op.shift;
-    const std::uint8_t* pixel = op.in_row(y, frame) + min(x, op.in_size.width - 1) * op.channels;
-    const Rgb color{pixel[0], pixel[channel_step], pixel[2 * channel_step]};
-    op.y.at<Sample>(0)[frame][y * op.size.width + x] = op.luma(color.r, color.g, color.b);
-    sums.add(color);
+  for (int i = 0; i < 4 * kSitesPerThread; ++i) {
+    const int2 at = place_of(i / 4, i % 4);
+    const std::uint8_t* pixel = op.in_row(at.y, frame) + min(at.x, op.in_size.width - 1) * op.channels;
+    colors[i / 4][i % 4] = {pixel[0], pixel[channel_step], pixel[2 * channel_step]};
   }
-  const int site = (at.y >> op.shift) * (op.size.width >> op.shift) + (at.x >> op.shift);
-  op.u.at<Sample>(0)[frame][site] = op.blue(sums.r, sums.g, sums.b);
-  op.v.at<Sample>(0)[frame][site] = op.red(sums.r, sums.g, sums.b);
+#pragma unroll
+  for (int site = 0; site < kSitesPerThread; ++site) {
+    const int top = place_of(site, 0).y;
+    if (top >= op.size.height) {
+      return;
+    }
+    ChromaSums sums;
+#pragma unroll
+    for (int corner = 0; corner < 4; ++corner) {
+      const int2 at = place_of(site, corner);
+      const Rgb color = colors[site][corner];
+      op.y.at<Sample>(0)[frame][at.y * op.size.width + at.x] = op.luma(color.r, color.g, color.b);
+      sums.add(color);
+    }
+    const int index = (top >> kShift) * (op.size.width >> kShift) + (first.x >> kShift);
+    op.u.at<Sample>(0)[frame][index] = op.blue(sums.r, sums.g, sums.b);
+    op.v.at<Sample>(0)[frame][index] = op.red(sums.r, sums.g, sums.b);
+  }
 }
 
 }  // namespace
@@ -160,12 +178,14 @@ __global__ void sites_to_yuv(OPERATION ImageToYuv op) {
 void run_on_gpu(const FrameToColor& op, int frames, cudaStream_t stream) {
   const PictureFormat& format = op.in.format;
   if (format.layout == PixelLayout::kSemiPlanar && format.chroma_shift_x == 1 && format.chroma_shift_y == 1 &&
-      format.orientation == Orientation{} && is_made_of_patches(format.stored)) {
+      format.orientation == Orientation{} && is_made_of_patches(format.stored) && has_aligned_rows(op.out)) {
     const auto kernel =
         format.extra_bits > 0 ? semi_planar_to_color<std::uint16_t> : semi_planar_to_color<std::uint8_t>;
     launch_over(op.out.size, kPatch, frames, stream)(kernel, op);
+  } else if (format.extra_bits > 0) {
+    launch_over_plane(AnyFrameToColor<std::uint16_t>{op}, op.luma, frames, stream);
   } else {
-    run_on_gpu<AnyFrameToColor>({op}, frames, stream);
+    launch_over_plane(AnyFrameToColor<std::uint8_t>{op}, op.luma, frames, stream);
   }
 }
 
@@ -173,8 +193,10 @@ void run_on_gpu(const ImageToYuv& op, int frames, cudaStream_t stream) {
   if (op.channels > 1 && op.shift == 1 && !op.is_deep && op.in_size.width % kPatch.width == 0) {
     launch_over(op.size, kPatch, frames, stream)(patches_to_yuv, op);
   } else {
-    const auto kernel = op.is_deep ? sites_to_yuv<std::uint16_t> : sites_to_yuv<std::uint8_t>;
-    launch_over(op.size, {1 << op.shift, 1 << op.shift}, frames, stream)(kernel, op);
+    // Only lossless planes are 4:4:4, and those of an image have 8 bits.
+    const auto halved = op.is_deep ? sites_to_yuv<std::uint16_t, 1> : sites_to_yuv<std::uint8_t, 1>;
+    launch_over(op.size, {1 << op.shift, kSitesPerThread << op.shift}, frames, stream)(
+        op.shift == 1 ? halved : sites_to_yuv<std::uint8_t, 0>, op);
   }
 }
 

@@ -1,67 +1,61 @@
-#include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/chained_launch.cuh"
 #include "stages/colorize/scale.h"
 
 namespace skysift::cuda {
 namespace {
 
-constexpr int kKeysPerLane = MeasureScale::kSamples / kWarp;
-
-__device__ int count_below(const std::uint32_t (&keys)[kKeysPerLane], std::uint32_t limit) {
-  int count = 0;
-#pragma unroll
-  for (const std::uint32_t key : keys) {
-    count += key < limit ? 1 : 0;
-  }
-#pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-    count += __shfl_xor_sync(kAllLanes, count, distance);
-  }
-  return count;
-}
-
-/// The key that sorting would put at `rank`, found bit by bit.
-__device__ std::uint32_t key_at(const std::uint32_t (&keys)[kKeysPerLane], int rank) {
+/// A block finds the key at one end of one frame's scale, bit by bit. A thread holds one sample.
+__global__ void __launch_bounds__(MeasureScale::kSamples) find_ends_kernel(OPERATION MeasureScale op) {
+  await_previous_kernel();
+  const int end = static_cast<int>(blockIdx.x);
+  const int frame = static_cast<int>(blockIdx.y);
+  const std::uint32_t own = op.key_of(static_cast<int>(threadIdx.x), frame);
+  const int valid = __syncthreads_count(own < MeasureScale::kInvalidKey);
+  const int outliers = MeasureScale::outliers_among(valid);
+  const int rank = end == 0 ? outliers : max(valid - 1 - outliers, 0);
   std::uint32_t key = 0;
   for (std::uint32_t bit = 0x80000000; bit != 0; bit /= 2) {
-    key |= count_below(keys, key | bit) <= rank ? bit : 0;
+    key |= __syncthreads_count(own < (key | bit)) <= rank ? bit : 0;
   }
-  return key;
+  if (threadIdx.x == 0) {
+    op.end_keys[frame][end] = key;
+  }
 }
 
-/// One block, with a warp for each frame. One thread then goes through the frames in their order.
-__global__ void __launch_bounds__(kMaxBatchFrames* kWarp) measure_scale(OPERATION MeasureScale op) {
-  __shared__ uint2 ends[kMaxBatchFrames];
-  const int frame = static_cast<int>(threadIdx.y);
-  const int lane = static_cast<int>(threadIdx.x);
+/// A thread for each frame. They take turns, so the states wait in shared memory meanwhile.
+__global__ void settle_scales_kernel(OPERATION MeasureScale op) {
+  __shared__ MeasureScale::State states[kMaxBatchFrames];
+  await_previous_kernel();
+  const int frame = static_cast<int>(threadIdx.x);
   if (op.is_fixed()) {
-    if (lane == 0) {
-      *op.out[frame] = op.fixed;
-    }
+    op.write(op.fixed, frame);
     return;
   }
-  std::uint32_t keys[kKeysPerLane];
-#pragma unroll
-  for (int i = 0; i < kKeysPerLane; ++i) {
-    keys[i] = op.key_of(i * kWarp + lane, frame);
+  int first_of_source = 0;
+  while (op.states[first_of_source].memory != op.states[frame].memory) {
+    ++first_of_source;
   }
-  const int valid = count_below(keys, MeasureScale::kInvalidKey);
-  const int outliers = MeasureScale::outliers_among(valid);
-  const uint2 found{key_at(keys, outliers), key_at(keys, max(valid - 1 - outliers, 0))};
-  if (lane == 0) {
-    ends[frame] = found;
-  }
-  __syncthreads();
-  if (frame == 0 && lane == 0) {
-    for (int next = 0; next < static_cast<int>(blockDim.y); ++next) {
-      op.settle(ends[next].x, ends[next].y, next);
+  const std::uint32_t low_key = op.end_keys[frame][0];
+  const std::uint32_t high_key = op.end_keys[frame][1];
+  states[frame] = op.state_of(frame);
+  for (int turn = 0; turn < static_cast<int>(blockDim.x); ++turn) {
+    if (turn == frame) {
+      op.settle(states[first_of_source], low_key, high_key, frame);
     }
+    __syncthreads();
+  }
+  if (frame == first_of_source) {
+    op.state_of(frame) = states[frame];
   }
 }
 
 }  // namespace
 
 void run_on_gpu(const MeasureScale& op, int frames, cudaStream_t stream) {
-  Launch{1, dim3(kWarp, frames), stream}(measure_scale, op);
+  if (!op.is_fixed()) {
+    launch_chained<find_ends_kernel>({dim3(2, frames), MeasureScale::kSamples, stream}, op);
+  }
+  launch_chained<settle_scales_kernel>({1, dim3(frames), stream}, op);
 }
 
 }  // namespace skysift::cuda

@@ -11,23 +11,27 @@
 
 // An atomic minimum for each pixel in global memory would move two and a half times the bytes of a copy.
 // So a block settles a tile of the output in shared memory, from a guess at the window of the input that
-// lands on it, and marks the vectors that it has dealt with. The others that land anywhere are strays. Only
-// they take the slow way, so a wrong guess costs time, but never changes the result.
+// lands on it, and marks the vectors that it has dealt with. The others that land anywhere are strays. They
+// are chained to their tiles, which are then done again. So a wrong guess costs time, but never changes the
+// result.
 
 namespace skysift::cuda {
 namespace {
 
 namespace cg = cooperative_groups;
 
-constexpr int kTileWidth = 128;
-constexpr int kTileHeight = 32;
+constexpr int kTileWidth = InvertField::kTile.width;
+constexpr int kTileHeight = InvertField::kTile.height;
 constexpr int kTilePixels = kTileWidth * kTileHeight;
+constexpr int kChains = InvertField::kChainsPerTile;
 constexpr int kThreads = 256;
+/// Few tiles are done again, and all else waits for them, so each gets more threads.
+constexpr int kRedoThreads = 512;
+constexpr int kRedoBlocks = 64;  ///< For each frame.
 constexpr int kWordBits = 32;
 constexpr int kInFlight = 8;  ///< Reads of a thread.
 constexpr int kWindowMargin = 1;
 constexpr int kMaxWindowPixels = 8 * kTilePixels;
-constexpr int kStrayBlocks = 64;  ///< For each frame.
 
 /// A pixel of the input, in a form that compares in the order of rows.
 using Source = unsigned;
@@ -55,26 +59,26 @@ __device__ void read_column(const InvertField& op, int frame, int x, int top,
   }
 }
 
-__device__ FieldVector value_from(const InvertField& op, int frame, Source source, bool has_prior) {
-  const PixelPoint place = place_of(source);
-  const FieldVector vector = vector_at(op, frame, place);
-  return op.reversed(vector, has_prior ? op.index_in_prior(vector, place.x, place.y) : InvertField::kNowhere,
-                     frame);
-}
-
 struct alignas(16) SourceWindow {
   int left, top, width, height;
+};
+
+/// A stray's link in a chain.
+struct alignas(8) Stray {
+  Source next;
+  int place_in_tile;
 };
 
 /// The scratch.
 struct Workspace {
   Size tiles;
-  Strided<SourceWindow> windows;  ///< For each tile.
-  Strided<int> has_strays;        ///< For each tile.
   View<unsigned> marks;           ///< A bit for each pixel of the input. A word covers a piece of a column.
-  Strided<int> stray_count;
-  Strided<Source> strays;  ///< In any order.
-  View<Source> winners;    ///< Only in tiles that have strays.
+  Strided<SourceWindow> windows;  ///< For each tile.
+  View<Source> chains;            ///< A row for each tile, with the stray that begins each of its chains.
+  View<Stray> strays;             ///< For each pixel of the input, and rubbish unless it is one.
+  Strided<int> has_strays;        ///< For each tile.
+  Strided<int> redo_count;
+  Strided<int> redo_tiles;  ///< Those that have strays, in any order.
 
   [[nodiscard]] HOST_DEVICE int tile_count() const { return tiles.width * tiles.height; }
   [[nodiscard]] HOST_DEVICE int mark_words() const { return marks.size.width * marks.size.height; }
@@ -89,14 +93,19 @@ struct Workspace {
 Workspace workspace_of(const InvertField& op) {
   const Size tiles{divide_up(op.out.size.width, kTileWidth), divide_up(op.out.size.height, kTileHeight)};
   const Size marks{op.in.size.width, divide_up(op.in.size.height, kWordBits)};
+  const Size chains{kChains, tiles.width * tiles.height};
   BlockLayout layout;
+  const auto take = [&]<class T>(std::size_t count, T /*like*/) {
+    return op.scratch.at<T>(layout.add(count * sizeof(T)));
+  };
   return {.tiles = tiles,
-          .windows = op.scratch.at<SourceWindow>(layout.add(tiles.area() * sizeof(SourceWindow))),
-          .has_strays = op.scratch.at<int>(layout.add(tiles.area() * sizeof(int))),
-          .marks = {op.scratch.at<unsigned>(layout.add(marks.area() * sizeof(unsigned))), marks, marks.width},
-          .stray_count = op.scratch.at<int>(layout.add(sizeof(int))),
-          .strays = op.scratch.at<Source>(layout.add(op.in.size.area() * sizeof(Source))),
-          .winners = {op.scratch.at<Source>(layout.size()), op.out.size, op.out.size.width}};
+          .marks = {take(marks.area(), unsigned{}), marks, marks.width},
+          .windows = take(tiles.area(), SourceWindow{}),
+          .chains = {take(chains.area(), Source{}), chains, chains.width},
+          .strays = {take(op.in.size.area(), Stray{}), op.in.size, op.in.size.width},
+          .has_strays = take(tiles.area(), int{}),
+          .redo_count = take(1, int{}),
+          .redo_tiles = take(tiles.area(), int{})};
 }
 
 /// Improves `step`, which leads from `pixel` of the output back to its source. False if the field has no
@@ -139,59 +148,116 @@ __device__ SourceWindow guess_window(const InvertField& op, int frame, PixelPoin
   return is_useful ? SourceWindow{left, top, right - left, bottom - top} : SourceWindow{};
 }
 
-/// Guesses the windows, and clears the rest.
-__global__ void prepare_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
+/// A tile of the output, with the first source so far for each of its pixels. A block of kBlockThreads
+/// threads makes every call, with a barrier between them.
+template <int kBlockThreads>
+struct Tile {
+  const InvertField& op;
+  int frame;
+  PixelPoint corner;
+  Source* winners;  ///< In shared memory.
+
+  __device__ void clear() const {
+#pragma unroll
+    for (int index = 0; index < kTilePixels; index += kBlockThreads) {
+      winners[index + threadIdx.x] = kNoSource;
+    }
+  }
+
+  /// Lets the window's vectors claim their pixels. `note(x, top, bits)` hears of those of a piece of a column
+  /// that land here or nowhere.
+  template <class Note>
+  __device__ void settle(SourceWindow window, const Note& note) const {
+    const unsigned pieces = window.width * divide_up(window.height, kInFlight);
+    for (unsigned piece = threadIdx.x; piece < pieces; piece += kBlockThreads) {
+      const int x = window.left + static_cast<int>(piece % window.width);
+      const int top = window.top + static_cast<int>(piece / window.width) * kInFlight;
+      FieldVector vectors[kInFlight];
+      read_column(op, frame, x, top, vectors);
+      unsigned placed = 0;
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const PixelPoint end = op.landing(vectors[i], x, top + i);
+        const PixelPoint at = end - corner;
+        const bool is_here =
+            static_cast<unsigned>(at.x) < kTileWidth && static_cast<unsigned>(at.y) < kTileHeight;
+        if (is_here) {
+          atomicMin(winners + at.y * kTileWidth + at.x, source_at(x, top + i));
+        }
+        if (is_here || (end.x == InvertField::kNowhere && top + i < op.in.size.height)) {
+          placed |= 1 << i;
+        }
+      }
+      note(x, top, placed);
+    }
+  }
+
+  /// A thread reads for several pixels before it writes.
+  template <bool kHasPrior>
+  __device__ void write() const {
+    constexpr int kRowStep = kBlockThreads / kTileWidth;
+    const int x = corner.x + static_cast<int>(threadIdx.x % kTileWidth);
+#pragma unroll 1
+    for (int first = static_cast<int>(threadIdx.x); first < kTilePixels; first += kInFlight * kBlockThreads) {
+      FieldVector values[kInFlight];
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        values[i] = value_from<kHasPrior>(winners[first + i * kBlockThreads]);
+      }
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const int y = corner.y + first / kTileWidth + i * kRowStep;
+        if (x < op.out.size.width && y < op.out.size.height) {
+          op.out.pixels[frame][static_cast<unsigned>(y * op.out.pitch + x)] = values[i];
+        }
+      }
+    }
+  }
+
+  template <bool kHasPrior>
+  [[nodiscard]] __device__ FieldVector value_from(Source winner) const {
+    const bool is_reached = winner != kNoSource;
+    const PixelPoint place = place_of(is_reached ? winner : 0);
+    const FieldVector vector = vector_at(op, frame, place);
+    const int in_prior = kHasPrior ? op.index_in_prior(vector, place.x, place.y) : InvertField::kNowhere;
+    return choose(is_reached, InvertField::reversed(vector, op.prior_at(in_prior, frame)), invalid_vector());
+  }
+};
+
+/// A thread clears four words. The marks are padded to as many.
+__global__ void clear_marks_kernel(OPERATION Workspace work) {
   await_previous_kernel();
   const int frame = static_cast<int>(blockIdx.y);
   const int thread = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  for (int word = thread; word < work.mark_words(); word += static_cast<int>(gridDim.x) * kThreads) {
-    work.marks.pixels[frame][word] = 0;
+  if (4 * thread < work.mark_words()) {
+    work.marks.pixels.at<uint4>(0)[frame][thread] = {};
   }
   if (thread == 0) {
-    *work.stray_count[frame] = 0;
-  }
-  if (const int tile = thread / kWarp; tile < work.tile_count()) {
-    const SourceWindow window = guess_window(op, frame, work.corner_of(tile));
-    if (thread % kWarp == 0) {
-      work.windows[frame][tile] = window;
-      work.has_strays[frame][tile] = 0;
-    }
+    *work.redo_count[frame] = 0;
   }
 }
 
-/// Leaves the first source in the tile's window for each of its pixels in `winners`. The whole block calls
-/// it.
-__device__ void settle_tile(const InvertField& op, const Workspace& work, int frame, int tile,
-                            Source* winners) {
-  const int thread = static_cast<int>(threadIdx.x);
-  const SourceWindow window = work.windows[frame][tile];
-  const PixelPoint corner = work.corner_of(tile);
-#pragma unroll
-  for (int index = 0; index < kTilePixels; index += kThreads) {
-    winners[index + thread] = kNoSource;
-  }
-  __syncthreads();
-
-  for (unsigned piece = thread; piece < window.width * divide_up(window.height, kInFlight);
-       piece += kThreads) {
-    const int x = window.left + static_cast<int>(piece % window.width);
-    const int top = window.top + static_cast<int>(piece / window.width) * kInFlight;
-    FieldVector vectors[kInFlight];
-    read_column(op, frame, x, top, vectors);
-    unsigned placed = 0;
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      const PixelPoint end = op.landing(vectors[i], x, top + i);
-      const PixelPoint at = end - corner;
-      const bool is_here =
-          static_cast<unsigned>(at.x) < kTileWidth && static_cast<unsigned>(at.y) < kTileHeight;
-      if (is_here) {
-        atomicMin(winners + at.y * kTileWidth + at.x, source_at(x, top + i));
-      }
-      if (is_here || (end.x == InvertField::kNowhere && top + i < op.in.size.height)) {
-        placed |= 1 << i;
-      }
+template <bool kHasPrior>
+__global__ void __launch_bounds__(kThreads, blocks_at_once(5, kThreads))
+    invert_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
+  static_assert(kChains == kThreads);
+  __shared__ Source winners[kTilePixels];
+  __shared__ SourceWindow window;
+  await_previous_kernel();
+  const int frame = static_cast<int>(blockIdx.y);
+  const int index = static_cast<int>(blockIdx.x);
+  const Tile<kThreads> tile{op, frame, work.corner_of(index), winners};
+  if (threadIdx.x < kWarp) {
+    const SourceWindow guess = guess_window(op, frame, tile.corner);
+    if (threadIdx.x == 0) {
+      work.windows[frame][index] = window = guess;
+      work.has_strays[frame][index] = 0;
     }
+  }
+  work.chains.row(index, frame)[threadIdx.x] = kNoSource;
+  tile.clear();
+  __syncthreads();
+  tile.settle(window, [&](int x, int top, unsigned placed) {
     unsigned* word = work.marks.row(top / kWordBits, frame) + x;
     const std::uint64_t bits = std::uint64_t{placed} << (top % kWordBits);
     if (placed != 0) {
@@ -200,122 +266,117 @@ __device__ void settle_tile(const InvertField& op, const Workspace& work, int fr
     if (bits >> kWordBits != 0) {
       atomicOr(word + work.marks.pitch, static_cast<unsigned>(bits >> kWordBits));
     }
-  }
+  });
   __syncthreads();
+  tile.template write<kHasPrior>();
 }
 
-/// Writes `convert(winner)` for a thread's share of a tile. It reads for several pixels before it writes.
-template <class Pixel, class Convert>
-__device__ void write_tile(const Source* winners, const View<Pixel>& out, int frame, PixelPoint corner,
-                           const Convert& convert) {
-  constexpr int kRowStep = kThreads / kTileWidth;
-  const int x = corner.x + static_cast<int>(threadIdx.x % kTileWidth);
-#pragma unroll 1
-  for (int first = static_cast<int>(threadIdx.x); first < kTilePixels; first += kInFlight * kThreads) {
-    Pixel pixels[kInFlight];
+/// Looks at the vectors of a piece of a column that have a bit in `unmarked`.
+__device__ void chain_strays(const InvertField& op, const Workspace& work, int frame, PixelPoint top,
+                             unsigned unmarked) {
+  FieldVector vectors[kInFlight];
+  read_column(op, frame, top.x, top.y, vectors);
+  int tiles[kInFlight];
+  Stray strays[kInFlight];
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      pixels[i] = convert(winners[first + i * kThreads]);
+  for (int i = 0; i < kInFlight; ++i) {
+    const PixelPoint end = op.landing(vectors[i], top.x, top.y + i);
+    const bool is_stray = (unmarked >> i & 1) != 0 && end.x != InvertField::kNowhere;
+    tiles[i] = is_stray ? work.tile_at(end) : InvertField::kNowhere;
+    if (is_stray) {
+      // The source picks the chain, so that they are of one length even if all strays land on one pixel.
+      Source* chain = work.chains.row(tiles[i], frame) + (top.x + 61 * (top.y + i)) % kChains;
+      strays[i] = {atomicExch(chain, source_at(top.x, top.y + i)),
+                   end.y % kTileHeight * kTileWidth + end.x % kTileWidth};
     }
+  }
+  int listed = InvertField::kNowhere;
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      const int y = corner.y + first / kTileWidth + i * kRowStep;
-      if (x < out.size.width && y < out.size.height) {
-        out.pixels[frame][static_cast<unsigned>(y * out.pitch + x)] = pixels[i];
+  for (int i = 0; i < kInFlight; ++i) {
+    if (tiles[i] != InvertField::kNowhere) {
+      work.strays.row(top.y + i, frame)[top.x] = strays[i];
+      if (strays[i].next == kNoSource && tiles[i] != listed) {
+        listed = tiles[i];
+        if (atomicExch(work.has_strays[frame] + listed, 1) == 0) {
+          work.redo_tiles[frame][atomicAdd(work.redo_count[frame], 1)] = listed;
+        }
       }
+    }
+  }
+}
+
+/// A thread looks at the vectors of one word of marks.
+__global__ void __launch_bounds__(kThreads, blocks_at_once(5, kThreads))
+    chain_strays_kernel(OPERATION InvertField op, OPERATION Workspace work) {
+  await_previous_kernel();
+  const int frame = static_cast<int>(blockIdx.y);
+  const int word = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+  if (word >= work.mark_words()) {
+    return;
+  }
+  const int x = word % work.marks.pitch;
+  const int top = word / work.marks.pitch * kWordBits;
+  const unsigned rows = UINT_MAX >> max(top + kWordBits - op.in.size.height, 0);
+  const unsigned unmarked = ~work.marks.pixels[frame][word] & rows;
+  if (unmarked == 0) {
+    return;
+  }
+#pragma unroll 4
+  for (int bit = kInFlight; bit < kWordBits; ++bit) {
+    if ((unmarked >> bit & 1) != 0) {
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(op.in.row(top + bit, frame) + x));
+    }
+  }
+#pragma unroll 1
+  for (int bit = 0; bit < kWordBits; bit += kInFlight) {
+    if (unmarked >> bit << (kWordBits - kInFlight) != 0) {
+      chain_strays(op, work, frame, {x, top + bit}, unmarked >> bit);
     }
   }
 }
 
 template <bool kHasPrior>
-__global__ void __launch_bounds__(kThreads, blocks_at_once(5, kThreads))
-    invert_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
+__global__ void __launch_bounds__(kRedoThreads, blocks_at_once(3, kRedoThreads))
+    redo_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
   __shared__ Source winners[kTilePixels];
   await_previous_kernel();
-  const int frame = static_cast<int>(blockIdx.y);
-  const int tile = static_cast<int>(blockIdx.x);
-  settle_tile(op, work, frame, tile, winners);
-  write_tile(winners, op.out, frame, work.corner_of(tile), [&](Source winner) {
-    const bool is_reached = winner != kNoSource;
-    return choose(is_reached, value_from(op, frame, is_reached ? winner : 0, kHasPrior), invalid_vector());
-  });
-}
-
-/// A thread looks at the vectors of one word of marks.
-__global__ void list_strays_kernel(OPERATION InvertField op, OPERATION Workspace work) {
-  await_previous_kernel();
-  const int frame = static_cast<int>(blockIdx.y);
-  const int word = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  const unsigned unmarked = word < work.mark_words() ? ~work.marks.pixels[frame][word] : 0;
-  const int x = word % work.marks.pitch;
-#pragma unroll 1
-  for (int bit = 0; bit < kWordBits; bit += kInFlight) {
-    if (unmarked >> bit << (kWordBits - kInFlight) == 0) {
-      continue;
+  const int frame = static_cast<int>(blockIdx.x);
+  for (int turn = static_cast<int>(blockIdx.y); turn < *work.redo_count[frame]; turn += kRedoBlocks) {
+    const int index = work.redo_tiles[frame][turn];
+    const Tile<kRedoThreads> tile{op, frame, work.corner_of(index), winners};
+    const SourceWindow window = work.windows[frame][index];
+    // The last threads have the least of the window to do.
+    const int chain = kRedoThreads - 1 - static_cast<int>(threadIdx.x);
+    Source source = chain < kChains ? work.chains.row(index, frame)[chain] : kNoSource;
+    tile.clear();
+    __syncthreads();
+    tile.settle(window, [](int /*x*/, int /*top*/, unsigned /*placed*/) {});
+    while (source != kNoSource) {
+      const PixelPoint place = place_of(source);
+      const Stray stray = work.strays.row(place.y, frame)[place.x];
+      atomicMin(winners + stray.place_in_tile, source);
+      source = stray.next;
     }
-    const int top = word / work.marks.pitch * kWordBits + bit;
-    FieldVector vectors[kInFlight];
-    read_column(op, frame, x, top, vectors);
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      const PixelPoint end = op.landing(vectors[i], x, top + i);
-      if ((unmarked >> (bit + i) & 1) != 0 && end.x != InvertField::kNowhere) {
-        work.has_strays[frame][work.tile_at(end)] = 1;
-        work.strays[frame][atomicAdd(work.stray_count[frame], 1)] = source_at(x, top + i);
-      }
-    }
+    __syncthreads();
+    tile.template write<kHasPrior>();
+    __syncthreads();
   }
 }
 
-/// Settles the tiles that have strays again, and this time keeps their winners.
-__global__ void __launch_bounds__(kThreads)
-    keep_winners_kernel(OPERATION InvertField op, OPERATION Workspace work) {
-  __shared__ Source winners[kTilePixels];
-  await_previous_kernel();
-  const int frame = static_cast<int>(blockIdx.y);
-  const int tile = static_cast<int>(blockIdx.x);
-  if (work.has_strays[frame][tile] != 0) {
-    settle_tile(op, work, frame, tile, winners);
-    write_tile(winners, work.winners, frame, work.corner_of(tile), [](Source winner) { return winner; });
-  }
-}
-
-/// First every stray claims its pixel. In a second launch, those that won write it.
-__global__ void place_strays_kernel(OPERATION InvertField op, OPERATION Workspace work, bool has_claimed) {
-  await_previous_kernel();
-  const int frame = static_cast<int>(blockIdx.y);
-  const int count = *work.stray_count[frame];
-  for (int index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x); index < count;
-       index += kStrayBlocks * kThreads) {
-    const Source stray = work.strays[frame][index];
-    const PixelPoint place = place_of(stray);
-    const PixelPoint end = op.landing(vector_at(op, frame, place), place.x, place.y);
-    Source* winner = work.winners.row(end.y, frame) + end.x;
-    if (!has_claimed) {
-      atomicMin(winner, stray);
-    } else if (*winner == stray) {
-      op.out.row(end.y, frame)[end.x] = value_from(op, frame, stray, op.has_prior());
-    }
-  }
+template <bool kHasPrior>
+void invert(const InvertField& op, int frames, cudaStream_t stream) {
+  const Workspace work = workspace_of(op);
+  const auto blocks = [&](int count) { return Launch{dim3(count, frames), kThreads, stream}; };
+  launch_chained<clear_marks_kernel>(blocks(divide_up(work.mark_words(), 4 * kThreads)), work);
+  launch_chained<invert_tiles_kernel<kHasPrior>>(blocks(work.tile_count()), op, work);
+  launch_chained<chain_strays_kernel>(blocks(divide_up(work.mark_words(), kThreads)), op, work);
+  launch_chained<redo_tiles_kernel<kHasPrior>>({dim3(frames, kRedoBlocks), kRedoThreads, stream}, op, work);
 }
 
 }  // namespace
 
 void run_on_gpu(const InvertField& op, int frames, cudaStream_t stream) {
-  const Workspace work = workspace_of(op);
-  const auto blocks = [&](int count) { return Launch{dim3(count, frames), kThreads, stream}; };
-  const Launch each_tile = blocks(work.tile_count());
-  launch_chained<prepare_tiles_kernel>(blocks(divide_up(work.tile_count(), kThreads / kWarp)), op, work);
-  if (op.has_prior()) {
-    launch_chained<invert_tiles_kernel<true>>(each_tile, op, work);
-  } else {
-    launch_chained<invert_tiles_kernel<false>>(each_tile, op, work);
-  }
-  launch_chained<list_strays_kernel>(blocks(divide_up(work.mark_words(), kThreads)), op, work);
-  launch_chained<keep_winners_kernel>(each_tile, op, work);
-  for (const bool has_claimed : {false, true}) {
-    launch_chained<place_strays_kernel>(blocks(kStrayBlocks), op, work, has_claimed);
-  }
+  (op.has_prior() ? invert<true> : invert<false>)(op, frames, stream);
 }
 
 }  // namespace skysift::cuda

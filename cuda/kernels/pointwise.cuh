@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -7,6 +9,7 @@
 #include "cuda/kernels/launch.cuh"
 #include "cuda/kernels/occupancy.cuh"
 #include "stages/common/kernels.h"
+#include "stages/common/lanes.h"
 
 namespace skysift::cuda {
 
@@ -14,53 +17,109 @@ template <class Op>
 using PixelOf = std::remove_reference_t<decltype(*static_cast<const Op*>(nullptr)->out.row(0, 0))>;
 
 // A thread computes a run of four pixels in each of four rows. It reads all before it writes any, which keeps
-// many loads in flight, and it writes a run in one piece where the address allows.
+// many loads in flight, and it writes a run in one piece. Runs at the edges move inwards, and so write some
+// pixels a second time.
 inline constexpr int kRunLength = 4;
 inline constexpr int kRunsPerThread = 4;
 inline constexpr Size kPointwiseBlock{64, 4};
 
+/// The compiler would move an array of bytes piecemeal.
 template <class Pixel>
 struct alignas(kRunLength * alignof(Pixel)) Run {
-  Pixel pixels[kRunLength];
+  unsigned words[sizeof(Pixel)];
 };
 
 template <Pointwise Op>
+__device__ __forceinline__ Run<PixelOf<Op>> compute_run(const Op& op, int left, int y, int frame) {
+  std::array<PixelOf<Op>, kRunLength> pixels;
+#pragma unroll
+  for (int i = 0; i < kRunLength; ++i) {
+    pixels[i] = op(left + i, y, frame);
+  }
+  return std::bit_cast<Run<PixelOf<Op>>>(pixels);
+}
+
+template <class Pixel>
+__device__ __forceinline__ void store_run(const Run<Pixel>& run, Pixel* out) {
+  if (reinterpret_cast<std::uintptr_t>(out) % alignof(Run<Pixel>) == 0) {
+    *reinterpret_cast<Run<Pixel>*>(out) = run;
+    return;
+  }
+  const auto pixels = std::bit_cast<std::array<Pixel, kRunLength>>(run);
+#pragma unroll
+  for (int i = 0; i < kRunLength; ++i) {
+    out[i] = pixels[i];
+  }
+}
+
+/// How many pixels before `row` an aligned run would begin. It repeats every four rows.
+template <class Pixel>
+HOST_DEVICE int lead_of(const Pixel* row) {
+  constexpr unsigned kParts = sizeof(Pixel) / alignof(Pixel);
+  return static_cast<int>(reinterpret_cast<std::uintptr_t>(row) / alignof(Pixel) * kParts % kRunLength);
+}
+
+/// With kIsStaggered, the runs of each row begin where they are aligned, and a thread's rows are four apart.
+/// Otherwise they are neighbours, which may share reads.
+template <Pointwise Op, bool kIsStaggered>
 __global__ void pointwise_kernel(OPERATION Op op) {
-  using Pixel = PixelOf<Op>;
+  constexpr int kRowStep = kIsStaggered ? kPointwiseBlock.height : 1;
+  constexpr int kRowSpan = (kRunsPerThread - 1) * kRowStep + 1;
   const Size size = op.out.size;
   const int frame = static_cast<int>(blockIdx.z);
-  const int left = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * kRunLength;
-  const int top = static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y) * kRunsPerThread;
+  int left = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * kRunLength;
+  int top = static_cast<int>((blockIdx.y * blockDim.y * kRunsPerThread) +
+                             threadIdx.y * (kIsStaggered ? 1 : kRunsPerThread));
 
-  if (left + kRunLength > size.width || top + kRunsPerThread > size.height) {
-    for (int y = top; y < min(top + kRunsPerThread, size.height); ++y) {
+  if (size.width < kRunLength || size.height < kRunsPerThread * kRowStep) {
+#pragma unroll 1
+    for (int y = top; y < min(top + kRowSpan, size.height); y += kRowStep) {
+#pragma unroll 1
       for (int x = left; x < min(left + kRunLength, size.width); ++x) {
         op.out.row(y, frame)[x] = op(x, y, frame);
       }
     }
     return;
   }
+  if (top >= size.height) {
+    return;
+  }
+  // Staggered rows move by whole steps, or some would be left out.
+  top -= round_up(max(top + kRowSpan - size.height, 0), kRowStep);
+  left -= kIsStaggered ? lead_of(op.out.row(top, frame)) : 0;
+  if (left >= size.width) {
+    return;
+  }
+  left = clamp_to(left, 0, size.width - kRunLength);
 
-  Run<Pixel> runs[kRunsPerThread];
+  Run<PixelOf<Op>> runs[kRunsPerThread];
 #pragma unroll
   for (int row = 0; row < kRunsPerThread; ++row) {
-#pragma unroll
-    for (int i = 0; i < kRunLength; ++i) {
-      runs[row].pixels[i] = op(left + i, top + row, frame);
-    }
+    runs[row] = compute_run(op, left, top + row * kRowStep, frame);
   }
 #pragma unroll
   for (int row = 0; row < kRunsPerThread; ++row) {
-    Pixel* out = op.out.row(top + row, frame) + left;
-    if (reinterpret_cast<std::uintptr_t>(out) % alignof(Run<Pixel>) == 0) {
-      *reinterpret_cast<Run<Pixel>*>(out) = runs[row];
-    } else {
-#pragma unroll
-      for (int i = 0; i < kRunLength; ++i) {
-        out[i] = runs[row].pixels[i];
-      }
-    }
+    store_run(runs[row], op.out.row(top + row * kRowStep, frame) + left);
   }
+}
+
+template <class Pixel>
+bool has_aligned_rows(const View<Pixel>& out) {
+  return lead_of(out.row(0, 0)) == 0 && out.pitch % kRunLength == 0;
+}
+
+/// One block for each tile of each frame, with room for the rows' leads.
+template <class Pixel>
+dim3 tiles_of_runs(const View<Pixel>& out, Size tile, int frames) {
+  const int lead = has_aligned_rows(out) ? 0 : kRunLength - 1;
+  return tiles({out.size.width + lead, out.size.height}, tile, frames);
+}
+
+template <bool kIsStaggered, Pointwise Op>
+void launch_in_runs(const Op& op, int frames, cudaStream_t stream) {
+  const Size tile{kPointwiseBlock.width * kRunLength, kPointwiseBlock.height * kRunsPerThread};
+  const dim3 block(kPointwiseBlock.width, kPointwiseBlock.height);
+  Launch{tiles_of_runs(op.out, tile, frames), block, stream}(pointwise_kernel<Op, kIsStaggered>, op);
 }
 
 // Runs of wide pixels would spread each of a warp's accesses over many cache lines. There a thread computes a
@@ -176,10 +235,10 @@ void run_on_gpu(const Op& op, int frames, cudaStream_t stream) {
   if constexpr (HasWidePixels<Op>) {
     const Size tile{kColumnThreads, kColumnLength<Op>};
     Launch{tiles(op.out.size, tile, frames), kColumnThreads, stream}(pointwise_columns_kernel<Op>, op);
+  } else if (has_aligned_rows(op.out)) {
+    launch_in_runs</*kIsStaggered=*/false>(op, frames, stream);
   } else {
-    const Size tile{kPointwiseBlock.width * kRunLength, kPointwiseBlock.height * kRunsPerThread};
-    const dim3 block(kPointwiseBlock.width, kPointwiseBlock.height);
-    Launch{tiles(op.out.size, tile, frames), block, stream}(pointwise_kernel<Op>, op);
+    launch_in_runs</*kIsStaggered=*/true>(op, frames, stream);
   }
 }
 

@@ -22,22 +22,24 @@ __global__ void stabilize_kernel(OPERATION Stabilize op) {
   }
   const Row stretch(op, left, y, frame);
   auto& planes = rows[threadIdx.y];
-#pragma unroll 2
+  // As it stands, a level is the float of 2^-149 times its value. The gains of the two passes make up for
+  // that.
+#pragma unroll 3
   for (int index = lane; index < stretch.columns; index += kWarp) {
-    stretch.cross_column(index, planes);
+    stretch.cross_column(index, planes, 0x1p126F, [](std::uint8_t level) { return __uint_as_float(level); });
   }
   __syncwarp();
 
-  std::uint8_t* out = op.out.row(y, frame);
+  std::uint8_t* out = op.out.row(y, frame) + (left + lane) * kChannels;
 #pragma unroll 2
-  for (int x = left + lane; x < stretch.end; x += kWarp) {
-    const Cubic cubic(stretch.reachable(column_at(stretch.line, static_cast<float>(x))));
+  for (int x = left + lane; x < stretch.end; x += kWarp, out += kWarp * kChannels) {
+    const Cubic cubic(stretch.reachable(column_at(stretch.line, static_cast<float>(x))), 0x1p23F);
     const int first = static_cast<int>(cubic.whole) - 1 - stretch.first_column;
 #pragma unroll
     for (int channel = 0; channel < kChannels; ++channel) {
       const float level =
           with_level_in_low_byte(cubic([&](int tap) { return planes[channel][first + tap]; }));
-      out[x * kChannels + channel] = static_cast<std::uint8_t>(__float_as_uint(level));
+      out[channel] = static_cast<std::uint8_t>(__float_as_uint(level));
     }
   }
 }

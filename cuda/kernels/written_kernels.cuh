@@ -16,6 +16,7 @@ void run_on_gpu(const Motion& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Convolve& op, int frames, cudaStream_t stream);
 void run_on_gpu(const InvertField& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Octaves& op, int frames, cudaStream_t stream);
+void run_on_gpu(const ReadPlane& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Remap& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Resize& op, int frames, cudaStream_t stream);
 void run_on_gpu(const retarget::CoherentSeams& op, int frames, cudaStream_t stream);
@@ -25,6 +26,6 @@ void run_on_gpu(const Sift& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Stabilize& op, int frames, cudaStream_t stream);
 void run_on_gpu(const SurveyCells& op, int frames, cudaStream_t stream);
 void run_on_gpu(const Stereo& op, int frames, cudaStream_t stream);
-void run_on_gpu(const TraceKeypoints& op, int frames, cudaStream_t stream);
+void run_on_gpu(const Draw& op, int frames, cudaStream_t stream);
 
 }  // namespace skysift::cuda

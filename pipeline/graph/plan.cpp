@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pipeline/core/error.h"
+#include "pipeline/graph/pass_on.h"
 
 namespace skysift {
 namespace {
@@ -72,6 +73,17 @@ std::vector<std::size_t> read_by_host(const Graph& graph) {
   return stages;
 }
 
+/// Where a stage's input lies, if the stage only passes it on.
+std::optional<std::size_t> place_of_same_input(const Graph::Stage& stage, const Plan::Step& step,
+                                               const Plan& plan) {
+  if (step.stage.enqueue.target<PassOn>() == nullptr) {
+    return std::nullopt;
+  }
+  const Graph::Input& input = stage.inputs.front();
+  const Plan::Step& source = plan.steps[input.stage];
+  return !input.previous && source.pass == step.pass ? std::optional(source.output) : std::nullopt;
+}
+
 /// Finds places for the planned steps of the next pass.
 void lay_out_pass(const Graph& graph, const DeviceLimits& limits, Plan& plan) {
   const std::size_t number = plan.passes.size();
@@ -79,7 +91,8 @@ void lay_out_pass(const Graph& graph, const DeviceLimits& limits, Plan& plan) {
   BlockLayout arena;
   for (const std::size_t index : graph.passes[number].stages) {
     Plan::Step& step = plan.steps[index];
-    step.output = arena.add(step.stage.output.bytes());
+    const std::optional<std::size_t> shared = place_of_same_input(graph.stages[index], step, plan);
+    step.output = shared ? *shared : arena.add(step.stage.output.bytes());
     pass.scratch_bytes =
         std::max(pass.scratch_bytes, round_up(step.stage.scratch_bytes, BlockLayout::kAlignment));
     for (const Graph::Input& input : graph.stages[index].inputs) {

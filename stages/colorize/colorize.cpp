@@ -66,17 +66,18 @@ template <class Sample>
 void enqueue_levels(const Batch& batch, const Kernels& kernels, Queue& queue) {
   const View<std::uint8_t> out = image_bytes(batch.output);
   const View<const Sample> in{batch.inputs[0].array<const Sample>(0), out.size, out.pitch};
-  kernels.launch(LevelsToBytes<Sample>{in, out, batch.scratch.at<const ColorScale>(0)}, batch.frames, queue);
+  kernels.launch(LevelsToBytes<Sample>{in, out, batch.scratch.at<const ScaleToShare>(0)}, batch.frames,
+                 queue);
 }
 
 void enqueue_colors(const Batch& batch, const Kernels& kernels, Queue& queue) {
   const PortData& in = batch.inputs[0];
   const Kind kind = in.port->kind();
-  const auto scale = batch.scratch.at<const ColorScale>(0);
+  const auto scale = batch.scratch.at<const ScaleToShare>(0);
   if (is_vector_field(kind)) {
     const float origin = kind == kCoordinates ? 1 : 0;
-    kernels.launch(Colorize{in.image<const Vec2>(), batch.output.image<Rgb>(), scale, origin}, batch.frames,
-                   queue);
+    kernels.launch(Colorize{in.image<const FieldVector>(), batch.output.image<Rgb>(), scale, origin},
+                   batch.frames, queue);
   } else if (is_field(kind)) {
     kernels.launch(DistanceToColor{in.image<const float>(), batch.output.image<Rgb>(), scale, kind == kDepth},
                    batch.frames, queue);
@@ -96,13 +97,14 @@ StagePlan plan_colorize(const PlanContext& context, const Kernels& kernels) {
   const auto enqueue = [&kernels, settled](const Batch& batch, Queue& queue) {
     MeasureScale measure = settled;
     measure.in = batch.inputs[0].array<const std::byte>(0);
-    measure.out = batch.scratch.at<ColorScale>(0);
+    measure.out = batch.scratch.at<ScaleToShare>(0);
+    measure.end_keys = batch.scratch.at<std::uint32_t>(sizeof(ScaleToShare));
     std::ranges::copy(batch.states, measure.states);
     kernels.launch(measure, batch.frames, queue);
     enqueue_colors(batch, kernels, queue);
   };
   return {.output = Port::image(output_kind(context.options, {&kind, 1}), input.image_size()),
-          .scratch_bytes = sizeof(ColorScale),
+          .scratch_bytes = sizeof(ScaleToShare) + 2 * sizeof(std::uint32_t),
           .enqueue = enqueue,
           .state_bytes = settled.is_fixed() ? 0 : sizeof(MeasureScale::State)};
 }

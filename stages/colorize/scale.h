@@ -10,13 +10,25 @@
 
 namespace skysift {
 
+/// Keeps a value from 0 to 1; 0 for NaN.
+HOST_DEVICE float saturate(float value) {
+#ifdef __CUDA_ARCH__
+  return __saturatef(value);
+#else
+  return Min(Max(value, 0), 1);
+#endif
+}
+
 struct ColorScale {
   float low, high;
+};
+
+/// A scale in the form in which it is applied.
+struct alignas(8) ScaleToShare {
+  float low, gain;
 
   /// From 0 to 1; 0 for NaN.
-  [[nodiscard]] HOST_DEVICE float share_of(float value) const {
-    return Min(Max((value - low) * (1 / (high - low)), 0), 1);
-  }
+  [[nodiscard]] HOST_DEVICE float share_of(float value) const { return saturate((value - low) * gain); }
 };
 
 /// What a plane's pixels hold.
@@ -49,7 +61,8 @@ struct MeasureScale {
   ColorScale fixed;  ///< NaN for an end that is to be measured.
   float least_span;  ///< Noise in an even field is not blown up to all the colours.
   SourceState states[kMaxBatchFrames];
-  Strided<ColorScale> out;
+  Strided<std::uint32_t> end_keys;  ///< Scratch for two.
+  Strided<ScaleToShare> out;
 
   [[nodiscard]] HOST_DEVICE bool is_fixed() const { return is_finite(fixed.low) && is_finite(fixed.high); }
 
@@ -68,9 +81,17 @@ struct MeasureScale {
     return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
   }
 
-  /// Writes a frame's scale, given the keys at its two ends. Frames must come in their order.
-  HOST_DEVICE void settle(std::uint32_t low_key, std::uint32_t high_key, int frame) const {
-    auto& state = *reinterpret_cast<State*>(states[frame].memory);
+  HOST_DEVICE void write(ColorScale scale, int frame) const {
+    *out[frame] = {scale.low, 1 / (scale.high - scale.low)};
+  }
+
+  [[nodiscard]] HOST_DEVICE State& state_of(int frame) const {
+    return *reinterpret_cast<State*>(states[frame].memory);
+  }
+
+  /// Writes a frame's scale, given the keys at its two ends and its source's state. Frames must come in their
+  /// order.
+  HOST_DEVICE void settle(State& state, std::uint32_t low_key, std::uint32_t high_key, int frame) const {
     const bool has_samples = low_key != kInvalidKey;
     const ColorScale seen =
         widened(has_samples ? ColorScale{value_of(low_key), value_of(high_key)} : ColorScale{});
@@ -79,7 +100,7 @@ struct MeasureScale {
     } else if (has_samples) {
       follow(state, seen);
     }
-    *out[frame] = state.scale;
+    write(state.scale, frame);
   }
 
  private:

@@ -8,7 +8,7 @@ namespace skysift {
 void run_on_cpu(const MeasureScale& op, int frames) {
   for (int frame = 0; frame < frames; ++frame) {
     if (op.is_fixed()) {
-      *op.out[frame] = op.fixed;
+      op.write(op.fixed, frame);
       continue;
     }
     std::array<std::uint32_t, MeasureScale::kSamples> keys{};
@@ -22,7 +22,7 @@ void run_on_cpu(const MeasureScale& op, int frames) {
     const int valid =
         MeasureScale::kSamples - static_cast<int>(std::ranges::count(keys, MeasureScale::kInvalidKey));
     const int outliers = MeasureScale::outliers_among(valid);
-    op.settle(key_at(outliers), key_at(std::max(valid - 1 - outliers, 0)), frame);
+    op.settle(op.state_of(frame), key_at(outliers), key_at(std::max(valid - 1 - outliers, 0)), frame);
   }
 }
 

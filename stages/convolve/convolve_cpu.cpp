@@ -91,12 +91,8 @@ class Tile {
       float* to = first + static_cast<std::ptrdiff_t>(row) * out.pitch;
       if (bypasses_caches) {
         hn::Stream(results[row], FloatTag(), to);
-      } else if (x + kLanes <= out.size.width) {
-        store(results[row], to);
       } else {
-        float tail[kLanes];
-        store(results[row], tail);
-        std::copy_n(tail, out.size.width - x, to);
+        store_within(results[row], FloatTag(), to, out.size.width - x);
       }
     }
   }

@@ -11,32 +11,40 @@ struct RgbChannels {
   alignas(64) std::uint8_t g[kPixels];
   alignas(64) std::uint8_t b[kPixels];
 
+  // The last vector overlaps the one before it.
+
   HWY_INLINE void split(const std::uint8_t* pixels, int count) {
-    int x = 0;
-    for (; x + kStep <= count; x += kStep, pixels += 3 * std::ptrdiff_t{kStep}) {
+    if (count < kStep) {
+      for (int x = 0; x < count; ++x) {
+        r[x] = *pixels++;
+        g[x] = *pixels++;
+        b[x] = *pixels++;
+      }
+      return;
+    }
+    for (int next = 0; next < count; next += kStep) {
+      const std::ptrdiff_t x = HWY_MIN(next, count - kStep);
       auto reds = Zero(kBytes);
       auto greens = reds;
       auto blues = reds;
-      LoadInterleaved3(kBytes, pixels, reds, greens, blues);
-      Store(reds, kBytes, r + x);
-      Store(greens, kBytes, g + x);
-      Store(blues, kBytes, b + x);
-    }
-    for (; x < count; ++x) {
-      r[x] = *pixels++;
-      g[x] = *pixels++;
-      b[x] = *pixels++;
+      LoadInterleaved3(kBytes, pixels + 3 * x, reds, greens, blues);
+      StoreU(reds, kBytes, r + x);
+      StoreU(greens, kBytes, g + x);
+      StoreU(blues, kBytes, b + x);
     }
   }
 
   HWY_INLINE void join(int count, Rgb* pixels) const {
-    int x = 0;
-    for (; x + kStep <= count; x += kStep) {
-      StoreInterleaved3(Load(kBytes, r + x), Load(kBytes, g + x), Load(kBytes, b + x), kBytes,
-                        reinterpret_cast<std::uint8_t*>(pixels + x));
+    if (count < kStep) {
+      for (int x = 0; x < count; ++x) {
+        pixels[x] = {r[x], g[x], b[x]};
+      }
+      return;
     }
-    for (; x < count; ++x) {
-      pixels[x] = {r[x], g[x], b[x]};
+    for (int next = 0; next < count; next += kStep) {
+      const int x = HWY_MIN(next, count - kStep);
+      StoreInterleaved3(LoadU(kBytes, r + x), LoadU(kBytes, g + x), LoadU(kBytes, b + x), kBytes,
+                        reinterpret_cast<std::uint8_t*>(pixels + x));
     }
   }
 };

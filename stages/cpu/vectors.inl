@@ -25,6 +25,19 @@ HWY_INLINE void store(Floats values, float* to) {
   hn::StoreU(values, FloatTag(), to);
 }
 
+/// Stores the lanes for which a row has `room`.
+template <class Tag>
+HWY_INLINE void store_within(hn::Vec<Tag> values, Tag tag, hn::TFromD<Tag>* to, int room) {
+  constexpr int kCount = static_cast<int>(hn::MaxLanes(Tag()));
+  if (room >= kCount) {
+    hn::StoreU(values, tag, to);
+    return;
+  }
+  hn::TFromD<Tag> all[kCount];
+  hn::StoreU(values, tag, all);
+  __builtin_memcpy(to, all, room * sizeof(*to));
+}
+
 /// Truncates.
 HWY_INLINE Ints to_ints(Floats values) {
   return hn::ConvertTo(IntTag(), values);

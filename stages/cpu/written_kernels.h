@@ -15,6 +15,7 @@ void run_on_cpu(const Motion& op, int frames);
 void run_on_cpu(const Convolve& op, int frames);
 void run_on_cpu(const InvertField& op, int frames);
 void run_on_cpu(const Octaves& op, int frames);
+void run_on_cpu(const ReadPlane& op, int frames);
 void run_on_cpu(const Remap& op, int frames);
 void run_on_cpu(const Resize& op, int frames);
 void run_on_cpu(const retarget::CoherentSeams& op, int frames);
@@ -24,7 +25,7 @@ void run_on_cpu(const Sift& op, int frames);
 void run_on_cpu(const Stabilize& op, int frames);
 void run_on_cpu(const SurveyCells& op, int frames);
 void run_on_cpu(const Stereo& op, int frames);
-void run_on_cpu(const TraceKeypoints& op, int frames);
+void run_on_cpu(const Draw& op, int frames);
 void run_on_cpu(const UpsampleField& op, int frames);
 
 }  // namespace skysift

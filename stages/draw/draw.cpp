@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "stages/common/image_bytes.h"
-#include "stages/draw/trace_keypoints.h"
 #include "stages/sift/sift.h"
 
 namespace skysift {
@@ -19,7 +18,7 @@ Pen pen_for(const Options& options, Size size) {
 }
 
 /// Sets the zoom and shift that take a position in one picture to the same spot of the frame in another.
-void map_positions(const Placement& from, const Placement& to, TraceKeypoints& op) {
+void map_positions(const Placement& from, const Placement& to, Draw& op) {
   const double frame_width = to.size.width / to.window.width;  // In pixels of `to`.
   const double frame_height = to.size.height / to.window.height;
   const double zoom_x = frame_width * from.window.width / from.size.width;
@@ -34,10 +33,9 @@ StagePlan plan_draw(const PlanContext& context, const Kernels& kernels) {
   const Port& image = context.inputs[0];
   const Port& features = context.inputs[1];
   const Size size = image.image_size();
-  const std::size_t depth_bytes = size.area() * sizeof(int);
   const int capacity = static_cast<int>(features.arrays().front().shape.front());
 
-  TraceKeypoints planned{};
+  Draw planned{};
   planned.max_keypoints = std::min(context.options.integer("max_keypoints"), capacity);
   planned.pen = pen_for(context.options, size);
   map_positions(features.placement, image.placement, planned);
@@ -45,21 +43,17 @@ StagePlan plan_draw(const PlanContext& context, const Kernels& kernels) {
   const auto enqueue = [=, &kernels](const Batch& batch, Queue& queue) {
     const PortData& ground = batch.inputs[0];
     const PortData& keypoints = batch.inputs[1];
-    TraceKeypoints trace = planned;
-    trace.length = keypoints.length().at<const int>(0);
-    trace.xy = keypoints.array<const float>(0);
-    trace.scale = keypoints.array<const float>(1);
-    trace.angle = keypoints.array<const float>(2);
-    trace.depths = {batch.scratch.at<int>(0), size, size.width};
-    for (int frame = 0; frame < batch.frames; ++frame) {
-      queue.fill(batch.scratch[frame], std::byte{0}, depth_bytes);
-    }
-    kernels.launch(trace, batch.frames, queue);
-    kernels.launch(Draw{image_bytes(ground).read_only(), channels_of(*ground.port), trace.depths.read_only(),
-                        batch.output.image<Rgb>(), trace.pen},
-                   batch.frames, queue);
+    Draw draw = planned;
+    draw.length = keypoints.length().at<const int>(0);
+    draw.xy = keypoints.array<const float>(0);
+    draw.scale = keypoints.array<const float>(1);
+    draw.angle = keypoints.array<const float>(2);
+    draw.ground = image_bytes(ground).read_only();
+    draw.channels = channels_of(*ground.port);
+    draw.out = batch.output.image<Rgb>();
+    kernels.launch(draw, batch.frames, queue);
   };
-  return {Port::image(kColorImage, size), depth_bytes, enqueue};
+  return {.output = Port::image(kColorImage, size), .enqueue = enqueue};
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "stages/fields/invert.h"
 
-#include <algorithm>
-
 #include "stages/fields/planning.h"
 
 namespace skysift {
@@ -34,14 +32,12 @@ StagePlan plan_invert(const PlanContext& context, const Kernels& kernels) {
 }  // namespace
 
 std::size_t InvertField::scratch_bytes(Size in, Size out) {
-  // The CPU notes two ints for each pixel and row of the input. The GPU needs an int for each pixel of both
-  // fields, a bit for each of the input's, and five ints for a tile, whose sides are at least 32.
-  const auto tiles_in = [](Size size) {
-    return Size{divide_up(size.width, 32), divide_up(size.height, 32)}.area();
-  };
-  const std::size_t ints =
-      in.area() + std::max(in.area(), out.area()) + 64 * tiles_in(in) + 5 * tiles_in(out);
-  return ints * sizeof(int) + 5 * BlockLayout::kAlignment;
+  // The CPU needs two ints for each pixel of the input at most. So does the GPU, and also a bit for each, and
+  // for a tile its chains and six ints.
+  const Size tiles{divide_up(out.width, kTile.width), divide_up(out.height, kTile.height)};
+  const Size bits{in.width, divide_up(in.height, 32)};
+  const std::size_t ints = 2 * in.area() + bits.area() + (kChainsPerTile + 6) * tiles.area();
+  return ints * sizeof(int) + 7 * BlockLayout::kAlignment;
 }
 
 std::vector<StageType> InvertField::describe(const Kernels& kernels) {

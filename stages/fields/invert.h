@@ -21,10 +21,18 @@ struct InvertField {
   PixelPoint out_origin;
 
   static constexpr int kNowhere = -1;
+  /// The GPU settles the output in such tiles, and gives each so many lists of vectors that come late.
+  static constexpr Size kTile{128, 32};
+  static constexpr int kChainsPerTile = 256;
+
+  /// Where `vector`, from (x, y), ends in a field that lies at `origin`.
+  [[nodiscard]] HOST_DEVICE FieldVector end_of(FieldVector vector, int x, int y, PixelPoint origin) const {
+    return (vector + (in_origin + PixelPoint{x, y})) - origin;
+  }
 
   /// The pixel of `out` that `vector`, from (x, y), lands on; both are kNowhere if there is none.
   [[nodiscard]] HOST_DEVICE PixelPoint landing(FieldVector vector, int x, int y) const {
-    const FieldVector end = (vector + (in_origin + PixelPoint{x, y})) - out_origin;
+    const FieldVector end = end_of(vector, x, y, out_origin);
     const bool lands = is_inside(end, out.size);
     // Doubling is exact, unlike adding a half. Halves go up.
     const auto nearest = [&](float place) {
@@ -37,15 +45,19 @@ struct InvertField {
 
   /// The index in `prior` of the pixel under the end of `vector`, or kNowhere.
   [[nodiscard]] HOST_DEVICE int index_in_prior(FieldVector vector, int x, int y) const {
-    const FieldVector end = (vector + (in_origin + PixelPoint{x, y})) - prior_origin;
+    const FieldVector end = end_of(vector, x, y, prior_origin);
     const FieldVector at = choose(is_inside(end, prior.size), end, {kNowhere, 0});
     return static_cast<int>(at.y) * prior.pitch + static_cast<int>(at.x);
   }
 
-  /// What `vector` leaves where it lands. Without a prior, the index is kNowhere.
-  [[nodiscard]] HOST_DEVICE FieldVector reversed(FieldVector vector, int prior_index, int frame) const {
-    const FieldVector known = prior_index == kNowhere ? invalid_vector() : prior.pixels[frame][prior_index];
-    return is_valid(known) ? known : FieldVector{-vector.x, -vector.y};
+  /// Invalid for kNowhere.
+  [[nodiscard]] HOST_DEVICE FieldVector prior_at(int index, int frame) const {
+    return index == kNowhere ? invalid_vector() : prior.pixels[frame][index];
+  }
+
+  /// What `vector` leaves where it lands, if the prior has `known` there.
+  HOST_DEVICE static FieldVector reversed(FieldVector vector, FieldVector known = invalid_vector()) {
+    return choose(is_valid(known), known, {-vector.x, -vector.y});
   }
 
   /// Enough for either back end.

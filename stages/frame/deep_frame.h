@@ -2,46 +2,13 @@
 
 #include <cstdint>
 
-#include "stages/frame/frame.h"
-#include "stages/grayscale/gray_depth.h"
+#include "pipeline/graph/stage.h"
+#include "stages/common/kernels.h"
+#include "stages/common/lanes.h"
 
-// Operations that read a decoded picture without losing any of its depth.
+// A decoded picture as a gray image that loses none of its depth.
 
 namespace skysift {
-
-/// Takes a stored luma to 16 bits in full range: 256 times what FrameToLuma gives, before that is rounded.
-HOST_DEVICE std::uint16_t deep_luma_of(int sample, const PictureFormat& format) {
-  const int luma = clamp_to(sample << (8 - format.extra_bits), 0, 65535);
-  const int stretched = clamp_to(((luma - 4096) * 255 + 109) / 219, 0, 65535);
-  return static_cast<std::uint16_t>(format.full_range ? luma : stretched);
-}
-
-struct FrameToDeepLuma {
-  Pictures in;
-  View<std::uint16_t> out;
-
-  HOST_DEVICE std::uint16_t operator()(int x, int y, int frame) const {
-    const int index = in.index_of(in.stored_position(x, y));
-    return in.format.layout == PixelLayout::kRgb ? deep_gray_of(in.rgb(index, frame))
-                                                 : deep_luma_of(in.sample(index, frame), in.format);
-  }
-};
-
-/// The same for a picture that is upright and not RGB, in a form that compilers vectorise.
-template <class Sample>
-struct PlainFrameToDeepLuma {
-  Pictures in;
-  View<std::uint16_t> out;
-
-  HOST_DEVICE std::uint16_t operator()(int x, int y, int frame) const {
-    return deep_luma_of((reinterpret_cast<const Sample*>(in.data[frame]) + in.index_of({0, y}))[x],
-                        in.format);
-  }
-};
-
-/// The luma of the batch's pictures, upright.
-void enqueue_deep_luma(const Pictures& in, const View<std::uint16_t>& out, int frames, const Kernels& kernels,
-                       Queue& queue);
 
 /// Stretches or squeezes rows or columns, as `resize` does for bytes.
 struct StretchDeepGray {

@@ -1,26 +1,41 @@
 #include "stages/frame/frame.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "pipeline/graph/bits_option.h"
 #include "stages/common/image_bytes.h"
 #include "stages/frame/deep_frame.h"
+#include "stages/frame/read_plane.h"
 #include "stages/resize/resize.h"
 
 namespace skysift {
 namespace {
 
+YuvToRgb yuv_to_rgb(const PictureFormat& format) {
+  const auto [red, blue] = luma_shares(format.matrix);
+  const double green = 1 - red - blue;
+  const double unit = 1 << format.extra_bits;
+  // In a gray picture the luma stands in for the chroma, and must count for nothing.
+  const double chroma_gain =
+      format.layout == PixelLayout::kLuma ? 0 : (format.full_range ? 1 : 255.0 / 224) / unit;
+  const double red_from_v = 2 * (1 - red) * chroma_gain;
+  const double blue_from_u = 2 * (1 - blue) * chroma_gain;
+  return {.black = static_cast<float>(format.full_range ? 0 : 16 * unit),
+          .luma_gain = static_cast<float>((format.full_range ? 1 : 255.0 / 219) / unit),
+          .neutral = static_cast<float>(128 * unit),
+          .red_from_v = static_cast<float>(red_from_v),
+          .green_from_u = static_cast<float>(-blue_from_u * blue / green),
+          .green_from_v = static_cast<float>(-red_from_v * red / green),
+          .blue_from_u = static_cast<float>(blue_from_u)};
+}
+
 void enqueue_upright(const PictureFormat& format, const Batch& batch, const PortData& out,
                      const Kernels& kernels, Queue& queue) {
   const Pictures pictures = pictures_of(batch, format);
   if (out.port->kind() == kColorImage) {
-    kernels.launch(FrameToColor{pictures, out.image<Rgb>(), yuv_to_rgb(format)}, batch.frames, queue);
-  } else if (format.layout != PixelLayout::kRgb && format.extra_bits == 0 &&
-             format.orientation == Orientation{}) {
-    kernels.launch(PlainFrameToLuma{pictures, out.image<std::uint8_t>()}, batch.frames, queue);
+    enqueue_color(pictures, out.image<Rgb>(), batch.frames, kernels, queue);
   } else {
-    kernels.launch(FrameToLuma{pictures, out.image<std::uint8_t>()}, batch.frames, queue);
+    kernels.launch(read_gray(pictures, out.image<std::uint8_t>()), batch.frames, queue);
   }
 }
 
@@ -61,26 +76,18 @@ std::pair<double, double> luma_shares(ColorMatrix matrix) {
   }
 }
 
-YuvToRgb yuv_to_rgb(const PictureFormat& format) {
-  const auto [red, blue] = luma_shares(format.matrix);
-  const double green = 1 - red - blue;
-  const double unit = 1 << format.extra_bits;
-  const double chroma_gain = (format.full_range ? 1 : 255.0 / 224) / unit;
-  const double red_from_v = 2 * (1 - red) * chroma_gain;
-  const double blue_from_u = 2 * (1 - blue) * chroma_gain;
-  return {.black = static_cast<float>(format.full_range ? 0 : 16 * unit),
-          .luma_gain = static_cast<float>((format.full_range ? 1 : 255.0 / 219) / unit),
-          .neutral = static_cast<float>(128 * unit),
-          .red_from_v = static_cast<float>(red_from_v),
-          .green_from_u = static_cast<float>(-blue_from_u * blue / green),
-          .green_from_v = static_cast<float>(-red_from_v * red / green),
-          .blue_from_u = static_cast<float>(blue_from_u)};
-}
-
-Pictures pictures_of(const Batch& batch, const PictureFormat& format) {
-  Pictures pictures{.data = {}, .format = format};
-  std::ranges::copy(batch.pictures, pictures.data);
-  return pictures;
+void enqueue_color(const Pictures& in, const View<Rgb>& out, int frames, const Kernels& kernels,
+                   Queue& queue) {
+  const PictureFormat& format = in.format;
+  const UprightPlane first = upright_plane(format, 0);
+  if (format.layout == PixelLayout::kRgb) {
+    kernels.launch(ReadPlane{.in = in, .plane = first, .form = SampleForm::kRgb, .out = untyped(out)}, frames,
+                   queue);
+    return;
+  }
+  const UprightPlane blue = upright_plane(format, 1);
+  const int to_red = upright_plane(format, 2).origin - blue.origin;
+  kernels.launch(FrameToColor{in, first, blue, to_red, out, yuv_to_rgb(format)}, frames, queue);
 }
 
 StageType describe_frame(Kind kind, const Kernels& kernels) {

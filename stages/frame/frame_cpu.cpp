@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <cstdlib>
 
 #include "stages/cpu/parallel.h"
 #include "stages/frame/frame.h"
@@ -13,15 +15,13 @@ namespace skysift::HWY_NAMESPACE {
 namespace {
 
 #include "stages/cpu/rgb_channels.inl"
+#include "stages/frame/upright_tile.inl"
 
-/// A picture that is turned goes through tiles of this many stored pixels, which stay in the core's cache.
-constexpr Size kTile{512, kRowGrain};
-
-/// `sites` chroma samples, each with 2^kShift pixels.
+/// The chroma samples from `first` up to `end`, each with 2^kShift pixels.
 template <class Sample, int kShift>
 HWY_NOINLINE void convert_sites(const YuvToRgb matrix, const Sample* y, const Sample* u, const Sample* v,
-                                int sites, RgbChannels* HWY_RESTRICT out) {
-  for (int site = 0; site < sites; ++site) {
+                                int first, int end, RgbChannels* HWY_RESTRICT out) {
+  for (int site = first; site < end; ++site) {
     for (int i = 0; i <= kShift; ++i) {
       const int x = site * (1 << kShift) + i;  // A shift of `site` would keep this from being vectorised.
       const Rgb color = matrix(y[x], u[site], v[site]);
@@ -32,79 +32,61 @@ HWY_NOINLINE void convert_sites(const YuvToRgb matrix, const Sample* y, const Sa
   }
 }
 
-/// Converts whole chroma sites of a planar picture, and returns how many pixels that made.
-template <class Sample, int kShift>
-int convert_planar(const FrameToColor& op, Pictures::Position first, int count, int frame, Rgb* out) {
-  const auto* samples = reinterpret_cast<const Sample*>(op.in.data[frame]);
-  const int sites = count >> kShift;
+template <class Sample>
+void convert_pixels(const FrameToColor& op, int frame, const Area& area) {
+  for (int y = area.top; y < area.top + area.size.height; ++y) {
+    for (int x = area.left; x < area.left + area.size.width; ++x) {
+      op.out.row(y, frame)[x] = op.color_at<Sample>(x, y, frame);
+    }
+  }
+}
+
+/// The area's columns begin and end with those of chroma samples, which span one or two.
+template <class Sample>
+void convert_whole_sites(const FrameToColor& op, int frame, const Area& area) {
+  static_assert(kLongestTileRow <= RgbChannels::kPixels);
+  const UprightPlane& blue = op.blue;
+  const int first_row = blue.row_under(area.top);
+  const int rows = blue.row_under(area.top + area.size.height - 1) + 1 - first_row;
+  const Area sites{blue.column_under(area.left), first_row, {area.size.width >> blue.shift_x, rows}};
+  const Sample* samples = op.in.samples<Sample>(frame);
+  const UprightTile<Sample> lumas(samples, op.luma, area);
+  const UprightTile<Sample> blues(samples, blue, sites);
+  const UprightTile<Sample> reds(samples + op.to_red, blue, sites);
+
+  const auto convert = blue.shift_x == 0 ? convert_sites<Sample, 0> : convert_sites<Sample, 1>;
   RgbChannels channels;
-  convert_sites<Sample, kShift>(op.matrix, samples + op.in.index_of(first),
-                                samples + op.in.chroma_index_of(first, 0),
-                                samples + op.in.chroma_index_of(first, 1), sites, &channels);
-  channels.join(sites << kShift, out);
-  return sites << kShift;
-}
-
-/// A stretch of a stored row, which fits in RgbChannels.
-void convert_stretch(const FrameToColor& op, Pictures::Position first, int count, int frame, Rgb* out) {
-  constexpr decltype(&convert_planar<std::uint8_t, 0>) kPlanar[2][2] = {
-      {convert_planar<std::uint8_t, 0>, convert_planar<std::uint8_t, 1>},
-      {convert_planar<std::uint16_t, 0>, convert_planar<std::uint16_t, 1>}};
-  const PictureFormat& format = op.in.format;
-  int done = 0;
-  if (format.layout == PixelLayout::kPlanar && format.chroma_shift_x <= 1) {
-    done = kPlanar[format.sample_bytes() - 1][format.chroma_shift_x](op, first, count, frame, out);
-  }
-  for (int x = done; x < count; ++x) {
-    out[x] = op.color_at({first.x + x, first.y}, frame);
+  for (int row = 0; row < area.size.height; ++row) {
+    const int site_row = blue.row_under(area.top + row) - first_row;
+    in_whole_vectors(sites.size.width, [&](int first, int end) {
+      convert(op.matrix, lumas.row(row), blues.row(site_row), reds.row(site_row), first, end, &channels);
+    });
+    channels.join(area.size.width, op.out.row(area.top + row, frame) + area.left);
   }
 }
 
-void convert_upright_row(const FrameToColor& op, int y, int frame) {
-  const int width = op.out.size.width;
-  for (int left = 0; left < width; left += RgbChannels::kPixels) {
-    convert_stretch(op, {left, y}, std::min(RgbChannels::kPixels, width - left), frame,
-                    op.out.row(y, frame) + left);
+template <class Sample>
+void convert_tile(const FrameToColor& op, int frame, const Area& tile) {
+  const int shift = op.blue.shift_x;
+  // Half of a site may lie at either end. Wider sites are rare.
+  const int before = shift > 1 ? tile.size.width : op.blue.lead_x;
+  const int whole = (tile.size.width - before) >> shift << shift;
+  const auto columns = [&](int first, int count) {
+    return Area{tile.left + first, tile.top, {count, tile.size.height}};
+  };
+  if (whole > 0) {
+    convert_whole_sites<Sample>(op, frame, columns(before, whole));
   }
-}
-
-void convert_turned_band(const FrameToColor& op, int band, int frame) {
-  const Size stored = op.in.format.stored;
-  const Orientation turn = op.in.format.orientation;
-  const std::ptrdiff_t right = turn.mirror_x ? -1 : 1;
-  const std::ptrdiff_t down = turn.mirror_y ? -op.out.pitch : op.out.pitch;
-  const std::ptrdiff_t step_x = turn.transpose ? down : right;
-  const std::ptrdiff_t step_y = turn.transpose ? right : down;
-  Rgb* origin = op.out.row(turn.mirror_y ? op.out.size.height - 1 : 0, frame) +
-                (turn.mirror_x ? op.out.size.width - 1 : 0);
-
-  const int top = band * kTile.height;
-  const int rows = std::min(kTile.height, stored.height - top);
-  Rgb tile[kTile.height][kTile.width];
-  for (int left = 0; left < stored.width; left += kTile.width) {
-    const int columns = std::min(kTile.width, stored.width - left);
-    for (int y = 0; y < rows; ++y) {
-      convert_stretch(op, {left, top + y}, columns, frame, tile[y]);
-    }
-    for (int x = 0; x < columns; ++x) {
-      Rgb* out = origin + (left + x) * step_x + top * step_y;
-      for (int y = 0; y < rows; ++y) {
-        out[y * step_y] = tile[y][x];
-      }
-    }
-  }
+  convert_pixels<Sample>(op, frame, columns(0, before));
+  convert_pixels<Sample>(op, frame, columns(before + whole, tile.size.width - before - whole));
 }
 
 }  // namespace
 
 void frame_to_color(const FrameToColor& op, int frames) {
-  const int rows = op.in.format.stored.height;
-  if (op.in.format.orientation == Orientation{}) {
-    for_each_item(frames, rows, kRowGrain, [&](int frame, int y) { convert_upright_row(op, y, frame); });
-  } else {
-    for_each_item(frames, divide_up(rows, kTile.height), 1,
-                  [&](int frame, int band) { convert_turned_band(op, band, frame); });
-  }
+  const auto convert = op.in.format.extra_bits > 0 ? convert_tile<std::uint16_t> : convert_tile<std::uint8_t>;
+  for_each_tile(op.out.size, op.luma, {1, 1}, frames,
+                [&](int frame, const Area& tile) { convert(op, frame, tile); });
 }
 
 }  // namespace skysift::HWY_NAMESPACE

@@ -4,7 +4,8 @@
 
 #include "pipeline/core/picture_planes.h"
 #include "stages/crop/crop.h"
-#include "stages/frame/deep_frame.h"
+#include "stages/frame/frame.h"
+#include "stages/frame/read_plane.h"
 #include "stages/frame/views.h"
 
 namespace skysift {
@@ -86,7 +87,7 @@ class Joining {
   void convert_to_luma(Queue& queue) {
     allocate({.stored = {}, .extra_bits = 8, .full_range = true, .orientation = {}});
     for_each_half<std::uint16_t>(0, left_.format.upright(), [&](const Pictures& in, const auto& out) {
-      enqueue_deep_luma(in, out, 1, kernels_, queue);
+      kernels_.launch(read_gray(in, out), 1, queue);
     });
   }
 
@@ -96,7 +97,7 @@ class Joining {
     for (int plane = 0; plane < 3; ++plane) {
       const std::size_t offset = plane * joined_.format.stored.area() * sizeof(std::uint16_t);
       for_each_half<std::uint16_t>(offset, left.upright(), [&](const Pictures& in, const auto& out) {
-        kernels_.launch(ViewToSamples{in, plane, out}, 1, queue);
+        kernels_.launch(ViewToSamples{in, upright_plane(in.format, plane), out}, 1, queue);
       });
     }
   }
@@ -104,7 +105,7 @@ class Joining {
   void convert_to_rgb(Queue& queue) {
     allocate({.stored = {}, .layout = PixelLayout::kRgb, .orientation = {}});
     for_each_half<Rgb>(0, left_.format.upright(), [&](const Pictures& in, const auto& out) {
-      kernels_.launch(ViewToColor{{in, {}, yuv_to_rgb(in.format)}, out}, 1, queue);
+      enqueue_color(in, out, 1, kernels_, queue);
     });
   }
 

@@ -2,8 +2,9 @@
 
 #include "pipeline/graph/bits_option.h"
 #include "pipeline/graph/kinds.h"
+#include "pipeline/graph/pass_on.h"
 #include "stages/common/image_bytes.h"
-#include "stages/grayscale/gray_depth.h"
+#include "stages/frame/read_plane.h"
 
 namespace skysift {
 namespace {
@@ -19,34 +20,47 @@ Port gray_port(const Options& options, Size size) {
   }
 }
 
-template <class Level>
-void change_depth(const Batch& batch, const Kernels& kernels, Queue& queue) {
-  const PortData& in = batch.inputs[0];
-  kernels.launch(ChangeGrayDepth<Level>{in.array<const std::byte>(0), pixel_bytes_of(*in.port),
-                                        batch.output.image<Level>()},
-                 batch.frames, queue);
+Pictures as_pictures(const PortData& image, int frames) {
+  const Kind kind = image.port->kind();
+  Pictures pictures{.data = {},
+                    .format = {.stored = image.port->image_size(),
+                               .layout = kind == kColorImage ? PixelLayout::kRgb : PixelLayout::kLuma,
+                               .extra_bits = kind == kGray16Image ? 8 : 0,
+                               .full_range = true,
+                               .orientation = {}}};
+  for (int frame = 0; frame < frames; ++frame) {
+    pictures.data[frame] = image.memory[frame];
+  }
+  return pictures;
 }
 
 void enqueue_gray(const Batch& batch, const Kernels& kernels, Queue& queue) {
   const PortData& in = batch.inputs[0];
-  const Kind wanted = batch.output.port->kind();
-  if (in.port->kind() == wanted) {
-    queue.copy(batch.output.memory[0], in.memory[0], batch.frames * in.port->bytes());
-  } else if (wanted == kGray16Image) {
-    change_depth<std::uint16_t>(batch, kernels, queue);
-  } else if (wanted == kGray32Image) {
-    change_depth<std::uint32_t>(batch, kernels, queue);
-  } else if (in.port->kind() == kGray16Image) {
-    change_depth<std::uint8_t>(batch, kernels, queue);
+  const PortData& out = batch.output;
+  if (out.port->kind() == kGray32Image) {
+    const GrayTo32Bits widen{in.array<const std::byte>(0), pixel_bytes_of(*in.port),
+                             out.image<std::uint32_t>()};
+    kernels.launch(widen, batch.frames, queue);
+  } else if (out.port->kind() == kGray16Image) {
+    kernels.launch(read_gray(as_pictures(in, batch.frames), out.image<std::uint16_t>()), batch.frames, queue);
   } else {
-    kernels.launch(Grayscale{in.image<const Rgb>(), batch.output.image<std::uint8_t>()}, batch.frames, queue);
+    kernels.launch(read_gray(as_pictures(in, batch.frames), out.image<std::uint8_t>()), batch.frames, queue);
   }
+}
+
+StagePlan plan_grayscale(const PlanContext& context, const Kernels& kernels) {
+  const Port& input = context.inputs[0];
+  const Port output = gray_port(context.options, input.image_size());
+  if (output.kind() == input.kind()) {
+    return {.output = output, .enqueue = PassOn{}};
+  }
+  return {.output = output,
+          .enqueue = [&kernels](const Batch& batch, Queue& queue) { enqueue_gray(batch, kernels, queue); }};
 }
 
 }  // namespace
 
-StageType Grayscale::describe(const Kernels& kernels) {
-  const auto enqueue = [&kernels](const Batch& batch, Queue& queue) { enqueue_gray(batch, kernels, queue); };
+StageType GrayTo32Bits::describe(const Kernels& kernels) {
   return {
       .name = "grayscale",
       .summary = "The luma of a frame in full range, or the gray of a colour image",
@@ -55,11 +69,7 @@ StageType Grayscale::describe(const Kernels& kernels) {
       .arrays = "image uint8 (H, W), or uint16 or uint32",
       .options = {bits_option()},
       .fidelity = Fidelity::kKeepsGeometry,
-      .plan =
-          [enqueue](const PlanContext& context) {
-            return StagePlan{.output = gray_port(context.options, context.inputs[0].image_size()),
-                             .enqueue = enqueue};
-          },
+      .plan = [&kernels](const PlanContext& context) { return plan_grayscale(context, kernels); },
       .frame_as = kGrayImage,
       .output_for =
           [](const Options& options, std::span<const Kind> /*inputs*/) {

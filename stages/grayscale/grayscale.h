@@ -16,12 +16,31 @@ HOST_DEVICE std::uint8_t gray_of(Rgb color) {
   return static_cast<std::uint8_t>((weighted_sum_of(color) + 32768) >> 16);
 }
 
-struct Grayscale {
-  View<const Rgb> in;
-  View<std::uint8_t> out;
+/// Gray in 16 bits is 256 times that in 8.
+HOST_DEVICE std::uint16_t deep_gray_of(Rgb color) {
+  return static_cast<std::uint16_t>((weighted_sum_of(color) + 128) >> 8);
+}
 
-  HOST_DEVICE std::uint8_t operator()(int x, int y, int frame) const { return gray_of(in.row(y, frame)[x]); }
+/// The gray of a colour image, or of a gray one of 8 or 16 bits, in 32 bits. ReadPlane makes the other
+/// depths.
+struct GrayTo32Bits {
+  Strided<const std::byte> in;  ///< Dense rows.
+  int pixel_bytes;
+  View<std::uint32_t> out;
 
+  HOST_DEVICE std::uint32_t operator()(int x, int y, int frame) const {
+    return deep_gray(y * out.size.width + x, frame) << 16;
+  }
+
+  [[nodiscard]] HOST_DEVICE std::uint32_t deep_gray(int index, int frame) const {
+    if (pixel_bytes == sizeof(Rgb)) {
+      return deep_gray_of(in.at<const Rgb>(0)[frame][index]);
+    }
+    return pixel_bytes == 1 ? in.at<const std::uint8_t>(0)[frame][index] << 8
+                            : in.at<const std::uint16_t>(0)[frame][index];
+  }
+
+  /// `grayscale`, in every depth.
   static StageType describe(const Kernels& kernels);
 };
 

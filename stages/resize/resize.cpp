@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "pipeline/core/error.h"
+#include "pipeline/graph/pass_on.h"
 #include "stages/common/image_bytes.h"
 
 namespace skysift {
 namespace {
 
-constexpr int kTableAlignment = 16;
+constexpr int kTableAlignment = 32;
 
 /// The input pixels that one output pixel draws on.
 struct Footprint {
@@ -62,6 +63,9 @@ void check_resize(const Options& options) {
 StagePlan plan_resize(const PlanContext& context, const Kernels& kernels) {
   const Port& input = context.inputs[0];
   const Port output = Port::image(input.kind(), target_size(context.options, input.image_size()));
+  if (output.image_size() == input.image_size()) {
+    return {.output = output, .enqueue = PassOn{}};
+  }
   const Resizer resizer(context.device, input.image_size(), output.image_size(), channels_of(input));
   const auto enqueue = [&kernels, resizer](const Batch& batch, Queue& queue) {
     const View<const std::uint8_t> in = image_bytes(batch.inputs[0]).read_only();
@@ -96,6 +100,7 @@ Resizer::Axis Resizer::make_axis(Device& device, int from, int to, int channels)
       weights[(footprint.first - start + i) * pitch + element] = static_cast<float>(footprint.weights[i]);
     }
   }
+  std::fill(first.begin() + std::ptrdiff_t{to} * channels, first.end(), first[to * channels - 1]);
 
   Axis axis{{device, first}, {device, weights}, {}};
   axis.view = {axis.first.data(), axis.weights.data(), pitch, taps, channels};

@@ -14,19 +14,23 @@ namespace skysift {
 struct ResizeAxis {
   const int* first;
   const float* weights;
-  int pitch;  ///< Of `weights`. Both tables are padded with zeros to this length, a multiple of 16.
+  int pitch;  ///< Of `weights`: a multiple of 32. Up to it, `first` repeats its last entry and weights are 0.
   int taps;
   int step;
 
+  /// The GPU takes a filter this wide through memory, rather than tile by tile.
+  [[nodiscard]] bool is_wide() const { return taps * step > 72; }
   [[nodiscard]] HOST_DEVICE const float& weight(int element, int tap) const {
     return weights[static_cast<std::ptrdiff_t>(tap) * pitch + element];
   }
 };
 
-/// Filters columns into `between`, then rows into `out`. Works on rows of bytes.
+/// Filters the columns, then the rows. Works on rows of bytes.
 struct Resize {
-  View<const std::uint8_t> in;
-  View<float> between;  ///< As wide as `in` and as high as `out`, with a pitch that is a multiple of 16.
+  View<const std::uint8_t> in;  ///< Each frame starts on 8 bytes, and is padded to whole words.
+  /// Only if the horizontal filter is wide. As wide as `in` and as high as `out`; its pitch is a multiple
+  /// of 32.
+  View<float> between;
   View<std::uint8_t> out;
   ResizeAxis vertical;
   ResizeAxis horizontal;
@@ -39,7 +43,9 @@ class Resizer {
  public:
   Resizer(Device& device, Size from, Size to, int channels);
 
-  [[nodiscard]] std::size_t scratch_bytes() const { return between_.area() * sizeof(float); }
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    return horizontal_.view.is_wide() ? between_.area() * sizeof(float) : 0;
+  }
   [[nodiscard]] Resize operation(View<const std::uint8_t> in, View<std::uint8_t> out,
                                  Strided<std::byte> scratch) const;
 

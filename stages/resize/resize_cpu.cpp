@@ -20,44 +20,68 @@ void filter_columns(const Resize& op, int frame, int y, float* between) {
   const std::uint8_t* top = op.in.row(axis.first[y], frame);
   const std::ptrdiff_t pitch = op.in.pitch;
   const int width = op.in.size.width;
-  int x = 0;
-  for (; x + kLanes <= width; x += kLanes) {
+  if (width < kLanes) {
+    for (int x = 0; x < width; ++x) {
+      const auto weight = [&](int tap) { return axis.weight(y, tap); };
+      between[x] =
+          weighted_sum(axis.taps, weight, [&](int tap) { return static_cast<float>(top[tap * pitch + x]); });
+    }
+    return;
+  }
+  for (int next = 0; next < width; next += kLanes) {
+    const int x = std::min(next, width - kLanes);  // The last vector overlaps the one before it.
     const auto weight = [&](int tap) { return splat(axis.weight(y, tap)); };
     store(weighted_sum(axis.taps, weight, [&](int tap) { return load_bytes(top + tap * pitch + x); }),
           between + x);
   }
-  for (; x < width; ++x) {
-    const auto weight = [&](int tap) { return axis.weight(y, tap); };
-    between[x] =
-        weighted_sum(axis.taps, weight, [&](int tap) { return static_cast<float>(top[tap * pitch + x]); });
-  }
 }
 
-void filter_row(const Resize& op, const float* between, std::uint8_t* out) {
+/// Up to so many loads and shuffles are faster than a gather.
+constexpr int kMaxWindows = 4;
+
+/// The row's filter for a vector of outputs. Their first taps lie within kWindows vectors from `start` on, or
+/// anywhere if that is 0.
+template <int kWindows>
+HWY_INLINE Floats filter_vector(const ResizeAxis& axis, const float* between, int x, int start) {
+  const Ints places = hn::LoadU(IntTag(), axis.first + x) - hn::Set(IntTag(), start);
+  const auto lanes = hn::IndicesFromVec(FloatTag(), hn::And(places, hn::Set(IntTag(), kLanes - 1)));
+  const auto sample = [&](std::ptrdiff_t tap) {
+    const float* from = between + start + tap * axis.step;
+    if constexpr (kWindows == 0) {
+      return hn::GatherIndex(FloatTag(), from, places);
+    }
+    Floats values = hn::TableLookupLanes(load(from), lanes);
+    UNROLL
+    for (int offset = kLanes; offset < kWindows * kLanes; offset += kLanes) {
+      const auto is_further = hn::RebindMask(FloatTag(), places > hn::Set(IntTag(), offset - 1));
+      values = hn::IfThenElse(is_further, hn::TableLookupLanes(load(from + offset), lanes), values);
+    }
+    return values;
+  };
+  return weighted_sum(
+      axis.taps, [&](int tap) { return load(&axis.weight(x, tap)); }, sample);
+}
+
+HWY_FLATTEN void filter_row(const Resize& op, const float* between, std::uint8_t* out) {
   const ResizeAxis axis = op.horizontal;
   const int width = op.out.size.width;
   const hn::Rebind<std::uint8_t, FloatTag> byte_tag;
   for (int x = 0; x < width; x += kLanes) {
-    const Ints first = hn::LoadU(IntTag(), axis.first + x);
-    const auto weight = [&](int tap) { return load(&axis.weight(x, tap)); };
-    const auto sample = [&](std::ptrdiff_t tap) {
-      return hn::GatherIndex(FloatTag(), between + tap * axis.step, first);
-    };
-    const auto bytes = hn::DemoteTo(byte_tag, to_ints(weighted_sum(axis.taps, weight, sample) + splat(0.5F)));
-    if (x + kLanes <= width) {
-      hn::StoreU(bytes, byte_tag, out + x);
-    } else {
-      std::uint8_t tail[kLanes];
-      hn::StoreU(bytes, byte_tag, tail);
-      std::copy_n(tail, width - x, out + x);
-    }
+    // Pixels only move right, but a vector may begin and end within one.
+    const int start = std::max(axis.first[x] - (axis.step - 1), 0);
+    const int windows = (axis.first[x + kLanes - 1] + (axis.step - 1) - start) / kLanes + 1;
+    const Floats sums = windows == 1             ? filter_vector<1>(axis, between, x, start)
+                        : windows == 2           ? filter_vector<2>(axis, between, x, start)
+                        : windows <= kMaxWindows ? filter_vector<kMaxWindows>(axis, between, x, start)
+                                                 : filter_vector<0>(axis, between, x, start);
+    store_within(hn::DemoteTo(byte_tag, to_ints(sums + splat(0.5F))), byte_tag, out + x, width - x);
   }
 }
 
 }  // namespace
 
 void resize_row(const Resize& op, int frame, int y) {
-  float* between = op.between.row(y, frame);
+  HWY_ALIGN float between[kMaxPictureSide * sizeof(Rgb) + std::size_t{kMaxWindows} * kLanes];
   filter_columns(op, frame, y, between);
   filter_row(op, between, op.out.row(y, frame));
 }

@@ -8,7 +8,7 @@
 #include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
 #include "pipeline/sources/stills/still_decoder.h"
-#include "stages/frame/frame.h"
+#include "stages/cpu/written_kernels.h"
 
 namespace skysift::retarget {
 namespace {
@@ -17,14 +17,10 @@ Mask read_gray(const std::string& path) {
   const std::unique_ptr<Device> host = make_host_device();
   BufferPool pool(*host, 0);
   const Picture picture = StillDecoder({*host, pool, /*keep_color=*/false}).decode(path).picture;
-  const FrameToLuma luma{{{picture.pixels.get()}, picture.format}, {}};
-  Mask gray{picture.format.upright(), {}};
-  gray.pixels.reserve(gray.size.area());
-  for (int y = 0; y < gray.size.height; ++y) {
-    for (int x = 0; x < gray.size.width; ++x) {
-      gray.pixels.push_back(luma(x, y, 0));
-    }
-  }
+  const Size size = picture.format.upright();
+  Mask gray{size, std::vector<std::uint8_t>(size.area())};
+  const View<std::uint8_t> out{{reinterpret_cast<std::byte*>(gray.pixels.data())}, size, size.width};
+  run_on_cpu(skysift::read_gray({{picture.pixels.get()}, picture.format}, out), 1);
   return gray;
 }
 

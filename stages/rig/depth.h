@@ -10,7 +10,7 @@
 namespace skysift {
 
 /// Where a row of a rectified view shows something. A curved border can cut a gap into it.
-struct SeenColumns {
+struct alignas(16) SeenColumns {
   float first = -INFINITY;
   float last = INFINITY;
   float gap_first = INFINITY;

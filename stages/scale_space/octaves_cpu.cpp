@@ -14,37 +14,70 @@ namespace {
 
 #include "stages/cpu/vectors.inl"
 #include "stages/scale_space/blur.inl"
+#include "stages/scale_space/sliding_blur.inl"
+
+/// Three times as many vectors fit in the registers.
+constexpr int kBandRows = kLanes == 16 ? 8 : 4;
+constexpr int kStripWidth = 1024;
+
+/// A band of a strip, blurred down its columns, with the columns beside it that the second pass reads.
+class BlurredColumns {
+ public:
+  BlurredColumns(const Octaves& op, int frame, int left, int top) : left_(left) {
+    const Size size = op.base.size;
+    const int radius = op.radius;
+    const float* rows[2 * kMaxBlurRadius + kBandRows];
+    for (int k = -radius; k < kBandRows + radius; ++k) {
+      rows[kMaxBlurRadius + k] = op.base.row(clamp_to(top + k, 0, size.height - 1), frame);
+    }
+    const int end = left + kStripWidth + radius;
+    for (int x = std::max(left - round_up(radius, kLanes), 0); x < std::min(end, size.width); x += kLanes) {
+      Floats sums[kBandRows];
+      blur_neighbours(sums, op, [&](int k) { return load(rows[kMaxBlurRadius + k] + x); });
+      UNROLL
+      for (int row = 0; row < kBandRows; ++row) {
+        store(sums[row], at(x, row));
+      }
+    }
+    for (int row = 0; row < kBandRows; ++row) {
+      if (left == 0) {
+        std::fill_n(at(-radius, row), radius, *at(0, row));
+      }
+      if (end > size.width) {
+        std::fill(at(size.width, row), at(std::min(end, size.width + radius + kLanes), row),
+                  *at(size.width - 1, row));
+      }
+    }
+  }
+
+  float* at(int x, int row) { return values_[row] + kMaxBlurRadius + (x - left_); }
+
+ private:
+  int left_;
+  HWY_ALIGN float values_[kBandRows][kStripWidth + 2 * kMaxBlurRadius + 16];
+};
+
+void blur_band(const Octaves& op, int frame, int top) {
+  const Size size = op.base.size;
+  for (int left = 0; left < size.width; left += kStripWidth) {
+    BlurredColumns columns(op, frame, left, top);
+    for (int y = top; y < std::min(top + kBandRows, size.height); ++y) {
+      float* out = op.layer.row(y, frame);
+      for (int x = left; x < std::min(left + kStripWidth, size.width); x += kLanes) {
+        const float* centre = columns.at(x, y - top);
+        const Floats blurred = blur(
+            op.radius, [&](int k) { return splat(op.weights[k]); }, [&](int k) { return load(centre + k); });
+        store_within(blurred, FloatTag(), out + x, size.width - x);
+      }
+    }
+  }
+}
 
 }  // namespace
 
-void blur_row(const Octaves& op, int frame, int y) {
-  const Size size = op.base.size;
-  const int radius = op.radius;
-  const auto weight = [&](int k) { return splat(op.weights[k]); };
-
-  const float* rows[2 * kMaxBlurRadius + 1];
-  for (int k = -radius; k <= radius; ++k) {
-    rows[kMaxBlurRadius + k] = op.base.row(clamp_to(y + k, 0, size.height - 1), frame);
-  }
-  HWY_ALIGN float padded[kMaxPictureSide + 2 * kMaxBlurRadius + kLanes];
-  float* columns = padded + kMaxBlurRadius;
-  for (int x = 0; x < size.width; x += kLanes) {
-    store(blur(radius, weight, [&](int k) { return load(rows[kMaxBlurRadius + k] + x); }), columns + x);
-  }
-  std::fill_n(columns - radius, radius, columns[0]);
-  std::fill_n(columns + size.width, radius + kLanes, columns[size.width - 1]);
-
-  float* out = op.layer.row(y, frame);
-  for (int x = 0; x < size.width; x += kLanes) {
-    const Floats blurred = blur(radius, weight, [&](int k) { return load(columns + x + k); });
-    if (x + kLanes <= size.width) {
-      store(blurred, out + x);
-    } else {
-      float tail[kLanes];
-      store(blurred, tail);
-      std::copy_n(tail, size.width - x, out + x);
-    }
-  }
+void blur_layer(const Octaves& op, int frames) {
+  for_each_item(frames, divide_up(op.base.size.height, kBandRows), kRowGrain / kBandRows,
+                [&](int frame, int band) { blur_band(op, frame, band * kBandRows); });
 }
 
 }  // namespace skysift::HWY_NAMESPACE
@@ -53,12 +86,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace skysift {
 
-HWY_EXPORT(blur_row);
+HWY_EXPORT(blur_layer);
 
 void run_on_cpu(const Octaves& op, int frames) {
-  for_each_item(frames, op.base.size.height, kRowGrain, [&](int frame, int y) {
-    HWY_DYNAMIC_DISPATCH(blur_row)(op, frame, y);
-  });
+  HWY_DYNAMIC_DISPATCH(blur_layer)(op, frames);
 }
 
 }  // namespace skysift

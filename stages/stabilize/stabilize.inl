@@ -23,13 +23,15 @@ struct Cubic {
   V whole;
   V weights[Stabilize::kTaps];
 
-  HOST_DEVICE explicit Cubic(V position) : whole(Floor(position)) {
+  /// The results are `gain` times as large. A power of two there changes no rounding.
+  HOST_DEVICE explicit Cubic(V position, float gain = 1) : whole(Floor(position)) {
     const V t = position - whole;
     const V squared = t * t;
-    weights[0] = t * MulAdd(t, MulAdd(t, Splat(t, -0.5F), Splat(t, 1)), Splat(t, -0.5F));
-    weights[1] = MulAdd(squared, MulAdd(t, Splat(t, 1.5F), Splat(t, -2.5F)), Splat(t, 1));
-    weights[2] = t * MulAdd(t, MulAdd(t, Splat(t, -1.5F), Splat(t, 2)), Splat(t, 0.5F));
-    weights[3] = squared * MulAdd(t, Splat(t, 0.5F), Splat(t, -0.5F));
+    const auto of = [&](float coefficient) { return Splat(t, coefficient * gain); };
+    weights[0] = t * MulAdd(t, MulAdd(t, of(-0.5F), of(1)), of(-0.5F));
+    weights[1] = MulAdd(squared, MulAdd(t, of(1.5F), of(-2.5F)), of(1));
+    weights[2] = t * MulAdd(t, MulAdd(t, of(-1.5F), of(2)), of(0.5F));
+    weights[3] = squared * MulAdd(t, of(0.5F), of(-0.5F));
   }
 
   template <class Sample>
@@ -52,15 +54,15 @@ struct Stretch {
   static constexpr int kMaxColumns = Stabilize::kMaxStep * kPixels + Stabilize::kTaps;
 
   const Stabilize& op;
-  int frame;
+  const std::uint8_t* pixels;  ///< Of the input.
   Stabilize::Line line;
   int end;           ///< Of its pixels.
   int first_column;  ///< May be -1, just as the last may lie beyond the input.
   int columns;
 
-  HOST_DEVICE Stretch(const Stabilize& operation, int left, int y, int frame_index)
+  HOST_DEVICE Stretch(const Stabilize& operation, int left, int y, int frame)
       : op(operation),
-        frame(frame_index),
+        pixels(op.in.pixels[frame]),
         line(op.line(y, frame)),
         end(clamp_to(left + kPixels, 0, op.size.width)),
         first_column(static_cast<int>(column_at(line, static_cast<float>(left))) - 1),
@@ -68,7 +70,7 @@ struct Stretch {
                          Stabilize::kTaps, kMaxColumns)) {}
 
   [[nodiscard]] HOST_DEVICE const std::uint8_t* input_row(int y) const {
-    return op.in.row(clamp_to(y, 0, op.size.height - 1), frame);
+    return pixels + std::ptrdiff_t{clamp_to(y, 0, op.size.height - 1)} * op.in.pitch;
   }
 
   /// Keeps a position's taps among the columns, whatever the map. It changes none that keeps to kMaxStep.
@@ -79,16 +81,21 @@ struct Stretch {
                       Max(column, Splat(column, static_cast<float>(first_column + 1))));
   }
 
-  /// Fills in one of the columns.
-  template <class Planes>
-  HOST_DEVICE void cross_column(int index, Planes& planes) const {
+  /// Fills in one of the columns, with `gain` times what `to_float` makes of the levels.
+  template <class Planes, class ToFloat>
+  HOST_DEVICE void cross_column(int index, Planes& planes, float gain, const ToFloat& to_float) const {
     const int column = clamp_to(first_column + index, 0, op.size.width - 1);
-    const Cubic cubic(row_at(line, static_cast<float>(column)));
-    const int top = static_cast<int>(cubic.whole) - 1;
+    const Cubic cubic(row_at(line, static_cast<float>(column)), gain);
+    const int row = static_cast<int>(cubic.whole);
+    // An image has fewer than 2^30 bytes.
+    const auto step_if = [&](bool is_inside) { return is_inside ? op.in.pitch : 0; };
+    const unsigned centre = row * op.in.pitch + column * kChannels;
+    const unsigned below = centre + step_if(row + 1 < op.size.height);
+    const unsigned taps[] = {centre - step_if(row > 0), centre, below,
+                             below + step_if(row + 2 < op.size.height)};
     UNROLL
     for (int channel = 0; channel < kChannels; ++channel) {
-      planes[channel][index] = cubic(
-          [&](int tap) { return static_cast<float>(input_row(top + tap)[column * kChannels + channel]); });
+      planes[channel][index] = cubic([&](int tap) { return to_float((pixels + taps[tap])[channel]); });
     }
   }
 };

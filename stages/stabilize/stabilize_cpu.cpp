@@ -16,47 +16,11 @@ namespace {
 using skysift::Splat;  // The edges take the same math in plain floats.
 
 #include "stages/cpu/vectors.inl"
+// These two need the vectors.
+#include "stages/cpu/pixel_words.inl"
 #include "stages/stabilize/stabilize.inl"
 
 constexpr int kStretchPixels = 1024;
-using ByteTag = hn::Rebind<std::uint8_t, FloatTag>;
-
-/// Puts a pixel into the low bytes of each lane. For colour, it reads 4 bytes for each lane.
-template <int kChannels>
-HWY_INLINE Ints load_pixels(const std::uint8_t* from) {
-  if constexpr (kChannels == 1) {
-    return hn::PromoteTo(IntTag(), hn::LoadU(ByteTag(), from));
-  } else {
-    Ints words;
-    std::memcpy(&words, from, sizeof(words));
-#if HWY_TARGET != HWY_SCALAR
-    // Bytes move only within blocks of 16, so each block first gets the 12 bytes of its pixels.
-    static constexpr int kWords[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
-    alignas(16) static constexpr int kBytes[] = {0x02020100, 0x05050403, 0x08080706, 0x0B0B0A09};
-    words = hn::TableLookupLanes(words, hn::SetTableIndices(IntTag(), kWords));
-    words = hn::TableLookupBytes(words, hn::LoadDup128(IntTag(), kBytes));
-#endif
-    return words;
-  }
-}
-
-/// The reverse of `load_pixels`. For colour, it writes 4 bytes for each lane.
-template <int kChannels>
-HWY_INLINE void store_pixels(Ints words, std::uint8_t* to) {
-  if constexpr (kChannels == 1) {
-    hn::StoreU(hn::DemoteTo(ByteTag(), words), ByteTag(), to);
-  } else {
-#if HWY_TARGET != HWY_SCALAR
-    alignas(16) static constexpr int kBytes[] = {0x04020100, 0x09080605, 0x0E0D0C0A, 0};
-    // Narrower vectors take the first few of these, which must lie within them.
-    static constexpr int kWords[] = {0,  1,  2,  4 % kLanes, 5, 6, 8 % kLanes, 9 % kLanes,
-                                     10, 12, 13, 14,         0, 0, 0,          0};
-    words = hn::TableLookupBytes(words, hn::LoadDup128(IntTag(), kBytes));
-    words = hn::TableLookupLanes(words, hn::SetTableIndices(IntTag(), kWords));
-#endif
-    std::memcpy(to, &words, sizeof(words));
-  }
-}
 
 /// The input's rows around one that the line is in.
 struct RowWindow {
@@ -150,7 +114,7 @@ HWY_FLATTEN void resample_stretch(const Stabilize op, int left, int y, int frame
       cross_columns(stretch, index, window, planes);
       index += kLanes;
     } else {
-      stretch.cross_column(index++, planes);
+      stretch.cross_column(index++, planes, 1, [](std::uint8_t level) { return static_cast<float>(level); });
     }
   }
 
@@ -165,12 +129,7 @@ HWY_FLATTEN void resample_stretch(const Stabilize op, int left, int y, int frame
 
   std::uint8_t* out = op.out.row(y, frame) + std::ptrdiff_t{left} * kChannels;
   for (int x = 0; x < pixels; x += kLanes, out += std::ptrdiff_t{kLanes} * kChannels) {
-    std::uint8_t tail[kVectorBytes];
-    const int room = (pixels - x) * kChannels;
-    store_pixels<kChannels>(follow_line(stretch, columns + x, planes), room >= kVectorBytes ? out : tail);
-    if (room < kVectorBytes) {
-      std::copy_n(tail, room, out);
-    }
+    store_pixels<kChannels>(follow_line(stretch, columns + x, planes), out, pixels - x);
   }
 }
 

@@ -3,61 +3,44 @@
 #include <cstdint>
 
 #include "pipeline/core/yuv_planes.h"
-#include "stages/frame/frame.h"
+#include "stages/frame/read_plane.h"
 
 // From the planes of a decoded picture to those of an encoder, without going through RGB.
 
 namespace skysift {
 
-/// Rounds a sample that fills 16 bits to 8 bits, or to 10 in a uint16.
-template <class Sample>
-HOST_DEVICE Sample narrow_sample(int wide) {
-  constexpr int kDropped = sizeof(Sample) == 1 ? 8 : 6;
-  return static_cast<Sample>(clamp_to((wide + (1 << kDropped) / 2) >> kDropped, 0, 0xFFFF >> kDropped));
-}
-
-/// A plane whose samples each have a counterpart in the picture. Turning only changes the steps.
-template <class Stored, class Sample>
-struct PlaneCopy {
-  Pictures in;
-  View<Sample> out;
-  int origin, step_x, step_y;  ///< In the picture's samples.
-
-  HOST_DEVICE Sample operator()(int x, int y, int frame) const {
-    const Stored* row = reinterpret_cast<const Stored*>(in.data[frame]) + (origin + y * step_y);
-    const Stored sample = row[static_cast<std::ptrdiff_t>(x) * step_x];
-    if constexpr (sizeof(Stored) == 1) {
-      return sample;
-    } else {
-      return narrow_sample<Sample>(sample << (8 - in.format.extra_bits));
-    }
-  }
-};
-
-/// Any other plane. A sample is the mean over the pixels that it covers, with the edges repeated.
+/// The part of a plane that ReadPlane cannot make. A sample is the mean over the pixels that it covers, with
+/// the edges repeated.
 template <class Sample>
 struct PlaneMean {
   Pictures in;
+  UprightPlane plane;
   View<Sample> out;
-  int plane;             ///< 0 to 2, for Y, U and V.
+  int left, top;         ///< Where `out` begins in the whole plane.
   int shift_x, shift_y;  ///< Of `out`, each 0 or 1.
   Size upright;
 
   [[nodiscard]] HOST_DEVICE int sample_at(int x, int y, int frame) const {
-    const Pictures::Position at =
-        in.stored_position(clamp_to(x, 0, upright.width - 1), clamp_to(y, 0, upright.height - 1));
-    return in.sample(plane == 0 ? in.index_of(at) : in.chroma_index_of(at, plane - 1), frame);
+    return in.wide_sample(
+        plane.index_under(clamp_to(x, 0, upright.width - 1), clamp_to(y, 0, upright.height - 1)), frame);
   }
 
-  HOST_DEVICE Sample operator()(int x, int y, int frame) const {
-    if (plane > 0 && in.format.layout == PixelLayout::kLuma) {
-      return narrow_sample<Sample>(0x8000);
-    }
-    const int left = x << shift_x;
-    const int top = y << shift_y;
-    const int sum = sample_at(left, top, frame) + sample_at(left + shift_x, top, frame) +
-                    sample_at(left, top + shift_y, frame) + sample_at(left + shift_x, top + shift_y, frame);
-    return narrow_sample<Sample>((sum << (8 - in.format.extra_bits)) / 4);
+  HOST_DEVICE Sample operator()(int column, int row, int frame) const {
+    const int x = (left + column) << shift_x;
+    const int y = (top + row) << shift_y;
+    const int sum = sample_at(x, y, frame) + sample_at(x + shift_x, y, frame) +
+                    sample_at(x, y + shift_y, frame) + sample_at(x + shift_x, y + shift_y, frame);
+    return narrow_sample<Sample>(sum / 4);
+  }
+};
+
+/// The chroma of a gray picture.
+template <class Sample>
+struct NeutralPlane {
+  View<Sample> out;
+
+  HOST_DEVICE Sample operator()(int /*x*/, int /*y*/, int /*frame*/) const {
+    return narrow_sample<Sample>(0x8000);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "stages/common/image_bytes.h"
+#include "stages/frame/frame.h"
 
 namespace skysift {
 namespace {
@@ -150,37 +151,48 @@ StagePlan plan_through_rgb(const PlanContext& context, const Kernels& kernels) {
 }
 
 template <class Sample>
-void enqueue_plane(const Pictures& pictures, const Planes& planes, int plane, const Batch& batch,
+void enqueue_plane(const Pictures& pictures, const Planes& planes, int index, const Batch& batch,
                    const Kernels& kernels, Queue& queue) {
-  const PictureFormat& format = pictures.format;
-  const View<Sample> out{batch.output.array<Sample>(plane), planes.size_of(plane),
-                         planes.size_of(plane).width};
-  const int shift_x = plane == 0 ? 0 : planes.shift_x;
-  const int shift_y = plane == 0 ? 0 : planes.shift_y;
-  const bool has_same_grid =
-      plane == 0 ? planes.size == format.upright() : has_chroma_grid(format, shift_x, shift_y);
-  if (!has_same_grid || (planes.is_deep && format.extra_bits == 0)) {
-    kernels.launch(PlaneMean<Sample>{pictures, out, plane, shift_x, shift_y, format.upright()}, batch.frames,
-                   queue);
+  const Size whole = planes.size_of(index);
+  const auto part = [&](int left, int top, Size size) {
+    const std::size_t offset = (Size{whole.width, top}.area() + left) * sizeof(Sample);
+    return View<Sample>{batch.output.array<std::byte>(index).at<Sample>(offset), size, whole.width};
+  };
+  if (index > 0 && pictures.format.layout == PixelLayout::kLuma) {
+    kernels.launch(NeutralPlane<Sample>{part(0, 0, whole)}, batch.frames, queue);
     return;
   }
-  const auto index = [&](int x, int y) {
-    const Pictures::Position at = pictures.stored_position(x << shift_x, y << shift_y);
-    return plane == 0 ? pictures.index_of(at) : pictures.chroma_index_of(at, plane - 1);
+  const Size upright = pictures.format.upright();
+  const UprightPlane plane = upright_plane(pictures.format, index);
+  const int shift_x = index == 0 ? 0 : planes.shift_x;
+  const int shift_y = index == 0 ? 0 : planes.shift_y;
+
+  // The samples that are made of whole samples of the picture take the fast way.
+  const bool fits =
+      shift_x >= plane.shift_x && shift_y >= plane.shift_y && plane.lead_x == 0 && plane.lead_y == 0;
+  const auto blocks_in = [](int pixels, int from_shift, int to_shift) {
+    return divide_up(pixels, 1 << from_shift) >> (to_shift - from_shift);
   };
-  const int origin = index(0, 0);
-  const int step_x = index(1, 0) - origin;
-  const int step_y = index(0, 1) - origin;
-  if (format.extra_bits > 0) {  // Otherwise both sides are bytes.
-    kernels.launch(PlaneCopy<std::uint16_t, Sample>{pictures, out, origin, step_x, step_y}, batch.frames,
-                   queue);
-  } else if (format.layout == PixelLayout::kPlanar && format.orientation == Orientation{}) {
-    for (int frame = 0; frame < batch.frames; ++frame) {
-      queue.copy(out.pixels[frame], pictures.data[frame] + origin, out.size.area());
-    }
-  } else {
-    kernels.launch(PlaneCopy<Sample, Sample>{pictures, out, origin, step_x, step_y}, batch.frames, queue);
+  const Size inner = fits ? Size{blocks_in(upright.width, plane.shift_x, shift_x),
+                                 blocks_in(upright.height, plane.shift_y, shift_y)}
+                          : Size{};
+  if (inner.area() > 0) {
+    const ReadPlane read{.in = pictures,
+                         .plane = plane,
+                         .block = {1 << (shift_x - plane.shift_x), 1 << (shift_y - plane.shift_y)},
+                         .form = sizeof(Sample) == 1 ? SampleForm::kByte : SampleForm::kTenBits,
+                         .out = untyped(part(0, 0, inner))};
+    kernels.launch(read, batch.frames, queue);
   }
+  const auto enqueue_rest = [&](int left, int top, Size size) {
+    if (size.area() > 0) {
+      const PlaneMean<Sample> mean{pictures, plane,  part(left, top, size), left, top, shift_x,
+                                   shift_y,  upright};
+      kernels.launch(mean, batch.frames, queue);
+    }
+  };
+  enqueue_rest(inner.width, 0, {whole.width - inner.width, inner.height});
+  enqueue_rest(0, inner.height, {whole.width, whole.height - inner.height});
 }
 
 StagePlan plan_from_picture(const PlanContext& context, const Kernels& kernels) {

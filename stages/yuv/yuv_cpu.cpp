@@ -30,9 +30,9 @@ void read_channels(const ImageToYuv& op, int y, int frame, int left, int count, 
 }
 
 template <class Sample>
-HWY_NOINLINE void weigh_luma(const YuvWeights luma, const RgbChannels& in, int count,
+HWY_NOINLINE void weigh_luma(const YuvWeights luma, const RgbChannels& in, int first, int end,
                              Sample* HWY_RESTRICT out) {
-  for (int x = 0; x < count; ++x) {
+  for (int x = first; x < end; ++x) {
     out[x] = static_cast<Sample>(luma(in.r[x], in.g[x], in.b[x]));
   }
 }
@@ -45,8 +45,8 @@ HWY_INLINE int sum_of_four(const std::uint8_t* upper, const std::uint8_t* lower,
 
 template <class Sample, int kShift>
 HWY_NOINLINE void weigh_chroma(const YuvWeights blue, const YuvWeights red, const RgbChannels* rows,
-                               int count, Sample* HWY_RESTRICT u, Sample* HWY_RESTRICT v) {
-  for (int site = 0; site < count; ++site) {
+                               int first, int end, Sample* HWY_RESTRICT u, Sample* HWY_RESTRICT v) {
+  for (int site = first; site < end; ++site) {
     const int r = sum_of_four<kShift>(rows[0].r, rows[kShift].r, site);
     const int g = sum_of_four<kShift>(rows[0].g, rows[kShift].g, site);
     const int b = sum_of_four<kShift>(rows[0].b, rows[kShift].b, site);
@@ -66,11 +66,15 @@ void convert_chroma_row(const ImageToYuv& op, int chroma_y, int frame) {
     for (int row = 0; row <= kShift; ++row) {
       const int y = (chroma_y << kShift) + row;
       read_channels(op, y, frame, left, count, rows[row]);
-      weigh_luma(op.luma, rows[row], count, row_of(op.y, y, 0) + left);
+      in_whole_vectors(count, [&](int first, int end) {
+        weigh_luma(op.luma, rows[row], first, end, row_of(op.y, y, 0) + left);
+      });
     }
-    weigh_chroma<Sample, kShift>(op.blue, op.red, rows, count >> kShift,
-                                 row_of(op.u, chroma_y, kShift) + (left >> kShift),
-                                 row_of(op.v, chroma_y, kShift) + (left >> kShift));
+    in_whole_vectors(count >> kShift, [&](int first, int end) {
+      weigh_chroma<Sample, kShift>(op.blue, op.red, rows, first, end,
+                                   row_of(op.u, chroma_y, kShift) + (left >> kShift),
+                                   row_of(op.v, chroma_y, kShift) + (left >> kShift));
+    });
   }
 }
 

@@ -18,7 +18,7 @@ namespace {
 using reference::Circle;
 using Keypoints = std::vector<Keypoint>;
 
-constexpr std::size_t kCapacity = 64;
+constexpr std::size_t kCapacity = 300;  // More than a block of the GPU takes at once.
 constexpr double kLevelsOff = 2;  // Distances count in 256ths of a pixel, and a pixel spans over 255 levels.
 
 Port keypoints_port(const Placement& placement) {

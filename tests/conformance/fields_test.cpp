@@ -152,14 +152,21 @@ TEST_P(Conformance, FieldsInvertSmoothTornCollapsingAndChaoticMotion) {
       [&](int, int, int) { return random.between(-300, 300); },
       [](int, int, int) { return kNan; },
   };
+  const InputPlane prior{kOffsets, wild_field(size, 50, 1)};
   std::vector<Planes> frames;
+  std::vector<Planes> with_prior;
   for (const auto& motion : motions) {
     frames.push_back({{kOffsets, make_image(size, 2, motion)}});
+    with_prior.push_back({frames.back()[0], prior});
   }
   const std::vector<Image> results = run_on_planes(GetParam(), "invert", {}, frames);
+  const std::vector<Image> preferred = run_on_planes(GetParam(), "invert_with_prior", {}, with_prior);
   for (std::size_t frame = 0; frame < frames.size(); ++frame) {
     EXPECT_TRUE(is_same_plane(results[frame], fields::invert({frames[frame][0].values, {}}, {}, size, {})))
         << "Motion " << frame;
+    EXPECT_TRUE(is_same_plane(preferred[frame],
+                              fields::invert({frames[frame][0].values, {}}, {{prior.values, {}}}, size, {})))
+        << "Motion " << frame << " with a prior";
   }
 }
 
@@ -230,6 +237,28 @@ TEST_P(Conformance, FieldsRemapImagesOfAnotherSize) {
       check(GetParam(), "remap_floor", placed, make, [](const Planes& in) {
         return fields::remap_floor(in[0].values, in[1].values, {2, -1});
       });
+      if (channels == 1) {
+        check(GetParam(), "remap_bilinear", {{"alpha", "true"}}, make,
+              [](const Planes& in) { return fields::remap_alpha(in[0].values, in[1].values); });
+      }
+    }
+  }
+}
+
+TEST_P(Conformance, FieldsRemapSmoothlyTurnedZoomedAndMirroredImages) {
+  // Smooth fields keep the taps of neighbours together, up to a slope or zoom that differs with the kernel.
+  const Size size{301, 24};
+  for (const auto& [zoom, slope] :
+       {std::pair{1.0, 0.0}, {0.7, 0.05}, {1.3, -0.13}, {-1.0, 0.2}, {4.1, 0.01}}) {
+    const Image positions = make_image(size, 2, [&, zoom = zoom, slope = slope](int x, int y, int axis) {
+      return axis == 0 ? 150 + zoom * (x - 150) - slope * y : y + slope * (x - 150);
+    });
+    for (const int channels : {1, 3}) {
+      const auto make = [&](int seed) {
+        return Planes{picture(noise(size, channels, seed)), {kCoordinates, positions}};
+      };
+      check(GetParam(), "remap_bilinear", {}, make,
+            [](const Planes& in) { return fields::remap_bilinear(in[0].values, in[1].values, {}); });
       if (channels == 1) {
         check(GetParam(), "remap_bilinear", {{"alpha", "true"}}, make,
               [](const Planes& in) { return fields::remap_alpha(in[0].values, in[1].values); });

@@ -93,6 +93,23 @@ TEST_P(Conformance, FrameTurnsUprightInAllEightWays) {
   }
 }
 
+TEST_P(Conformance, FrameTurnsPicturesOfSeveralTiles) {
+  // Once turned, these are wider than a vector, or than a tile, and their chroma is too.
+  for (const Size size : {Size{70, 134}, {35, 531}}) {
+    for (PictureFormat format : common_formats(size)) {
+      for (const Orientation& orientation :
+           {Orientation{.transpose = true, .mirror_x = true}, {.transpose = true, .mirror_y = true}}) {
+        format.orientation = orientation;
+        check(GetParam(), format);
+      }
+    }
+  }
+  for (PictureFormat format : common_formats({2117, 3})) {
+    format.orientation = {.mirror_x = true, .mirror_y = true};
+    check(GetParam(), format);
+  }
+}
+
 TEST_P(Conformance, FrameTakesAwkwardSizes) {
   for (const Size size : awkward_sizes()) {
     for (PictureFormat format : common_formats(size)) {

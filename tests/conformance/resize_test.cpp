@@ -40,6 +40,16 @@ TEST_P(Conformance, ResizeTakesWholeSlightAndExtremeFactors) {
   check(GetParam(), to_size({2, 3}), {5, 4099}, {2, 3});
 }
 
+TEST_P(Conformance, ResizeTakesEveryRatioAcrossSeveralTiles) {
+  // From enlarging to well past the widest filter that fits in a tile.
+  for (const int from : {640, 643}) {
+    for (int width = 900; width > 8; width = width * 4 / 5) {
+      check(GetParam(), to_size({width, 3}), {from, 4}, {width, 3});
+    }
+  }
+  check(GetParam(), to_size({150, 70}), {301, 99}, {150, 70});
+}
+
 TEST_P(Conformance, ResizeKeepsTheProportionsFromOneSide) {
   check(GetParam(), {{"width", "32"}}, {96, 54}, {32, 18});
   check(GetParam(), {{"width", "30"}}, {96, 54}, {30, 17});

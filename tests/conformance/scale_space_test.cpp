@@ -57,6 +57,12 @@ void check(const Target& target, const Image& gray, const Settings& settings,
   expect_near(run_dog(target, {}, outputs[0]), differences(expected), kTolerance, kTolerance);
 }
 
+TEST_P(Conformance, OctavesJoinTheirStripsAndTiles) {
+  for (const Size size : {Size{1030, 19}, {2048, 9}}) {
+    check(GetParam(), noise(size, 1), {}, {});
+  }
+}
+
 /// The first octave of one white pixel on black. Each layer is the product of its kernel with itself.
 struct ImpulseResponse {
   static constexpr int kCentre = 70;

@@ -173,6 +173,20 @@ TEST_P(Conformance, YuvOfAPictureIsUpright) {
   }
 }
 
+TEST_P(Conformance, YuvOfAPictureAveragesTurnedChroma) {
+  for (const Size size : {Size{68, 262}, {135, 67}}) {
+    for (const int shift_x : {0, 1}) {
+      for (const Orientation& orientation :
+           {Orientation{}, {.mirror_x = true}, {.transpose = true, .mirror_y = true}}) {
+        const Picture picture = noise_picture(
+            {size, PixelLayout::kPlanar, 2 * shift_x, shift_x, 0, false, ColorMatrix::kBt709, orientation},
+            0);
+        expect_planes(yuv_of(GetParam(), {}, picture), subsampled(levels_of(picture), 8), kWeighing);
+      }
+    }
+  }
+}
+
 TEST_P(Conformance, YuvOfAPictureHasSquarePixels) {
   PictureFormat format = planar_420({30, 8}, ColorMatrix::kBt601, false);
   format.pixel_aspect = 4.0 / 3;

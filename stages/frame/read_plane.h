@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "stages/common/lanes.h"
+#include "stages/frame/pictures.h"
+#include "stages/grayscale/grayscale.h"
+
+// One plane of a batch of pictures, upright and in another depth. A "wide" sample is scaled to 16 bits.
+
+namespace skysift {
+
+/// Rounds a wide sample to 8 bits, or to 10 in a uint16.
+template <class Sample>
+HOST_DEVICE Sample narrow_sample(int wide) {
+  constexpr int kDropped = sizeof(Sample) == 1 ? 8 : 6;
+  return static_cast<Sample>(clamp_to((wide + (1 << kDropped) / 2) >> kDropped, 0, 0xFFFF >> kDropped));
+}
+
+struct ToByte {
+  bool expands_range;
+
+  HOST_DEVICE std::uint8_t operator()(int wide) const {
+    const auto level = narrow_sample<std::uint8_t>(wide);
+    return expands_range ? expanded(level) : level;
+  }
+  HOST_DEVICE std::uint8_t operator()(Rgb color) const { return gray_of(color); }
+
+  /// Stretches 16..235 to 0..255: ((luma - 16) * 255 + 109) / 219, with the division done as a product.
+  HOST_DEVICE static std::uint8_t expanded(int luma) {
+    return static_cast<std::uint8_t>(((clamp_to(luma, 16, 235) - 16) * 76309 + 32768) >> 16);
+  }
+};
+
+struct ToTenBits {
+  HOST_DEVICE std::uint16_t operator()(int wide) const { return narrow_sample<std::uint16_t>(wide); }
+};
+
+/// 256 times what ToByte gives, before that is rounded.
+struct ToSixteenBits {
+  bool expands_range;
+
+  HOST_DEVICE std::uint16_t operator()(int wide) const {
+    const int level = clamp_to(wide, 0, 65535);
+    const int expanded = clamp_to(((level - 4096) * 255 + 109) / 219, 0, 65535);
+    return static_cast<std::uint16_t>(expands_range ? expanded : level);
+  }
+  HOST_DEVICE std::uint16_t operator()(Rgb color) const { return deep_gray_of(color); }
+};
+
+struct ToRgb {
+  HOST_DEVICE Rgb operator()(Rgb color) const { return color; }
+};
+
+/// Takes stored samples through `Convert`.
+template <class Stored, class Convert>
+struct SampleConversion {
+  Convert convert;
+  int extra_bits;
+
+  HOST_DEVICE auto operator()(Stored sample) const {
+    if constexpr (std::is_same_v<Stored, Rgb>) {
+      return convert(sample);
+    } else {
+      return convert(widened(sample));
+    }
+  }
+  [[nodiscard]] HOST_DEVICE auto mean_of_four(int sum) const { return convert(widened(sum) >> 2); }
+  [[nodiscard]] HOST_DEVICE int widened(int sample) const {
+    return sample << (sizeof(Stored) == 1 ? 8 : 8 - extra_bits);
+  }
+};
+
+/// ReadPlane for one pair of types. With kIsMean, its block is larger than one sample.
+template <class StoredSample, class Convert, bool kIsMean>
+struct PlaneSamples {
+  using Stored = StoredSample;
+  using Sample = std::invoke_result_t<SampleConversion<Stored, Convert>, Stored>;
+  static constexpr bool kTakesMeans = kIsMean;
+
+  Pictures in;
+  UprightPlane plane;
+  Size block;
+  SampleConversion<Stored, Convert> conversion;
+  View<Sample> out;
+
+  HOST_DEVICE Sample operator()(int x, int y, int frame) const {
+    const Stored* samples = in.samples<Stored>(frame);
+    if constexpr (kIsMean) {
+      const auto at = [&](int right, int down) {
+        return samples[plane.index_of(x * block.width + right, y * block.height + down)];
+      };
+      const Size last{block.width - 1, block.height - 1};
+      return conversion.mean_of_four(at(0, 0) + at(last.width, 0) + at(0, last.height) +
+                                     at(last.width, last.height));
+    } else {
+      return conversion(samples[plane.index_of(x, y)]);
+    }
+  }
+};
+
+enum class SampleForm : std::uint8_t {
+  kByte,
+  kTenBits,      ///< Not of RGB.
+  kSixteenBits,  ///< With a block of one sample.
+  kRgb,          ///< Only of RGB.
+};
+
+struct ReadPlane {
+  Pictures in;
+  UprightPlane plane;
+  Size block{1, 1};  ///< A result is the mean of so many samples, one or two each way. RGB has no means.
+  SampleForm form;
+  bool expands_range = false;  ///< From video's limited range to the full one.
+  View<std::byte> out;         ///< Its size and pitch count samples of `form`.
+
+  /// Calls `run` with this operation as a PlaneSamples.
+  template <class Run>
+  void with_samples(const Run& run) const {
+    if (in.format.layout != PixelLayout::kRgb) {
+      in.format.extra_bits > 0 ? with_levels<std::uint16_t>(run) : with_levels<std::uint8_t>(run);
+    } else if (form == SampleForm::kByte) {
+      run(as<Rgb>(ToByte{}));
+    } else if (form == SampleForm::kSixteenBits) {
+      run(as<Rgb>(ToSixteenBits{}));
+    } else {
+      run(as<Rgb>(ToRgb{}));
+    }
+  }
+
+  template <class Stored, class Run>
+  void with_levels(const Run& run) const {
+    const auto run_blocks = [&](auto convert) {
+      block.area() > 1 ? run(as<Stored, /*kIsMean=*/true>(convert)) : run(as<Stored>(convert));
+    };
+    if (form == SampleForm::kByte) {
+      run_blocks(ToByte{expands_range});
+    } else if (form == SampleForm::kTenBits) {
+      run_blocks(ToTenBits{});
+    } else {
+      run(as<Stored>(ToSixteenBits{expands_range}));
+    }
+  }
+
+  template <class Stored, bool kIsMean = false, class Convert>
+  [[nodiscard]] PlaneSamples<Stored, Convert, kIsMean> as(Convert convert) const {
+    return {in,
+            plane,
+            block,
+            {convert, in.format.extra_bits},
+            {{out.pixels.first, out.pixels.stride}, out.size, out.pitch}};
+  }
+};
+
+/// As ReadPlane holds its output.
+template <class Sample>
+View<std::byte> untyped(const View<Sample>& view) {
+  return {{view.pixels.first, view.pixels.stride}, view.size, view.pitch};
+}
+
+/// The luma in full range, or the gray of RGB, in 8 or 16 bits.
+template <class Level>
+ReadPlane read_gray(const Pictures& in, const View<Level>& out) {
+  return {.in = in,
+          .plane = upright_plane(in.format, 0),
+          .form = sizeof(Level) == 1 ? SampleForm::kByte : SampleForm::kSixteenBits,
+          .expands_range = !in.format.full_range,
+          .out = untyped(out)};
+}
+
+}  // namespace skysift
