@@ -75,12 +75,13 @@ class Nvdec final : public DecodingHardware {
 
   std::unique_ptr<Decoder> open(const AVCodecParameters& stream, const PictureStore& store,
                                 Pace pace) override {
-    return std::make_unique<cuda::NvdecSession>(api_, decoders_, stream, store, pace);
+    return std::make_unique<cuda::NvdecSession>(api_, decoders_, exchange_, stream, store, pace);
   }
 
  private:
   cuda::NvdecApi api_;
   cuda::DecoderPool decoders_{api_, spare_decoder_bytes()};
+  cuda::DecoderExchange exchange_{decoders_};
   int engines_ = 1;
 };
 

@@ -29,10 +29,11 @@ cudaVideoCodec codec_of(const AVCodecParameters& stream) {
   return stream.codec_id == AV_CODEC_ID_H264 ? cudaVideoCodec_H264 : cudaVideoCodec_HEVC;
 }
 
-NvdecSession::NvdecSession(const NvdecApi& api, DecoderPool& decoders, const AVCodecParameters& stream,
-                           const PictureStore& store, Pace pace)
+NvdecSession::NvdecSession(const NvdecApi& api, DecoderPool& decoders, DecoderExchange& exchange,
+                           const AVCodecParameters& stream, const PictureStore& store, Pace pace)
     : api_(api),
       decoders_(decoders),
+      exchange_(exchange),
       stream_(stream),
       store_(store),
       display_delay_(pace == Pace::kFile ? kDisplayDelay : 0) {}
@@ -47,8 +48,11 @@ void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
   if (parser_ == nullptr) {
     open_parser();
   }
+  if (seat_ && unfetched_ == 0 && read_packet_head(packet, stream_).role == PictureRole::kRestart) {
+    seat_->trade_if_crowded(decoder_);
+  }
   incoming_ = {av::timestamp(packet.pts), (packet.flags & AV_PKT_FLAG_KEY) != 0,
-               (packet.flags & AV_PKT_FLAG_DISCARD) != 0};
+               (packet.flags & AV_PKT_FLAG_DISCARD) != 0, static_cast<std::size_t>(packet.size)};
   decoded_any_ = false;
   CUVIDSOURCEDATAPACKET data{};
   data.flags = CUVID_PKT_ENDOFPICTURE;
@@ -72,6 +76,7 @@ void NvdecSession::drain(const DecodedHandler& handle) {
     handle({});
   }
   api_->cuvidDestroyVideoParser(std::exchange(parser_, nullptr));
+  unfetched_ = 0;
 }
 
 void NvdecSession::open_parser() {
@@ -115,7 +120,12 @@ int NvdecSession::on_sequence(CUVIDEOFORMAT& video) {
   }
   const int surfaces = std::min(video.min_num_decode_surfaces + display_delay_, kMaxSurfaces);
   if (const DecoderPool::Kind kind{shape_of(video), surfaces}; !decoder_ || kind != decoder_->kind()) {
-    decoder_.emplace(decoders_, kind);
+    seat_.reset();
+    decoder_.reset();
+    decoder_ = std::make_unique<DecoderPool::Lease>(decoders_, kind);
+    if (display_delay_ == 0) {
+      seat_.emplace(exchange_, kind);
+    }
   }
   video_ = video;
   format_ = format_of(video);
@@ -157,6 +167,7 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
   Tag& tag = tags_.at(picture.CurrPicIdx);
   if (picture.field_pic_flag == 0 || picture.second_field == 0) {
     tag = incoming_;
+    ++unfetched_;
   }
   const CUresult result = decoder_ ? api_->cuvidDecodePicture(decoder(), &picture) : CUDA_ERROR_UNKNOWN;
   if (result == kOutOfMemory) {  // That is no fault of the file's.
@@ -169,6 +180,7 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
 
 int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   const Tag tag = tags_.at(picture.picture_index);
+  --unfetched_;
   if (tag.failed) {
     (*handle_)({});
   }
@@ -177,7 +189,7 @@ int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   }
 
   Picture result{format_, store_.pool.take(format_.bytes())};
-  if (display_delay_ == 0) {
+  if (seat_) {
     await_decoding(picture.picture_index);
   }
   CUVIDPROCPARAMS settings{};
@@ -213,11 +225,15 @@ cuvidDecodeStatus NvdecSession::status_of(int surface) const {
 
 /// Mapping an unfinished picture would wait on the card, in a hardware queue that other streams share. One
 /// camera's key frame would then delay the frames of others.
-void NvdecSession::await_decoding(int surface) const {
-  constexpr std::chrono::microseconds kInterval{300};
-  constexpr int kMostChecks = 300;
+void NvdecSession::await_decoding(int surface) {
+  constexpr std::chrono::microseconds kInterval{200};
+  constexpr int kMostChecks = 500;
+  const auto start = std::chrono::steady_clock::now();
   for (int checks = 0; checks < kMostChecks && status_of(surface) == cuvidDecodeStatus_InProgress; ++checks) {
     std::this_thread::sleep_for(kInterval);
+  }
+  if (unfetched_ == 0) {  // Otherwise it may have been decoded long ago.
+    seat_.value().note(tags_.at(surface).bytes, std::chrono::steady_clock::now() - start);
   }
 }
 

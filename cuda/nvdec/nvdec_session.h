@@ -3,7 +3,7 @@
 #include <array>
 #include <exception>
 
-#include "cuda/nvdec/decoder_pool.h"
+#include "cuda/nvdec/decoder_exchange.h"
 #include "cuda/runtime/stream.h"
 #include "pipeline/sources/decoder.h"
 
@@ -16,8 +16,8 @@ namespace skysift::cuda {
 /// damaged.
 class NvdecSession final : public Decoder {
  public:
-  NvdecSession(const NvdecApi& api, DecoderPool& decoders, const AVCodecParameters& stream,
-               const PictureStore& store, Pace pace);
+  NvdecSession(const NvdecApi& api, DecoderPool& decoders, DecoderExchange& exchange,
+               const AVCodecParameters& stream, const PictureStore& store, Pace pace);
   ~NvdecSession() override;
   NvdecSession(const NvdecSession&) = delete;
   NvdecSession& operator=(const NvdecSession&) = delete;
@@ -31,6 +31,7 @@ class NvdecSession final : public Decoder {
     std::optional<std::int64_t> timestamp;
     bool is_key = false;
     bool discard = false;
+    std::size_t bytes = 0;
     bool failed = false;
   };
 
@@ -47,17 +48,20 @@ class NvdecSession final : public Decoder {
   void require_of_decoder(CUresult result, const char* what);
   [[nodiscard]] PictureFormat format_of(const CUVIDEOFORMAT& video) const;
   [[nodiscard]] cuvidDecodeStatus status_of(int surface) const;
-  void await_decoding(int surface) const;
+  void await_decoding(int surface);
   void copy_planes(const std::byte* surface, unsigned pitch, std::byte* out);
 
   const NvdecApi& api_;
   DecoderPool& decoders_;
+  DecoderExchange& exchange_;
   const AVCodecParameters& stream_;
   PictureStore store_;
   int display_delay_;
   Stream copies_{Stream::Priority::kHigh};
   CUvideoparser parser_ = nullptr;
-  std::optional<DecoderPool::Lease> decoder_;
+  DecoderExchange::Decoder decoder_;
+  std::optional<DecoderExchange::Seat> seat_;  ///< A camera has one.
+  int unfetched_ = 0;                          ///< Pictures that have been decoded, and not yet displayed.
   CUVIDEOFORMAT video_{};
   PictureFormat format_;
   std::array<Tag, 64> tags_;  ///< By surface.
