@@ -4,7 +4,8 @@
 
 The cameras are served from here, over TCP on loopback, so the time at which each frame was sent is known.
 Their frames and key frames are spread evenly in time, like those of cameras that know nothing of each other.
-CLIP is H.264 or HEVC; B-frames add to the delay. The exit status is 1 if a frame was dropped.
+CLIP is H.264 or HEVC; B-frames add to the delay. The exit status is 1 if a frame was dropped, or if
+one picture of the clip gave different features.
 """
 
 import argparse
@@ -31,6 +32,7 @@ from scripted_camera import ScriptedCamera
 CAMERAS_PER_PROCESS = 8  # More threads would wait for each other.
 PERIOD = 2  # Seconds over which the cameras start: a common distance between key frames.
 COOL_DOWN = 2  # Seconds in which the last frames can still arrive.
+SAMPLE_BYTES = 4096  # Of the keypoints' positions.
 
 
 class TimedCamera(ScriptedCamera):
@@ -84,8 +86,11 @@ def graph_for(urls, endpoint):
 
 
 def listen(endpoint, until, process):
-    """For each source, a row for each message: its `time`, its `received`, and when it came here."""
-    rows = {}
+    """For each source, a row for each message: its `time`, its `received`, and when it came here.
+
+    Also a sample of each distinct result.
+    """
+    rows, samples = {}, set()
     with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.subscribe(b"")
         socket.connect(endpoint)
@@ -96,7 +101,8 @@ def listen(endpoint, until, process):
                 header = msgpack.unpackb(parts[1].buffer)
                 if header["event"] == "frame":
                     rows.setdefault(header["source"], []).append((header["time"], header["received"], now))
-    return rows
+                    samples.add(bytes(parts[2].buffer[:SAMPLE_BYTES]))
+    return rows, samples
 
 
 def delays_of(sent, rows, window):
@@ -137,7 +143,8 @@ def main():
     arguments = parser.parse_intermixed_args()
     gc.disable()  # Its pauses would count as delay.
 
-    pipes = start_servers(coded_frames(arguments.clip), arguments.cameras)
+    frames = coded_frames(arguments.clip)
+    pipes = start_servers(frames, arguments.cameras)
     urls = [url for pipe in pipes for url in pipe.recv()]
     with tempfile.TemporaryDirectory() as folder, unused_endpoint("tcp") as endpoint:
         graph = Path(folder, "graph.yaml")
@@ -148,7 +155,7 @@ def main():
             [arguments.skysift, "run", graph, "--out", folder, *arguments.options]
         ) as process:
             try:
-                rows = listen(endpoint, window[1] + COOL_DOWN, process)
+                rows, samples = listen(endpoint, window[1] + COOL_DOWN, process)
             finally:
                 process.send_signal(signal.SIGTERM)
     for pipe in pipes:
@@ -156,6 +163,8 @@ def main():
     sent = [times for pipe in pipes for times in pipe.recv()]
     if process.returncode != 0:
         sys.exit(f"skysift ended with status {process.returncode}")
+    if len(samples) > len(frames):
+        sys.exit(f"{len(frames)} pictures gave {len(samples)} different results")
     results = [delays_of(times, rows.get(f"camera{n}"), window) for n, times in enumerate(sent)]
     sys.exit(0 if report(results) else 1)
 

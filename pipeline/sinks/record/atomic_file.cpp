@@ -28,7 +28,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kTemporarySuffix = ".skysift-partial";
 constexpr int kTemporaryFlags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-constexpr std::int64_t kWriteBackBytes = 32 << 20;
+/// So little that the disk works while a short file is written, and leaves little to its last sync.
+constexpr std::int64_t kWriteBackBytes = 4 << 20;
+constexpr std::int64_t kBytesUnderWay = 14 * kWriteBackBytes;
 
 /// Every process gets the same name, so that its lock guards `path`.
 fs::path temporary_path(const fs::path& path) {
@@ -142,7 +144,8 @@ void AtomicFile::skip_to_end() {
   }
 }
 
-/// Starts writing each full stretch to the disk, then waits for the one before and drops it from the cache.
+/// Starts writing each full stretch to the disk, then waits for a much earlier one and drops it from the
+/// cache.
 void AtomicFile::limit_dirty_pages() {
   const auto write_back = [this](std::int64_t offset, unsigned flags) {
     // An I/O error is reported only once, so fsync would not repeat it. Others mean "not supported".
@@ -153,7 +156,7 @@ void AtomicFile::limit_dirty_pages() {
   };
   for (; written_back_ + kWriteBackBytes <= size_; written_back_ += kWriteBackBytes) {
     write_back(written_back_, SYNC_FILE_RANGE_WRITE);
-    if (const std::int64_t earlier = written_back_ - kWriteBackBytes; earlier >= 0) {
+    if (const std::int64_t earlier = written_back_ - kBytesUnderWay; earlier >= 0) {
       write_back(earlier, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
       posix_fadvise(file_.get(), earlier, kWriteBackBytes, POSIX_FADV_DONTNEED);
     }
