@@ -7,6 +7,7 @@
 #include <random>
 
 #include "pipeline/core/error.h"
+#include "pipeline/intake/grown_folder.h"
 #include "pipeline/intake/names.h"
 #include "pipeline/sinks/record/atomic_file.h"
 
@@ -169,6 +170,10 @@ Claim Ledger::claim_one(const Request& request) {
     return claim;
   }
   try {
+    if (source->problem.empty() && request.stamp.bytes > source->stamp.bytes &&
+        has_results_for(*source, request)) {
+      claim.unchanged_stills = count_unchanged_stills(request.candidate, source->print, source->stamp);
+    }
     if (is_finished(*source, request)) {
       claim.verdict = kFinished;
       if (source->path != request.path || source->stamp != request.stamp) {

@@ -38,6 +38,8 @@ struct Claim {
   std::int64_t id = 0;
   std::string name;
   std::string problem;  ///< Of a finished input that was damaged, or of one that is refused.
+  /// Of a folder that was complete and has grown: so many of its first stills have their results.
+  std::size_t unchanged_stills = 0;
 };
 
 /// Which input has which name, and which are finished. It outlasts the process, and others may use it at the

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "pipeline/intake/recipe.h"
+#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {
@@ -187,6 +188,11 @@ void Scheduler::start(const Job& job, const Request& request, const Claim& claim
   if (input.name != claim.name) {
     spdlog::info("{}: its name in this output folder is {}", input.path.string(), claim.name);
     input.name = claim.name;
+  }
+  if (claim.unchanged_stills > 0 && runner_.can_extend_stills()) {
+    spdlog::info("{}: adding to the results of its first {}", claim.name,
+                 count_of(static_cast<std::int64_t>(claim.unchanged_stills), "still"));
+    input.kept_stills = claim.unchanged_stills;
   }
   {
     const std::lock_guard lock(mutex_);

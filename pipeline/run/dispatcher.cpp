@@ -7,12 +7,23 @@
 #include <cstring>
 
 #include "pipeline/core/host_device.h"
+#include "pipeline/core/in_parallel.h"
 #include "pipeline/graph/passes.h"
 
 namespace skysift {
 namespace {
 
 constexpr std::size_t kIdleStorageBytes = std::size_t{64} << 20;
+
+/// One core copies a large photo more slowly than a GPU makes it.
+void copy_in_parts(const std::byte* from, std::span<std::byte> to) {
+  constexpr std::size_t kPartBytes = std::size_t{4} << 20;
+  static const int threads = std::clamp(available_cores() / 3, 1, 6);
+  in_parallel(static_cast<int>(divide_up(to.size(), kPartBytes)), threads, [&](int part, int /*thread*/) {
+    const std::size_t offset = part * kPartBytes;
+    std::memcpy(&to[offset], from + offset, std::min(kPartBytes, to.size() - offset));
+  });
+}
 
 bool has_overflowed(const PortData& results, int frame) {
   return results.port->length_offset() && *results.length()[frame] < 0;
@@ -52,6 +63,9 @@ Dispatcher::Dispatcher(const Graph& graph, std::deque<SinkWorker>& sinks, Monito
 void Dispatcher::publish(Slot& slot, int frame) {
   const Slot::Entry& entry = slot.entries()[frame];
   const FrameInfo& info = entry.frame->info;
+  if (entry.source->sequences.empty()) {
+    publish_start(entry.source);
+  }
   MessageOrder::Parcels parcels = make_messages(slot, frame);
   if (const auto order = orders_.find(entry.source.get()); order != orders_.end()) {
     if (slot.pass() == 0) {
@@ -91,7 +105,6 @@ void Dispatcher::finish_batch(const Slot& slot) {
 MessageOrder::Parcels Dispatcher::make_messages(const Slot& slot, int frame) {
   const Slot::Entry& entry = slot.entries()[frame];
   SourceRun& source = *entry.source;
-  source.sequences.resize(graph_.stages.size());
   MessageOrder::Parcels parcels;
   for (const std::size_t index : slot.stages()) {
     const Graph::Stage& stage = graph_.stages[index];
@@ -150,7 +163,7 @@ std::shared_ptr<Message> Dispatcher::copy_out(const PortData& results, int frame
       spec.shape[0] = *results.length()[frame];
     }
     const std::span<std::byte> bytes(storage.get() + port.offset(index), spec.bytes());
-    std::memcpy(bytes.data(), results.array<std::byte>(index)[frame], bytes.size());
+    copy_in_parts(results.array<std::byte>(index)[frame], bytes);
     message->arrays.push_back({std::move(spec), bytes});
   }
   message->storage = std::move(storage);
@@ -171,6 +184,26 @@ void Dispatcher::warn_if_too_short(const SourceRun& source) const {
   }
 }
 
+SourceEnd Dispatcher::end_for(const SinkWorker& sink, const SourceRun& source, Status status) const {
+  const Input& input = source.input();
+  const std::int64_t frames = static_cast<std::int64_t>(input.kept_stills) + source.frames();
+  SourceEnd end{input.name, status, frames, {}, input.is_live};
+  for (const std::size_t stage : sink.description().stages) {
+    end.topics.push_back({graph_.stages[stage].name, source.sequences[stage]});
+  }
+  return end;
+}
+
+void Dispatcher::publish_start(const std::shared_ptr<SourceRun>& source) {
+  const std::size_t kept = source->input().kept_stills;
+  source->sequences.assign(graph_.stages.size(), static_cast<std::int64_t>(kept));
+  if (kept > 0) {
+    for (SinkWorker& sink : sinks_) {
+      sink.push(source, SinkWorker::Extension{end_for(sink, *source, Status::kComplete)}, 0);
+    }
+  }
+}
+
 void Dispatcher::publish_end(const std::shared_ptr<SourceRun>& source) {
   if (auto order = orders_.extract(source.get())) {
     send(source, order.mapped().take_all());
@@ -180,11 +213,7 @@ void Dispatcher::publish_end(const std::shared_ptr<SourceRun>& source) {
   }
   warn_if_too_short(*source);
   for (SinkWorker& sink : sinks_) {
-    SourceEnd end{source->input().name, source->status(), source->frames(), {}, source->input().is_live};
-    for (const std::size_t stage : sink.description().stages) {
-      end.topics.push_back({graph_.stages[stage].name, source->sequences[stage]});
-    }
-    sink.push(source, std::move(end), 0);
+    sink.push(source, end_for(sink, *source, source->status()), 0);
   }
 }
 

@@ -30,6 +30,9 @@ class Dispatcher {
   void take_snapshot(Slot& slot, int frame) const;
   /// Warns of a source that gave no result, because all that the sinks take rests on `previous`.
   void warn_if_too_short(const SourceRun& source) const;
+  /// What the sink is told if the source ends now.
+  [[nodiscard]] SourceEnd end_for(const SinkWorker& sink, const SourceRun& source, Status status) const;
+  void publish_start(const std::shared_ptr<SourceRun>& source);
   void publish_end(const std::shared_ptr<SourceRun>& source);
   std::shared_ptr<Message> copy_out(const PortData& results, int frame);
 

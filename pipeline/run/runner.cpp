@@ -10,7 +10,9 @@
 #include "pipeline/core/host_device.h"
 #include "pipeline/core/pause.h"
 #include "pipeline/core/start_threads.h"
+#include "pipeline/graph/extendable.h"
 #include "pipeline/graph/kinds.h"
+#include "pipeline/graph/look_ahead.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/passes.h"
 #include "pipeline/run/early_stages.h"
@@ -154,7 +156,7 @@ void Runner::read_file(QueuedFile file) {
     source->report_damage(input.path, error.what());
   }
   feeder.check_selection();
-  if (!feeder.has_taken_a_frame() && is_itself_at_fault(*source)) {
+  if (!feeder.has_taken_a_frame() && input.kept_stills == 0 && is_itself_at_fault(*source)) {
     for (SinkWorker& sink : sinks_) {
       sink.note_empty(*source);
     }
@@ -217,6 +219,20 @@ bool Runner::holds_results(const std::string& source) const {
 const Sink& Runner::sink(const Graph::Sink& description) const {
   const auto name_of = [](const SinkWorker& worker) { return worker.description().name; };
   return std::ranges::find(sinks_, description.name, name_of)->sink();
+}
+
+bool Runner::can_extend_stills() const {
+  const std::vector<Graph::Stage>& stages = settings_.graph.stages;
+  const auto looks_at_others = [](const Graph::Stage& stage) {
+    return stage.type->look_ahead && !stage.type->look_ahead->keeps_stills;
+  };
+  const auto can_extend = [&](const SinkWorker& worker) {
+    const Graph::Sink& sink = worker.description();
+    return !takes_all(sink, "stills") ||
+           (dynamic_cast<const Extendable*>(&worker.sink()) != nullptr &&
+            std::ranges::all_of(sink.stages, [&](std::size_t stage) { return stages[stage].history == 0; }));
+  };
+  return std::ranges::none_of(stages, looks_at_others) && std::ranges::all_of(sinks_, can_extend);
 }
 
 void Runner::stop_readers() {

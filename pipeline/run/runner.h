@@ -50,6 +50,9 @@ class Runner {
   /// Whether every sink that stores results still has some of this source's.
   [[nodiscard]] bool holds_results(const std::string& source) const;
 
+  /// Whether a still's results rest on no other still, and every sink can add to those of a folder.
+  [[nodiscard]] bool can_extend_stills() const;
+
   /// The open sink that one of the graph's describes.
   [[nodiscard]] const Sink& sink(const Graph::Sink& description) const;
 

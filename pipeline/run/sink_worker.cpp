@@ -10,6 +10,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/start_threads.h"
+#include "pipeline/graph/extendable.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/receipts.h"
 
@@ -162,6 +163,8 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
       if (source.wants_receipt && receipts != nullptr && receipts->await_last_file_taken()) {
         source.report_taken();
       }
+    } else if (const auto* extension = std::get_if<Extension>(&delivery.content)) {
+      dynamic_cast<Extendable&>(*sink_).extend(extension->earlier);
     } else if (secure_room(lane, source)) {
       const Message& message = *std::get<std::shared_ptr<const Message>>(delivery.content);
       sink_->write(message);

@@ -24,7 +24,11 @@ namespace skysift {
 /// messages.
 class SinkWorker {
  public:
-  using Content = std::variant<std::shared_ptr<const Message>, SourceEnd>;
+  /// For an Extendable sink.
+  struct Extension {
+    SourceEnd earlier;
+  };
+  using Content = std::variant<std::shared_ptr<const Message>, SourceEnd, Extension>;
 
   /// A file is cancelled once `sink_count` sinks have failed on it. A sink that stores gets no message while
   /// the disk is down to `reserve`: files fail, and cameras' messages are dropped.

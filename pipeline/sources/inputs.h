@@ -33,6 +33,8 @@ struct Input {
   bool is_live = false;                ///< A camera. `path` is then its URL as it may be shown.
   std::filesystem::path sidecar = {};  ///< The .srt file beside a video, if there is one.
   std::shared_ptr<const RightInput> right = {};
+  /// So many of the first stills are not read, since the sinks have their results and are to add to them.
+  std::size_t kept_stills = 0;
 };
 
 /// By the extension, in any letter case.

@@ -95,7 +95,7 @@ def test_only_what_has_changed_is_done_again(run, card, data):
     (card / "a.mp4").write_bytes(data["5.mp4"])
     assert endings(run(card).log) == [("a.mp4", "complete", 5)]
     (card / "day/3.jpg").write_bytes(photo(3))
-    assert endings(run(card).log) == [("day", "complete", 3)]
+    assert endings(run(card).log) == [("day", "complete", 1)]
     (card / "day/1.jpg").rename(card / "day/4.jpg")
     outcome = run(card)
     assert [message.file for message in outcome.recording("day").messages["small"]] == [

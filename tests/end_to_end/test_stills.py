@@ -175,6 +175,26 @@ def test_bad_stills_are_named_and_the_others_are_given(survey):
     assert_shows(recording, "3.jpg", decode(JPEG), JPEG_TOLERANCE)
 
 
+def test_large_photos_have_the_luma_of_libjpeg_and_lost_data_are_noticed(program, tmp_path, backend):
+    """These are large enough for a GPU."""
+    picture = texture(1203, 901)
+    plain = encode(".jpg", picture)
+    middle = len(plain) // 2
+    intact = {
+        "1.jpg": plain,
+        "2.jpg": encode(".jpg", picture, cv2.IMWRITE_JPEG_RST_INTERVAL, 5, cv2.IMWRITE_JPEG_OPTIMIZE, 1),
+        "3.jpg": plain[:-2] + bytes(5) + plain[-2:] + JPEG,  # With filler, and a preview.
+    }
+    damaged = {
+        "4.jpg": plain[:middle] + bytes(4096) + plain[middle + 4096 :],
+        "5.jpg": plain[:middle] + plain[middle - 4096 :],
+    }
+    outcome = program.run(GRAY_AND_COLOR, write_files(tmp_path / "in", intact | damaged), backend=backend)
+    assert all("damaged" in outcome.errors_about(name)[0] for name in damaged)
+    for data, found in zip(intact.values(), outcome.recording("in").images("gray"), strict=True):
+        assert np.array_equal(found, cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
 def test_a_still_given_itself_is_a_source_of_one_frame(program, tmp_path):
     write_files(tmp_path, {"given.png": encode(".png", PICTURE), "beside.jpg": JPEG})
     outcome = program.run(GRAY_AND_COLOR, tmp_path / "given.png")

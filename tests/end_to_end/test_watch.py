@@ -324,7 +324,8 @@ def test_photos_are_taken_although_more_keep_coming(watch, inbox):
         return service.endings
 
     wait_until(add_photo_and_look, "a run amid the photos")
-    service.await_ending("inbox", next(numbers))
+    count = next(numbers)
+    wait_until(lambda: sum(frames for _, _, frames in service.endings) == count, "each photo, once")
     assert {status for _, status, _ in service.endings} == {"complete"}
 
 

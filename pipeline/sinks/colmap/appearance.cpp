@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "pipeline/core/host_device.h"
-#include "pipeline/sinks/colmap/in_parallel.h"
+#include "pipeline/core/in_parallel.h"
 #include "pipeline/sinks/colmap/interruption.h"
 #include "pipeline/sinks/colmap/keyframe.h"
 

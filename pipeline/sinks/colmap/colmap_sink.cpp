@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "pipeline/core/error.h"
+#include "pipeline/graph/extendable.h"
 #include "pipeline/graph/kinds.h"
 #include "pipeline/sinks/colmap/build.h"
 #include "pipeline/sinks/colmap/interruption.h"
@@ -55,7 +56,7 @@ Inputs inputs_in(const SinkContext& context) {
   return Inputs::of(graph, std::ranges::find(graph.sinks, context.name, &Graph::Sink::name)->stages);
 }
 
-class ColmapSink final : public Sink {
+class ColmapSink final : public Sink, public Extendable {
  public:
   explicit ColmapSink(const SinkContext& context)
       : settings_(settings_from(context.options)),
@@ -67,6 +68,8 @@ class ColmapSink final : public Sink {
       rebuilder_.emplace([this](const std::stop_token& stop) { rebuild(stop); });
     }
   }
+
+  void extend(const SourceEnd& earlier) override { writer_of(earlier.source, /*extends=*/true); }
 
   void write(const Message& message) override {
     if (message.is_live()) {
@@ -127,9 +130,9 @@ class ColmapSink final : public Sink {
   [[nodiscard]] std::string summary() const override { return summary_; }
 
  private:
-  SourceWriter& writer_of(const std::string& source) {
+  SourceWriter& writer_of(const std::string& source, bool extends = false) {
     files_thread_ = std::this_thread::get_id();
-    return writers_.try_emplace(source, context_, source).first->second;
+    return writers_.try_emplace(source, context_, source, extends).first->second;
   }
 
   void forget(const std::string& source) {

@@ -111,6 +111,10 @@ std::unique_ptr<ImageFolder> Project::begin_source(const std::string& source) {
   return images;
 }
 
+std::unique_ptr<ImageFolder> Project::extend_source(const std::string& source) {
+  return std::make_unique<ImageFolder>(out_dir_, list_of(source), ImageFolder::Earlier::kKeep);
+}
+
 bool Project::set_aside(const std::string& source) {
   reopen_if_deleted();
   if (!store_.is_finished(source)) {

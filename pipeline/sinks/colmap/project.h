@@ -29,6 +29,8 @@ class Project {
 
   /// Removes what there is of the source. The result holds a lock on it.
   std::unique_ptr<ImageFolder> begin_source(const std::string& source);
+  /// The same, but what there is stays, and each keyframe that is added counts at once.
+  std::unique_ptr<ImageFolder> extend_source(const std::string& source);
   /// Takes a source out of the map, but keeps its images in another folder, as they may be all that is left
   /// of it. Returns whether it was in the map.
   bool set_aside(const std::string& source);

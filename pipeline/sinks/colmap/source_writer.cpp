@@ -51,8 +51,10 @@ std::vector<std::byte> encode(const Message& image, const Lens& lens, Telemetry 
 
 }  // namespace
 
-SourceWriter::SourceWriter(const Context& context, std::string source)
-    : context_(context), source_(std::move(source)), images_(context.project.begin_source(source_)) {}
+SourceWriter::SourceWriter(const Context& context, std::string source, bool extends)
+    : context_(context),
+      source_(std::move(source)),
+      images_(extends ? context.project.extend_source(source_) : context.project.begin_source(source_)) {}
 
 void SourceWriter::write(const Message& message) {
   // A frame lacks one of the two if a stage ran out of room, which the engine reports.

@@ -26,8 +26,8 @@ class SourceWriter {
     WorkLimit& limit;
   };
 
-  /// Removes the source's earlier keyframes.
-  SourceWriter(const Context& context, std::string source);
+  /// Removes the source's earlier keyframes, unless it `extends` them.
+  SourceWriter(const Context& context, std::string source, bool extends);
 
   /// A frame's image and features come one after the other, in either order.
   void write(const Message& message);

@@ -47,22 +47,38 @@ FileDescriptor claim_image_folder(const fs::path& path) {
   return open_list(list);
 }
 
-ImageFolder::ImageFolder(fs::path path)
+ImageFolder::ImageFolder(fs::path path, Earlier earlier)
     : path_(std::move(path)), list_path_(path_ / kImageListName), list_(claim_image_folder(path_)) {
-  take_over();
+  take_over(earlier);
 }
 
-ImageFolder::ImageFolder(fs::path path, fs::path list)
+ImageFolder::ImageFolder(fs::path path, fs::path list, Earlier earlier)
     : path_(std::move(path)), list_path_(std::move(list)), list_(open_list(list_path_)) {
-  take_over();
+  take_over(earlier);
 }
 
-void ImageFolder::take_over() {
+void ImageFolder::take_over(Earlier earlier) {
   // Any other failure means a file system without locks, which is no reason to give up.
   if (flock(list_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     fail_to_write(path_, "another process is writing it");
   }
-  remove_listed();
+  if (earlier == Earlier::kRemove) {
+    remove_listed();
+  } else {
+    unmark_whole();
+  }
+}
+
+void ImageFolder::unmark_whole() {
+  std::ifstream list(list_path_);
+  off_t bytes = 0;
+  std::string line;
+  while (std::getline(list, line) && line != kWhole) {
+    bytes += std::ssize(line) + 1;
+  }
+  if (line == kWhole && ftruncate(list_.get(), bytes) != 0) {
+    fail_to_write(list_path_);
+  }
 }
 
 std::vector<std::string> ImageFolder::listed(const fs::path& list) {

@@ -23,10 +23,13 @@ class ImageFolder {
     std::int64_t line = 0;  ///< Counts the list's new lines from 1.
   };
 
-  /// Makes the folder, or removes an earlier run's images from it.
-  explicit ImageFolder(std::filesystem::path path);
+  /// What becomes of an earlier run's images.
+  enum class Earlier { kRemove, kKeep };
+
+  /// Makes the folder if need be.
+  ImageFolder(std::filesystem::path path, Earlier earlier);
   /// For a set that shares its folders below `path` with others, and so has a list elsewhere.
-  ImageFolder(std::filesystem::path path, std::filesystem::path list);
+  ImageFolder(std::filesystem::path path, std::filesystem::path list, Earlier earlier = Earlier::kRemove);
 
   /// Lists the image STAGE/NAME, at whose path nothing stands. The list has the order of these calls.
   Place reserve(const std::filesystem::path& image);
@@ -43,7 +46,8 @@ class ImageFolder {
   static std::vector<std::string> listed(const std::filesystem::path& list);
 
  private:
-  void take_over();
+  void take_over(Earlier earlier);
+  void unmark_whole();
   std::int64_t add_line(const std::string& line);
   void sync_list(std::int64_t line);
 

@@ -17,6 +17,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/output_marker.h"
+#include "pipeline/graph/extendable.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/renderings.h"
 #include "pipeline/graph/viewable.h"
@@ -75,7 +76,7 @@ std::set<std::string> renderings_in(const Graph& graph) {
   return names;
 }
 
-class ImagesSink final : public Sink {
+class ImagesSink final : public Sink, public Extendable {
  public:
   explicit ImagesSink(const SinkContext& context)
       : out_dir_(context.out_dir.empty() ? "." : context.out_dir),
@@ -85,6 +86,10 @@ class ImagesSink final : public Sink {
         scale_(context.options.has("scale") ? std::optional(context.options.number("scale")) : std::nullopt),
         renderings_(context.graph != nullptr ? renderings_in(*context.graph) : std::set<std::string>()) {
     prepare_output_folder(out_dir_);
+  }
+
+  void extend(const SourceEnd& earlier) override {
+    source_of(earlier.source, /*is_live=*/false, ImageFolder::Earlier::kKeep);
   }
 
   void write(const Message& message) override {
@@ -159,7 +164,8 @@ class ImagesSink final : public Sink {
     return found == sources_.end() ? nullptr : found->second.get();
   }
 
-  Source& source_of(const std::string& name, bool is_live) {
+  Source& source_of(const std::string& name, bool is_live,
+                    ImageFolder::Earlier earlier = ImageFolder::Earlier::kRemove) {
     if (Source* known = find(name)) {
       return *known;
     }
@@ -168,7 +174,7 @@ class ImagesSink final : public Sink {
     if (is_live) {
       claim_image_folder(source->path);
     } else {
-      source->folder.emplace(source->path);
+      source->folder.emplace(source->path, earlier);
     }
     const std::lock_guard lock(mutex_);
     ++opened_;

@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <map>
 
+#include "pipeline/graph/extendable.h"
 #include "pipeline/sinks/record/append_record.h"
 #include "pipeline/sinks/record/camera_recorder.h"
+#include "pipeline/sinks/record/reopen_recording.h"
 #include "pipeline/wire/text.h"
 
 namespace skysift {
@@ -16,11 +18,17 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The files' thread has `out_`, `files_` and their totals, and the cameras' thread has `cameras_`.
-class RecordSink final : public Sink {
+class RecordSink final : public Sink, public Extendable {
  public:
   explicit RecordSink(const SinkContext& context)
       : out_(context.out_dir),
         cameras_(out_, std::chrono::duration<double>(context.options.number("segment"))) {}
+
+  void extend(const SourceEnd& earlier) override {
+    std::unique_ptr<AtomicFile> file = take_file(earlier.source);
+    reopen_recording(*file, earlier);
+    files_.emplace(earlier.source, std::move(file));
+  }
 
   void write(const Message& message) override {
     if (message.is_live()) {

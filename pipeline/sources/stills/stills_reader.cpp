@@ -80,7 +80,7 @@ class StillsAhead {
 
 void read_stills(const Input& input, const ReadContext& context, FrameReceiver& receiver) {
   const Selection& selection = input.selection;
-  const std::size_t skipped = stills_before(selection.start, input);
+  const std::size_t skipped = std::max(stills_before(selection.start, input), input.kept_stills);
   const std::span wanted =
       std::span(input.stills).first(stills_before(selection.end.value_or(HUGE_VAL), input)).subspan(skipped);
 

@@ -5,7 +5,7 @@
 #include <future>
 #include <vector>
 
-namespace skysift::mapping {
+namespace skysift {
 
 /// Calls `work(item, thread)` for each of `count` items, on up to `threads` threads, this one among them.
 /// Items are begun in order. Once a call throws, no more are begun, and the exception is passed on.
@@ -32,4 +32,4 @@ void in_parallel(int count, int threads, const Work& work) {
   }
 }
 
-}  // namespace skysift::mapping
+}  // namespace skysift
