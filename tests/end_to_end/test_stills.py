@@ -22,6 +22,7 @@ GRAY_PICTURE = cv2.cvtColor(PICTURE, cv2.COLOR_RGB2GRAY)
 GRAY_AS_RGB = np.dstack([GRAY_PICTURE] * 3)
 PALETTE = np.random.default_rng(2).integers(256, size=(256, 3), dtype=np.uint8)
 JPEG = encode(".jpg", PICTURE)
+PNG = encode(".png", PICTURE)
 JPEG_TOLERANCE = 6  # OpenCV interpolates the chroma, and we repeat it.
 
 IN_NATURAL_ORDER = ["1.png", "a2.png", "A10.PNG", "a10b.png", "DJI_0009.png", "DJI_10.png", "DJI_0100.png"]
@@ -76,6 +77,8 @@ def survey(program, backend, tmp_path_factory):
         "cut/5.jpg": b"Not a picture",
         "cut/6.jpg": JPEG[: len(JPEG) * 2 // 3].ljust(len(JPEG), b"\0"),
         "cut/7.tif": gray_tiff((75, 49), encode(".jpg", GRAY_PICTURE), compression=7),
+        "cut/8.png": PNG[:5000] + bytes([PNG[5000] ^ 1]) + PNG[5001:],
+        "cut/9.png": PNG[:5000],
         "top.jpg": JPEG,
         "._top.jpg": b"Left by macOS",
         "notes.txt": b"Not an input",
@@ -162,6 +165,8 @@ def test_bad_stills_are_named_and_the_others_are_given(survey):
         "5.jpg": "not a JPEG",
         "6.jpg": "cut short",
         "7.tif": "TIFF with JPEG compression",
+        "8.png": "damaged",
+        "9.png": "cut short",
     }
     for name, cause in causes.items():
         (logged,) = survey.errors_about(f"cut/{name}")

@@ -1,12 +1,11 @@
-#include <libdeflate.h>
-
 #include <algorithm>
+#include <array>
 #include <memory>
-#include <string_view>
 
 #include "pipeline/sinks/images/encode_image.h"
 #include "pipeline/sinks/images/tone_map.h"
 #include "pipeline/sinks/images/zlib_stream.h"
+#include "pipeline/sources/stills/png_chunks.h"
 
 namespace skysift {
 namespace {
@@ -49,33 +48,18 @@ std::unique_ptr<std::uint8_t[]> filter_rows(const PixelRows& image) {
   return filtered;
 }
 
-void append_bytes(std::vector<std::byte>& file, std::span<const std::byte> bytes) {
-  file.insert(file.end(), bytes.begin(), bytes.end());
-}
-
-void append_number(std::vector<std::byte>& file, std::uint32_t number) {
-  for (const int shift : {24, 16, 8, 0}) {
-    file.push_back(static_cast<std::byte>(number >> shift));
-  }
-}
-
-void append_chunk(std::vector<std::byte>& file, std::string_view type, std::span<const std::byte> data) {
-  append_number(file, data.size());
-  const std::size_t start = file.size();
-  append_bytes(file, std::as_bytes(std::span(type)));
-  append_bytes(file, data);
-  append_number(file, libdeflate_crc32(0, &file[start], file.size() - start));
-}
-
-std::vector<std::byte> png_header(const PixelRows& image) {
+std::vector<std::uint8_t> png_header(const PixelRows& image) {
   constexpr int kGray = 0;
   constexpr int kColor = 2;
-  std::vector<std::byte> header;
-  append_number(header, image.size.width);
-  append_number(header, image.size.height);
+  std::vector<std::uint8_t> header;
+  for (const int side : {image.size.width, image.size.height}) {
+    for (const int shift : {24, 16, 8, 0}) {
+      header.push_back(side >> shift);
+    }
+  }
   // The zeros stand for deflate, the usual filters, and no interlacing.
   for (const int field : {8 * image.sample_bytes, image.channels == 1 ? kGray : kColor, 0, 0, 0}) {
-    header.push_back(static_cast<std::byte>(field));
+    header.push_back(field);
   }
   return header;
 }
@@ -83,20 +67,16 @@ std::vector<std::byte> png_header(const PixelRows& image) {
 }  // namespace
 
 std::vector<std::byte> encode_png(const PixelRows& image, const ColorTags& color) {
+  const std::vector<std::uint8_t> header = png_header(image);
   const ZlibStream pixels({filter_rows(image).get(), (1 + image.row_bytes()) * image.size.height});
-  constexpr std::size_t kOtherBytes = 80;
-  constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
-  const auto signature = std::as_bytes(std::span(kSignature));
-  std::vector<std::byte> file(signature.begin(), signature.end());
-  file.reserve(pixels.bytes().size() + kOtherBytes);
-  append_chunk(file, "IHDR", png_header(image));
-  if (is_beyond_srgb(color) && image.channels == 3) {  // The last two stand for RGB, in full range.
-    append_chunk(file, "cICP",
-                 {{std::byte(color.primaries), std::byte(color.transfer), std::byte{0}, std::byte{1}}});
+  // The last two stand for RGB, in full range.
+  const std::array<std::uint8_t, 4> tags{static_cast<std::uint8_t>(color.primaries),
+                                         static_cast<std::uint8_t>(color.transfer), 0, 1};
+  std::vector<png::Chunk> chunks{{"IHDR", header}, {"IDAT", pixels.bytes()}, {"IEND", {}}};
+  if (is_beyond_srgb(color) && image.channels == 3) {
+    chunks.insert(chunks.begin() + 1, {"cICP", tags});
   }
-  append_chunk(file, "IDAT", pixels.bytes());
-  append_chunk(file, "IEND", {});
-  return file;
+  return png::join_chunks(chunks);
 }
 
 }  // namespace skysift

@@ -21,7 +21,7 @@ using SymbolNumbers = std::array<std::uint32_t, kSymbols>;
 /// Deflate fills bytes from their lowest bit.
 class DeflateBits {
  public:
-  explicit DeflateBits(std::byte* out) : out_(out) {}
+  explicit DeflateBits(std::uint8_t* out) : out_(out) {}
 
   /// At most 56 bits may be added between flushes.
   void add(std::uint64_t value, unsigned bits) {
@@ -39,10 +39,10 @@ class DeflateBits {
     add(value, bits);
     flush();
   }
-  [[nodiscard]] std::byte* end() const { return out_ + (count_ > 0 ? 1 : 0); }
+  [[nodiscard]] std::uint8_t* end() const { return out_ + (count_ > 0 ? 1 : 0); }
 
  private:
-  std::byte* out_;
+  std::uint8_t* out_;
   std::uint64_t word_ = 0;
   unsigned count_ = 0;
 };
@@ -131,7 +131,7 @@ void write_block_header(const SymbolNumbers& lengths, bool is_last, DeflateBits&
 
 }  // namespace
 
-std::byte* write_literal_blocks(std::span<const std::uint8_t> data, std::byte* out) {
+std::uint8_t* write_literal_blocks(std::span<const std::uint8_t> data, std::uint8_t* out) {
   DeflateBits bits(out);
   do {
     const auto block = data.first(std::min(data.size(), kLiteralBlockBytes));

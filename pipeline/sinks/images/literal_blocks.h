@@ -7,7 +7,7 @@
 namespace skysift {
 
 /// Writes a deflate stream (RFC 1951) of Huffman-coded bytes alone, and returns its end.
-std::byte* write_literal_blocks(std::span<const std::uint8_t> data, std::byte* out);
+std::uint8_t* write_literal_blocks(std::span<const std::uint8_t> data, std::uint8_t* out);
 
 /// More than it can need for so many bytes, with a zlib wrapper.
 constexpr std::size_t room_for_literals(std::size_t bytes) {

@@ -26,14 +26,14 @@ std::vector<std::uint8_t> sample_of(std::span<const std::uint8_t> data) {
   return sample;
 }
 
-std::size_t write_without_repeats(std::span<const std::uint8_t> data, std::byte* out) {
-  std::byte* end = out;
-  *end++ = std::byte{0x78};  // Deflate at its fastest, and a check of these two bytes.
-  *end++ = std::byte{0x01};
+std::size_t write_without_repeats(std::span<const std::uint8_t> data, std::uint8_t* out) {
+  std::uint8_t* end = out;
+  *end++ = 0x78;  // Deflate at its fastest, and a check of these two bytes.
+  *end++ = 0x01;
   end = write_literal_blocks(data, end);
   const std::uint32_t checksum = libdeflate_adler32(1, data.data(), data.size());
   for (const int shift : {24, 16, 8, 0}) {
-    *end++ = static_cast<std::byte>(checksum >> shift);
+    *end++ = static_cast<std::uint8_t>(checksum >> shift);
   }
   return end - out;
 }
@@ -48,7 +48,7 @@ ZlibStream::ZlibStream(std::span<const std::uint8_t> data) {
   }
   const std::size_t room =
       std::max(libdeflate_zlib_compress_bound(compressor.get(), data.size()), room_for_literals(data.size()));
-  bytes_ = std::make_unique_for_overwrite<std::byte[]>(room);
+  bytes_ = std::make_unique_for_overwrite<std::uint8_t[]>(room);
   const auto write_with_repeats = [&](std::span<const std::uint8_t> part) {
     return libdeflate_zlib_compress(compressor.get(), part.data(), part.size(), bytes_.get(), room);
   };

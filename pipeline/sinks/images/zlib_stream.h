@@ -14,10 +14,10 @@ class ZlibStream {
   /// left out unless it pays on a sample of `data`.
   explicit ZlibStream(std::span<const std::uint8_t> data);
 
-  [[nodiscard]] std::span<const std::byte> bytes() const { return {bytes_.get(), size_}; }
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const { return {bytes_.get(), size_}; }
 
  private:
-  std::unique_ptr<std::byte[]> bytes_;
+  std::unique_ptr<std::uint8_t[]> bytes_;
   std::size_t size_ = 0;
 };
 

@@ -8,6 +8,7 @@ extern "C" {
 #include <string_view>
 
 #include "pipeline/sources/jpeg/segments.h"
+#include "pipeline/sources/stills/png_chunks.h"
 
 namespace skysift {
 namespace {
@@ -27,8 +28,7 @@ bool starts_with(Bytes bytes, std::string_view text) {
   return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()).starts_with(text);
 }
 
-Bytes exif_in_chunk(Bytes chunk, std::size_t length) {
-  const Bytes data = chunk.subspan(kHeadBytes, std::min(length, chunk.size() - kHeadBytes));
+Bytes without_prefix(Bytes data) {
   return starts_with(data, kJpegPrefix) ? after(data, kJpegPrefix.size()) : data;
 }
 
@@ -44,13 +44,10 @@ Bytes exif_in_jpeg(Bytes file) {
 }
 
 Bytes exif_in_png(Bytes file) {
-  constexpr std::size_t kSignatureBytes = 8;
-  for (Bytes chunk = after(file, kSignatureBytes); chunk.size() >= kHeadBytes;) {
-    const std::size_t length = AV_RB32(chunk.data());
-    if (starts_with(after(chunk, kFieldBytes), "eXIf")) {
-      return exif_in_chunk(chunk, length);
+  for (const png::Chunk& chunk : png::chunks_of(file)) {
+    if (chunk.type == "eXIf") {
+      return without_prefix(chunk.data);
     }
-    chunk = after(chunk, kHeadBytes + length + kFieldBytes);  // A checksum follows the data.
   }
   return {};
 }
@@ -59,7 +56,7 @@ Bytes exif_in_webp(Bytes file) {
   for (Bytes chunk = after(file, kHeadBytes + kFieldBytes); chunk.size() >= kHeadBytes;) {
     const std::size_t length = AV_RL32(chunk.data() + kFieldBytes);
     if (starts_with(chunk, "EXIF")) {
-      return exif_in_chunk(chunk, length);
+      return without_prefix(chunk.subspan(kHeadBytes, std::min(length, chunk.size() - kHeadBytes)));
     }
     chunk = after(chunk, kHeadBytes + length + length % 2);  // Chunks start at even offsets.
   }

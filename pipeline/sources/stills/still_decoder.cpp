@@ -11,6 +11,7 @@
 #include "pipeline/sources/libav/software_decoder.h"
 #include "pipeline/sources/stills/exif_chunk.h"
 #include "pipeline/sources/stills/tiff_tags.h"
+#include "pipeline/sources/stills/unpack_png.h"
 #include "pipeline/telemetry/photo.h"
 
 namespace skysift {
@@ -84,13 +85,20 @@ std::shared_ptr<const Telemetry> telemetry_of(AVCodecID codec, std::span<const s
   }
 }
 
+av::Owned<AVPacket> packet_of(AVCodecID codec, std::span<const std::uint8_t> file) {
+  const auto plain = codec == AV_CODEC_ID_PNG ? png::without_compression(file) : std::vector<std::byte>();
+  const std::span<const std::byte> bytes = plain.empty() ? std::as_bytes(file) : std::span(plain);
+  av::Owned<AVPacket> packet = av::make_packet(bytes.size());
+  packet->flags = AV_PKT_FLAG_KEY;
+  std::ranges::copy(bytes, reinterpret_cast<std::byte*>(packet->data));
+  return packet;
+}
+
 Picture decode_with_libav(AVCodecID codec, std::span<const std::uint8_t> file, const PictureStore& store) {
   const av::Owned<AVCodecParameters> stream = av::own(avcodec_parameters_alloc());
   stream->codec_type = AVMEDIA_TYPE_VIDEO;
   stream->codec_id = codec;
-  const av::Owned<AVPacket> packet = av::make_packet(file.size());
-  packet->flags = AV_PKT_FLAG_KEY;
-  std::ranges::copy(file, packet->data);
+  const av::Owned<AVPacket> packet = packet_of(codec, file);
 
   // A camera's JPEG may hold a preview after the picture, so only the first result counts.
   std::optional<Decoded> first;
