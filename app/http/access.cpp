@@ -62,7 +62,7 @@ bool has_passed_a_proxy(const httplib::Request& request) {
 
 }  // namespace
 
-std::string load_token(const std::optional<std::string>& file) {
+std::string load_token(const std::optional<std::string>& file, bool on_loopback) {
   const char* variable = std::getenv(kTokenVariable);
   if (!file && (variable == nullptr || *variable == '\0')) {
     return "";
@@ -73,6 +73,11 @@ std::string load_token(const std::optional<std::string>& file) {
   if (token.empty() || token.size() > kMaxTokenLength || !std::ranges::all_of(token, is_allowed)) {
     refuse(file.value_or(kTokenVariable),
            fmt::format("a token is 1 to {} ASCII characters, with no space and no %", kMaxTokenLength));
+  }
+  if (token.size() < kSafeTokenLength && !on_loopback) {
+    refuse(file.value_or(kTokenVariable),
+           fmt::format("the token could be guessed from other hosts; use {} random characters or more",
+                       kSafeTokenLength));
   }
   if (token.size() < kSafeTokenLength) {
     spdlog::warn("the HTTP token could be guessed; use {} random characters or more", kSafeTokenLength);

@@ -9,8 +9,9 @@ struct Request;
 
 namespace skysift::http {
 
-/// The token in `file`, or else in SKYSIFT_HTTP_TOKEN; empty if there is none. Throws UsageError.
-std::string load_token(const std::optional<std::string>& file);
+/// The token in `file`, or else in SKYSIFT_HTTP_TOKEN; empty if there is none. Throws UsageError, also
+/// for a short one that other hosts could try to guess.
+std::string load_token(const std::optional<std::string>& file, bool on_loopback);
 
 /// Who may see the sources and their pictures, and who may change them.
 class Access {

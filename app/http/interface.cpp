@@ -9,7 +9,7 @@ namespace skysift::http {
 Interface::Interface(const Arguments& arguments)
     : stuck_after_(arguments.stuck_after),
       listener_(arguments.address.value()),
-      access_(load_token(arguments.token_file), listener_.is_loopback) {}
+      access_(load_token(arguments.token_file, listener_.is_loopback), listener_.is_loopback) {}
 
 void Interface::observe(const Graph& graph, const Device& device, Monitor& monitor) {
   metrics_.emplace(graph, device, monitor);

@@ -194,7 +194,7 @@ void Runner::run_camera(const SourceSpec& camera, const std::stop_token& cancel)
 /// How long a new camera should wait before it calls. The driver makes one decoder at a time, and a camera
 /// that is connected while it queues for one loses frames.
 Monitor::Clock::duration Runner::take_camera_turn() {
-  constexpr std::chrono::milliseconds kTurn{120};
+  constexpr std::chrono::milliseconds kTurn{70};
   const Monitor::Clock::time_point now = Monitor::Clock::now();
   const std::lock_guard lock(mutex_);
   const Monitor::Clock::time_point turn = std::max(next_camera_turn_, now);

@@ -86,6 +86,19 @@ def test_without_a_list_the_server_key_is_enough(launch, clip, endpoint, pairs):
     assert server.secret not in run.log
 
 
+def test_keys_as_a_windows_editor_saves_them(launch, clip, endpoint, pairs, tmp_path):
+    server, friend, _ = pairs
+    saved = {
+        key: f"\ufeff{key}\r\n\r\n" for key in (server.secret, server.public, friend.secret, friend.public)
+    }
+    (tmp_path / "secret").write_text(saved[server.secret])
+    (tmp_path / "allowed").write_text(saved[friend.public])
+    launch.run(
+        [sink(endpoint, f"secret_key_file: {tmp_path}/secret, allowed_keys_file: {tmp_path}/allowed")], clip
+    )
+    assert count_frames(endpoint, server_key=saved[server.public], secret_key=saved[friend.secret]) == FRAMES
+
+
 def test_keys_for_a_publisher_without_any_are_an_error(launch, clip, endpoint, pairs):
     launch.run([sink(endpoint, "subscribers: 1")], clip)
     with pytest.raises(skysift.HandshakeError):

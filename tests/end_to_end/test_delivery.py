@@ -191,6 +191,15 @@ def test_full_disk_leaves_no_recording(launch, clip):
     assert files_in(launch.out) == []
 
 
+def test_a_private_recording_stays_private_when_it_is_done_again(launch, clip):
+    assert launch.run([record_sink("gray2")], clip).finish() == 0
+    recording = launch.out / f"{clip.name}.msgpack"
+    recording.chmod(0o600)
+    earlier = recording.stat()
+    assert launch.run([record_sink("gray2")], clip, "--force").finish() == 0
+    assert (recording.stat().st_ino != earlier.st_ino, recording.stat().st_mode) == (True, earlier.st_mode)
+
+
 def test_unusable_out_folder_is_refused(launch, clip):
     launch.out.write_text("a file")
     run = launch.run([record_sink("gray")], clip)

@@ -354,6 +354,12 @@ def test_no_reply_is_open_to_other_pages(idle):
         assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= policy
 
 
+def test_off_loopback_a_short_token_is_refused(program, tmp_path):
+    (tmp_path / "token").write_text("\ufeff" + "Zq8" * 5 + "\r\n")
+    outcome = program.run(FEATURES, "--http", "0.0.0.0:0", "--http-token-file", tmp_path / "token")
+    assert (outcome.status, "could be guessed" in outcome.log, "Zq8" in outcome.log) == (2, True, False)
+
+
 def test_off_loopback_looking_needs_the_token(start, camera):
     daemon = start(address="0.0.0.0:0")
     daemon.add(name="gate", url=camera.url)

@@ -83,6 +83,9 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), temporary_(tempo
   if (ftruncate(file_.get(), 0) != 0) {
     fail(errno);
   }
+  if (S_ISREG(status.st_mode)) {  // A result that was made private stays so. Some file systems have no modes.
+    fchmod(file_.get(), (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+  }
 }
 
 AtomicFile::~AtomicFile() {

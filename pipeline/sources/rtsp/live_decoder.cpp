@@ -86,10 +86,15 @@ void LiveDecoder::interrupt() {
 
 /// A key frame is of no use without its parameter sets, which give the parser the size.
 bool LiveDecoder::is_key_frame(const AVPacket& packet) {
+  // It needs only the first slice's header, and would take a while over all of a large picture.
+  constexpr std::size_t kSliceHeaderBytes = 4096;
+  const std::size_t slice_bytes = read_packet_head(av::bytes_of(packet), is_hevc_).slices.size();
+  const int head_bytes =
+      packet.size - static_cast<int>(slice_bytes - std::min(slice_bytes, kSliceHeaderBytes));
   std::uint8_t* parsed = nullptr;
   int parsed_size = 0;
   parser_->width = 0;
-  av_parser_parse2(parser_.get(), parser_context_.get(), &parsed, &parsed_size, packet.data, packet.size,
+  av_parser_parse2(parser_.get(), parser_context_.get(), &parsed, &parsed_size, packet.data, head_bytes,
                    AV_NOPTS_VALUE, AV_NOPTS_VALUE, 0);
   return parser_->key_frame == 1 && parser_->width > 0;
 }

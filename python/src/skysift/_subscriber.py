@@ -105,8 +105,7 @@ class Subscriber:
             ready = dict(self._poller.poll(_POLL_MILLISECONDS))
             if self._monitor in ready:
                 self._update_link()
-            is_late = timeout is not None and time.monotonic() - start >= timeout
-            if is_late and self._socket not in ready and self._link is not _Link.CLOSED:
+            elif not ready and timeout is not None and time.monotonic() - start >= timeout:
                 what = "no message from" if self._link is _Link.CONNECTED else "no publisher at"
                 raise TimeoutError(f"{what} {self._endpoint} for {timeout:g} s")
 
@@ -157,9 +156,9 @@ class Subscriber:
         try:
             if len(parts) < 2:
                 raise FormatError("the message has no header")
-            header = unpack_header(memoryview(parts[1]))
+            header = unpack_header(parts[1].buffer)
             specs = array_specs(header, len(parts) - 2)
-            arrays = {spec.name: spec.view(memoryview(part)) for spec, part in zip(specs, parts[2:])}
+            arrays = {spec.name: spec.view(part.buffer) for spec, part in zip(specs, parts[2:])}
             return make_event(header, arrays)
         except FormatError as error:
             raise FormatError(f"{self._endpoint}: {error}") from None
