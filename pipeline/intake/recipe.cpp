@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "pipeline/graph/parse_number.h"
+#include "pipeline/graph/read_once.h"
 #include "pipeline/intake/candidate.h"
 #include "pipeline/intake/digest.h"
 #include "pipeline/intake/stamp.h"
@@ -34,7 +35,8 @@ std::string values_of(const Options& options, std::span<const OptionSpec> specs)
     const OptionSpec& spec = *std::ranges::find(specs, name, &OptionSpec::name);
     std::string written = std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
     if (std::holds_alternative<FileName>(spec.domain)) {
-      written = digest_of_file(written);
+      static ReadOnce<std::string> first_digest_of(digest_of_file);
+      written = first_digest_of(written);
     }
     const auto* number = std::get_if<double>(&value);
     const bool is_default =

@@ -7,6 +7,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
+#include "pipeline/graph/read_once.h"
 #include "pipeline/sources/stills/still_decoder.h"
 #include "stages/cpu/written_kernels.h"
 
@@ -24,9 +25,7 @@ Mask read_gray(const std::string& path) {
   return gray;
 }
 
-}  // namespace
-
-Mask read_mask(const std::string& path) {
+Mask decode_mask(const std::string& path) {
   try {
     Mask mask = read_gray(path);
     const auto [darkest, brightest] = std::ranges::minmax(mask.pixels);
@@ -43,6 +42,13 @@ Mask read_mask(const std::string& path) {
   } catch (const Error& error) {
     throw Error(fmt::format("mask {}: {}", path, error.what()));
   }
+}
+
+}  // namespace
+
+Mask read_mask(const std::string& path) {
+  static ReadOnce<Mask> mask_of(decode_mask);
+  return mask_of(path);
 }
 
 void check_mask_fits(std::string_view name, Size mask, Size image) {

@@ -14,7 +14,8 @@ struct Mask {
   std::vector<std::uint8_t> pixels;  ///< 255 where the picture is protected, and 0 elsewhere.
 };
 
-/// The bright part of a still, turned upright. Throws Error, with the file's name, if it marks nothing.
+/// The bright part of a still, turned upright. A process reads each file once.
+/// Throws Error, with the file's name, if it marks nothing.
 Mask read_mask(const std::string& path);
 
 /// Throws Error unless a mask of this size can be scaled evenly to cover the image.

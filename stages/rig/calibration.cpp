@@ -104,6 +104,28 @@ void interpret(const std::vector<Entries>& files, Calibration& calibration) {
   }
 }
 
+/// Sizes of sensors and videos that are near enough to pass for each other.
+constexpr Size kUsualSizes[] = {{320, 240},   {640, 360},   {640, 400},   {640, 480},   {752, 480},
+                                {800, 600},   {848, 480},   {1024, 768},  {1280, 720},  {1280, 800},
+                                {1280, 960},  {1280, 1024}, {1440, 1080}, {1600, 1200}, {1920, 1080},
+                                {1920, 1200}, {2048, 1080}, {2048, 1536}, {2448, 2048}, {2560, 1440},
+                                {2592, 1944}, {2704, 1520}, {3840, 2160}, {4000, 3000}, {4096, 2160}};
+
+/// Whether a calibration whose centre is (x, y) is likely to be for pictures of this size. Many a lens sits a
+/// little off its sensor's middle, so that counts against it only if it fits another usual size.
+bool is_likely_for(Size picture, double x, double y) {
+  constexpr double kNear = 0.03;  // Shares of a side.
+  constexpr double kFarthest = 0.07;
+  const auto off_middle = [&](Size size) {
+    return std::max(std::abs(x / size.width - 0.5), std::abs(y / size.height - 0.5));
+  };
+  const auto fits = [&](Size usual) {
+    return std::min(off_middle(usual), off_middle({usual.height, usual.width})) <= kNear;
+  };
+  const double off = off_middle(picture);
+  return off <= kNear || (off <= kFarthest && std::ranges::none_of(kUsualSizes, fits));
+}
+
 }  // namespace
 
 void Calibration::refuse(const std::string& cause) const {
@@ -118,15 +140,13 @@ void Calibration::check_size(Size picture, const std::string& input) const {
     }
     return;
   }
-  // A share of the side. Sizes as near as 1920 and 2048, or 1080 and 1200, must not pass for each other.
-  constexpr double kFarthestFromMiddle = 0.03;
   double x = 0;
   double y = 0;
   for (const Camera& camera : cameras) {
     x += camera.lens.pinhole.cx / static_cast<double>(cameras.size());
     y += camera.lens.pinhole.cy / static_cast<double>(cameras.size());
   }
-  if (std::max(std::abs(x / picture.width - 0.5), std::abs(y / picture.height - 0.5)) > kFarthestFromMiddle) {
+  if (!is_likely_for(picture, x, y)) {
     refuse(
         fmt::format("it may be for pictures of another size: its centre is ({:.0f}, {:.0f}), but {}. If "
                     "that is right, add the keys image_width and image_height",

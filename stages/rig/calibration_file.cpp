@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "pipeline/core/error.h"
+#include "pipeline/graph/read_once.h"
 #include "pipeline/graph/wording.h"
 #include "pipeline/graph/yaml_text.h"
 #include "pipeline/wire/input_file.h"
@@ -130,6 +131,18 @@ Entries read_xml(const std::string& text) {
   return entries;
 }
 
+Entries read_file(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_other(path, ignored)) {  // The recipe reads it too.
+    throw Error("it is not a regular file");
+  }
+  const std::string text(InputFile(path).peek(kMaxFileBytes + 1));
+  if (text.size() > kMaxFileBytes) {
+    throw Error(fmt::format("a calibration may have at most {} MiB", kMaxFileBytes >> 20));
+  }
+  return to_lower(path).ends_with(".xml") ? read_xml(text) : read_yaml(text);
+}
+
 }  // namespace
 
 void add_entry(Entries& entries, Entry entry) {
@@ -142,15 +155,8 @@ void add_entry(Entries& entries, Entry entry) {
 }
 
 Entries read_entries(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_other(path, ignored)) {  // It is read again for each size of picture.
-    throw Error("it is not a regular file");
-  }
-  const std::string text(InputFile(path).peek(kMaxFileBytes + 1));
-  if (text.size() > kMaxFileBytes) {
-    throw Error(fmt::format("a calibration may have at most {} MiB", kMaxFileBytes >> 20));
-  }
-  return to_lower(path).ends_with(".xml") ? read_xml(text) : read_yaml(text);
+  static ReadOnce<Entries> entries_of(read_file);
+  return entries_of(path);
 }
 
 }  // namespace skysift::rig

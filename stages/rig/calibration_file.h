@@ -16,7 +16,8 @@ struct Entry {
 /// By their keys in lower case, with nothing but letters and digits.
 using Entries = std::map<std::string, Entry>;
 
-/// Reads YAML, JSON or a .xml file as OpenCV and ROS write them. Throws Error with the cause alone.
+/// Reads YAML, JSON or a .xml file as OpenCV and ROS write them, once in a process. Throws Error with the
+/// cause alone.
 Entries read_entries(const std::string& path);
 
 void add_entry(Entries& entries, Entry entry);

@@ -49,7 +49,9 @@ class ShiftedRig {
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
-  std::string path_ = std::filesystem::temp_directory_path() / fmt::format("skysift-rig-{}.yaml", getpid());
+  static inline int count_ = 0;  // A process reads each path once.
+  std::string path_ =
+      std::filesystem::temp_directory_path() / fmt::format("skysift-rig-{}-{}.yaml", getpid(), ++count_);
 };
 
 TEST_P(Conformance, RectifyBlendsDeepGray) {

@@ -116,27 +116,34 @@ def test_a_pair_that_cannot_be_made_fails_alone(program, sides, right, arguments
     assert outcome.sources() == ([] if arguments else ["short.mp4"])
 
 
+def tags(clock, timecode=None):
+    return f"-metadata creation_time=2024-05-01T{clock}Z" + (f" -timecode {timecode}" if timecode else "")
+
+
 @pytest.mark.parametrize(
-    ("tag", "values", "advice"),
+    ("left", "right", "advice"),
     [
-        ("-metadata creation_time=", ["2024-05-01T10:00:00Z", "2024-05-01T10:00:03Z"], "give offset 3.000"),
-        ("-metadata timecode=", ["10:00:00:07", "10:00:00:00"], "give offset -0.280"),
-        ("-metadata creation_time=", ["2024-05-01T10:00:00Z", "2024-05-01T10:00:01Z"], None),
-        ("-metadata timecode=", ["10:00:00:07", "10:00:00:07"], None),
+        (tags("10:00:00"), tags("10:00:02"), "give offset 2.000"),
+        (tags("10:00:00", "10:00:00:07"), tags("10:00:00", "10:00:00:00"), "give offset -0.280"),
+        (tags("10:00:00", "01:00:00:00"), tags("10:00:02", "01:00:00:00"), "give offset 2.000"),
+        (tags("10:00:00") + " -frames:v 22", tags("11:00:00"), "clocks are wrong, give a measured offset"),
+        (tags("10:00:00"), tags("10:00:01"), None),
+        (tags("10:00:00", "10:00:00:07"), tags("10:00:02", "10:00:00:07"), None),
+        (tags("10:00:00"), tags("11:00:00"), None),
     ],
 )
 def test_videos_that_say_they_were_started_apart_need_an_offset(
-    program, sides, tmp_path, tag, values, advice
+    program, sides, tmp_path, left, right, advice
 ):
     paths = [tmp_path / "left.mp4", tmp_path / "right.mp4"]
-    for path, value in zip(paths, values, strict=True):
-        ffmpeg("-i", sides / "short.mp4", f"-c copy {tag}{value}", path)
+    for path, options in zip(paths, (left, right), strict=True):
+        ffmpeg("-i", sides / "whole.mp4", f"-c copy {options}", path)
     outcome = program.run(GRAY, "--pair", *paths)
     if advice:
         assert (outcome.status, outcome.sources()) == (1, [])
         assert advice in outcome.log
         outcome = program.run(GRAY, "--pair", *paths, "--offset", "0")
-    assert paired_frames(outcome, "left.mp4") == list(range(22))
+    assert len(paired_frames(outcome, "left.mp4")) == (22 if "-frames" in left else FRAMES)
 
 
 def test_watched_pairs_wait_for_both_sides_and_follow_them(launch, sides, tmp_path):

@@ -245,6 +245,48 @@ def test_a_calibration_for_another_size_is_refused(program, tmp_path, keys, caus
     assert f'"raw_left" is {shape[1] // 2}x{shape[0]}' in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("size", "centre"),
+    [((640, 480), (318.6, 255.3)), ((640, 480), (342.3, 235.6)), ((1392, 512), (696, 224.2))],
+)
+def test_a_lens_a_little_off_the_middle_needs_no_size(program, tmp_path, size, centre):
+    matrix = camera_matrix(530.0, 530.0, *centre)
+    file = write_opencv(tmp_path / "lens.yml", camera_matrix=matrix, distortion_coefficients=np.zeros(5))
+    picture = np.random.default_rng(1).integers(0, 256, size[::-1], np.uint8)
+    graph = graph_of("fixed", fixed="type: rectify, input: gray")
+    outcome = program.run(graph, save(tmp_path / "a.png", picture), "--calibration", file)
+    assert np.array_equal(arrays(outcome, "fixed")[0], picture)
+
+
+def test_a_service_keeps_the_files_that_it_began_with(launch, program, tmp_path):
+    lens = {"camera_matrix": camera_matrix(), "distortion_coefficients": np.array(PLUMB_BOB)}
+    calibration = write_opencv(tmp_path / "lens.yml", **lens)
+    mask = save(tmp_path / "mask.png", 255 * np.eye(*SIZE[::-1], dtype=np.uint8))
+    graph = tmp_path / "service.yaml"
+    graph.write_text(
+        graph_of(
+            "narrow",
+            fixed=f"type: rectify, input: frame, calibration: {calibration}",
+            narrow=f"type: retarget, input: fixed, width: 300, mask: {mask}",
+        )
+    )
+    card = tmp_path / "card"
+    card.mkdir()
+    picture = save(tmp_path / "a.png", texture(*SIZE))
+    expected = arrays(program.run(graph.read_text(), picture), "narrow")
+
+    service = launch.skysift(
+        "run", graph, card, "--out", launch.out, "--watch", "--settle", "0.05", "--backend", "cpu"
+    )
+    service.await_log("Watching")
+    write_opencv(calibration, **lens | {"distortion_coefficients": np.zeros(5)})
+    mask.unlink()
+    picture.rename(card / "a.png")
+    service.await_log("card: (complete|damaged)")
+    found = [message["image"] for message in skysift.read(launch.out / "card.msgpack")]
+    assert np.array_equal(found, expected)
+
+
 def test_a_changed_calibration_has_a_file_done_again(program, scene, tmp_path):
     def depth_with(rig):
         file = write_opencv(tmp_path / "rig.yml", **rig.values())

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "pipeline/core/error.h"
@@ -19,7 +20,9 @@ namespace {
 struct Start {
   double timecode = NAN;
   double creation_time = NAN;
-  double period = 0;  ///< Of its frames, if it has a timecode.
+  double period = 0;  ///< Of its frames.
+  double length = NAN;
+  bool is_preset = false;  ///< Its timecode is a full hour, as where nobody has set one.
 };
 
 const char* tag_in(const AVDictionary* tags, const char* key) {
@@ -37,11 +40,18 @@ Start start_of(const std::filesystem::path& path) {
     start.creation_time = static_cast<double>(microseconds) / 1e6;
   }
   const AVRational rate = av_guess_frame_rate(file.get(), video, nullptr);
+  start.period = rate.num > 0 ? av_q2d(av_inv_q(rate)) : 0;
+  if (const std::int64_t ticks = video->duration; ticks > 0) {
+    start.length = static_cast<double>(ticks) * av_q2d(video->time_base);
+  } else if (file->duration > 0) {
+    start.length = static_cast<double>(file->duration) / AV_TIME_BASE;
+  }
   for (const AVDictionary* tags : {file->metadata, video->metadata}) {
     AVTimecode timecode{};
     if (const char* text = tag_in(tags, "timecode");
-        text != nullptr && rate.num > 0 && av_timecode_init_from_string(&timecode, rate, text, nullptr) == 0) {
-      start.period = av_q2d(av_inv_q(rate));
+        text != nullptr && rate.num > 0 &&
+        av_timecode_init_from_string(&timecode, rate, text, nullptr) == 0) {
+      start.is_preset = std::string_view(text).find_first_not_of("0:;.", 2) == std::string_view::npos;
       start.timecode = timecode.start * start.period;
     }
   }
@@ -51,17 +61,32 @@ Start start_of(const std::filesystem::path& path) {
 }  // namespace
 
 void check_start_times(const std::filesystem::path& left, const std::filesystem::path& right, double delay) {
-  const auto check = [&](std::string_view what, double apart, double slack) {
-    if (std::abs(apart - delay) > slack) {
-      throw Error(fmt::format(
-          "cannot be paired with {}: by their {}, that begins {:.3f} s {}; if so, give offset {:.3f}, or "
-          "better a measured one, and if they do begin together, offset 0",
-          right.string(), what, std::abs(apart), apart > 0 ? "later" : "earlier", apart - delay));
-    }
-  };
   const Start first = start_of(left);
   const Start second = start_of(right);
-  check("timecodes", second.timecode - first.timecode, std::max(first.period, second.period) * 0.9);
+  const double period = std::max(first.period, second.period);
+  const auto check = [&](std::string_view what, double apart, double slack) {
+    if (std::isnan(apart) || std::abs(apart - delay) <= slack) {
+      return;
+    }
+    // By such times the videos share no moment. If they are equally long, the clocks were never set alike.
+    const bool is_beyond = apart > first.length + slack || -apart > second.length + slack;
+    if (is_beyond && std::abs(first.length - second.length) < 1.5 * period) {
+      return;
+    }
+    const std::string advice =
+        is_beyond ? "if the cameras' clocks are wrong, give a measured offset"
+                  : fmt::format("if so, give offset {:.3f}, or better a measured one", apart - delay);
+    throw Error(fmt::format(
+        "cannot be paired with {}: by their {}, that begins {:.3f} s {}; {}, and if they do begin together, "
+        "offset 0",
+        right.string(), what, std::abs(apart), apart > 0 ? "later" : "earlier", advice));
+  };
+  const double by_timecodes = second.timecode - first.timecode;
+  const double slack = 0.9 * period;
+  if (std::abs(by_timecodes - delay) <= slack && !first.is_preset) {
+    return;  // They agree to the frame, which tells more than creation times do.
+  }
+  check("timecodes", by_timecodes, slack);
   constexpr double kRounding = 1.5;  // Most containers keep whole seconds.
   check("creation times", second.creation_time - first.creation_time, kRounding);
 }

@@ -12,7 +12,8 @@ namespace {
 
 /// A wide lens on a camera that is turned by a degree or two, as in tests/benchmarks/rectify_peers.py.
 std::string write_calibration(Size size) {
-  const auto path = std::filesystem::temp_directory_path() / fmt::format("skysift-rig-{}.yaml", getpid());
+  const auto path = std::filesystem::temp_directory_path() /
+                    fmt::format("skysift-rig-{}-{}x{}.yaml", getpid(), size.width, size.height);
   const std::string lens =
       fmt::format("[{0}, 0, {1}, 0, {0}, {2}, 0, 0, 1]", 0.7 * size.width, size.width / 2, size.height / 2);
   std::ofstream(path) << fmt::format(
