@@ -118,9 +118,10 @@ bool Database::is_new_state() {
     throw Error(fmt::format("{} is not skysift's; move it, or choose another --out", path_.string()));
   }
   if (version > format_->version) {
-    throw Error(fmt::format("{} is of a newer skysift: it has format {}, and this one reads up to {}; "
-                            "upgrade, or choose another --out",
-                            path_.string(), version, format_->version));
+    throw Error(
+        fmt::format("{} is of a newer skysift: it has format {}, and this one reads up to {}; "
+                    "upgrade, or choose another --out",
+                    path_.string(), version, format_->version));
   }
   return false;
 }

@@ -103,7 +103,8 @@ void Arrival::rest_for(Seconds time) {
 void pause_after_round(const SourceSpec& source, Arrival::Seconds spent, const std::stop_token& stop) {
   constexpr int kPausePerRound = 20;
   constexpr Arrival::Seconds kLongestPause{60};
-  pause_for(std::max(Arrival::Seconds(source.settle / 4), std::min(spent * kPausePerRound, kLongestPause)), stop);
+  pause_for(std::max(Arrival::Seconds(source.settle / 4), std::min(spent * kPausePerRound, kLongestPause)),
+            stop);
 }
 
 }  // namespace skysift

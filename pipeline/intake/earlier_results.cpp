@@ -7,11 +7,16 @@
 #include <iterator>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/core/output_marker.h"
 #include "pipeline/graph/only_option.h"
+#include "pipeline/intake/link_copies.h"
 #include "pipeline/intake/recipe.h"
 #include "pipeline/intake/set_aside.h"
+#include "pipeline/sinks/images/image_folder.h"
+#include "pipeline/sinks/record/atomic_file.h"
 
 namespace skysift {
 namespace {
@@ -45,6 +50,12 @@ bool lies_below(const std::filesystem::path& file, const std::filesystem::path& 
   return !way.empty() && *way.begin() != "..";
 }
 
+/// A sink does not hold a set of images that the user has thinned out, but the rest is worth keeping.
+bool has_images(const std::filesystem::path& place) {
+  return std::ranges::any_of(ImageFolder::listed(place / kImageListName),
+                             [&](const std::string& image) { return is_taken(place / image); });
+}
+
 }  // namespace
 
 EarlierResults::EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner)
@@ -74,16 +85,27 @@ std::string EarlierResults::make_room(const Candidate& candidate, const std::str
     for (const std::string& outline : keeper.outlines) {
       now.insert(fmt::format("{}{}{}", keeper.prefix, outline, part));
     }
-    if (!are_made_again(take_words(words, keeper.prefix), now) && keeper.sink.holds(name)) {
+    if (!are_made_again(take_words(words, keeper.prefix), now) &&
+        (keeper.sink.holds(name) || has_images(place))) {
       in_the_way.push_back(place);
     }
     words.merge(now);
   }
   if (!in_the_way.empty()) {
+    const std::filesystem::path shelter = set_aside(out_dir_, in_the_way);
+    for (const std::filesystem::path& place : in_the_way) {
+      moves_.push_back({shelter, place.lexically_relative(out_dir_)});
+    }
     log_.warn(fmt::format("{}: this run does not make again what is in {}, so that is kept under {}", name,
-                          in_the_way.front().string(), set_aside(out_dir_, in_the_way).string()));
+                          in_the_way.front().string(), shelter.string()));
   }
   return fmt::format("{}", fmt::join(words, " "));
+}
+
+void EarlierResults::save_space(const std::stop_token& stop) {
+  for (const Move& move : std::exchange(moves_, {})) {
+    link_copies(move.shelter, move.result, stop);
+  }
 }
 
 }  // namespace skysift

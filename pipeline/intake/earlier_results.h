@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,16 @@ class EarlierResults {
   /// now on. For one thread at a time. Throws Error.
   std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs);
 
+  /// Stores only once what `make_room` has set aside for a second time. It reads whole files, so it belongs
+  /// outside the state's transaction. For the same thread.
+  void save_space(const std::stop_token& stop);
+
  private:
+  struct Move {
+    std::filesystem::path shelter;
+    std::filesystem::path result;  ///< Relative to it.
+  };
+
   /// A sink that stores.
   struct Keeper {
     const Graph::Sink& description;
@@ -34,6 +44,7 @@ class EarlierResults {
 
   std::filesystem::path out_dir_;
   std::vector<Keeper> keepers_;
+  std::vector<Move> moves_;  ///< Since `save_space`.
   SparseLog log_;
 };
 

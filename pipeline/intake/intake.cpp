@@ -24,7 +24,7 @@ Intake::Intake(IntakeSettings settings, Runner& runner, Monitor& monitor)
                .has_results = std::bind_front(&Runner::holds_results, &runner),
                .make_room = std::bind_front(&EarlierResults::make_room, &earlier_results_),
                .stop = settings_.stop}),
-      scheduler_(settings_, ledger_, runner, monitor) {}
+      scheduler_(settings_, ledger_, earlier_results_, runner, monitor) {}
 
 void Intake::prepare(std::span<const SourceSpec> sources) {
   const std::lock_guard lock(mutex_);

@@ -197,11 +197,14 @@ Claim Ledger::claim_one(const Request& request) {
 /// Makes the source an unfinished one, or says why its earlier results are in the way.
 std::optional<std::string> Ledger::begin(Source& source, const Request& request) {
   // What a video has lost, as when it was trimmed or copied over in part, cannot be worked out again.
+  // Some programs give a copy its full size first, and a pair's size is only that of its left side.
+  const bool is_overwritten = request.stamp.bytes == source.stamp.bytes && source.problem.empty() &&
+                              request.print.content != source.print.content;
   // One without marks is unreadable, and so replaces nothing.
-  const bool has_shrunk = request.stamp.bytes < source.stamp.bytes && !request.print.marks.empty() &&
-                          request.candidate.input().stills.empty();
+  const bool has_lost = (request.stamp.bytes < source.stamp.bytes || is_overwritten) &&
+                        !request.print.marks.empty() && request.candidate.input().stills.empty();
   try {
-    source.outputs = settings_.make_room(request.candidate, source.name, has_shrunk ? "" : source.outputs);
+    source.outputs = settings_.make_room(request.candidate, source.name, has_lost ? "" : source.outputs);
   } catch (const Error& error) {
     return error.what();
   }
@@ -219,7 +222,11 @@ void Ledger::save(const Source& source, const Request& request) {
   // A half-copied video has no creation time yet. It must not wipe out the sign that its whole is another
   // input.
   const std::string& landmarks = (request.print.landmarks.empty() ? source.print : request.print).landmarks;
-  const auto& [bytes, modified, changed] = request.stamp;
+  auto [bytes, modified, changed] = request.stamp;
+  // Nor may an unreadable one hide that what comes of it is shorter than the video whose results are there.
+  if (request.print.marks.empty()) {
+    bytes = std::max(bytes, source.stamp.bytes);
+  }
   database_->run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  {source.id, source.name, name_key(source.name), request.candidate.name(), request.path,
                   as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,

@@ -12,6 +12,7 @@
 #include "pipeline/core/error.h"
 #include "pipeline/core/output_marker.h"
 #include "pipeline/graph/wording.h"
+#include "pipeline/intake/set_aside.h"
 #include "pipeline/intake/sidecars.h"
 #include "pipeline/sources/inputs.h"
 #include "pipeline/wire/text.h"
@@ -35,7 +36,9 @@ bool is_listed_folder(std::string_view name) {
 
 bool is_output(const std::filesystem::path& folder, const std::filesystem::path& out_dir) {
   std::error_code ignored;
-  return std::filesystem::equivalent(folder, out_dir, ignored) || is_image_folder(folder);
+  const bool is_set_aside = folder.filename() == kSetAsideFolderName &&
+                            std::filesystem::exists(folder.parent_path() / kStateFolderName, ignored);
+  return is_set_aside || std::filesystem::equivalent(folder, out_dir, ignored) || is_image_folder(folder);
 }
 
 /// Whether the video sink wrote this file, as SOURCE.SINK.mp4, and the user did not point at it. A run would

@@ -20,11 +20,13 @@ constexpr std::string_view kLedgerLabel = "the state in the output folder";
 
 }  // namespace
 
-Scheduler::Scheduler(const IntakeSettings& settings, Ledger& ledger, Runner& runner, Monitor& monitor)
+Scheduler::Scheduler(const IntakeSettings& settings, Ledger& ledger, EarlierResults& earlier_results,
+                     Runner& runner, Monitor& monitor)
     : recipe_(recipe_of(settings.graph)),
       stores_(stores(settings.graph)),
       publishes_(publishes(settings.graph)),
       ledger_(ledger),
+      earlier_results_(earlier_results),
       runner_(runner),
       monitor_(monitor),
       stop_(settings.stop),
@@ -56,6 +58,7 @@ void Scheduler::run() {
   while (const std::optional<std::vector<Job>> jobs = next_batch()) {
     if (!jobs->empty()) {
       dispatch(*jobs);
+      earlier_results_.save_space(stop_);
     } else if (monitor_.queued_files == 0) {
       skips_.flush();
     }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "pipeline/intake/earlier_results.h"
 #include "pipeline/intake/ledger.h"
 #include "pipeline/intake/skip_log.h"
 #include "pipeline/run/runner.h"
@@ -33,7 +34,8 @@ struct Ticket {
 /// Thread-safe. It must outlive the runner's threads.
 class Scheduler {
  public:
-  Scheduler(const IntakeSettings& settings, Ledger& ledger, Runner& runner, Monitor& monitor);
+  Scheduler(const IntakeSettings& settings, Ledger& ledger, EarlierResults& earlier_results, Runner& runner,
+            Monitor& monitor);
 
   void offer(Candidate candidate, std::shared_ptr<Ticket> ticket);
 
@@ -66,6 +68,7 @@ class Scheduler {
   const bool stores_;
   const bool publishes_;
   Ledger& ledger_;
+  EarlierResults& earlier_results_;
   Runner& runner_;
   Monitor& monitor_;
   const std::stop_token stop_;

@@ -14,7 +14,7 @@ fs::path set_aside(const fs::path& out_dir, std::span<const fs::path> places) {
   fs::path shelter;
   const auto new_path = [&](const fs::path& place) { return shelter / place.lexically_relative(out_dir); };
   for (int number = 1; shelter.empty() || std::ranges::any_of(places, is_taken, new_path); ++number) {
-    shelter = out_dir / "set-aside" / std::to_string(number);
+    shelter = out_dir / kSetAsideFolderName / std::to_string(number);
   }
   std::set<fs::path> folders;
   for (const fs::path& place : places) {

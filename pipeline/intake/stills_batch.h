@@ -24,7 +24,9 @@ class StillsBatch {
   [[nodiscard]] bool is_open() const { return names_.empty(); }
 
  private:
-  [[nodiscard]] bool has(const Listing::Entry& still) const { return is_open() || names_.contains(still.name); }
+  [[nodiscard]] bool has(const Listing::Entry& still) const {
+    return is_open() || names_.contains(still.name);
+  }
   [[nodiscard]] Stamp stamp_in(const Stills& stills) const;
   void close_if_overdue(const Stills& stills, Arrival::Seconds lull, const std::filesystem::path& folder);
 

@@ -109,6 +109,54 @@ def test_the_results_of_a_video_outlast_its_trimming(run, card, data):
     assert kept_in(out) == before
 
 
+@pytest.mark.parametrize("is_full_size", [False, True])
+def test_the_results_of_a_video_outlast_a_copy_that_broke_off(run, card, tmp_path, is_full_size):
+    whole = make_tiny_clips(tmp_path, {"a.mp4": f"-g 1 -movflags +faststart {SAME_FLIGHT}"})["a.mp4"]
+    write_files(card, {"day/a.mp4": whole})
+    out = run(SMALL, card).out
+    before = digests_in(out)
+    for length in (20, len(whole) * 2 // 3):
+        write_files(card, {"day/a.mp4": whole[:length].ljust(len(whole) * is_full_size, b"\0")})
+        run(SMALL, card, status=1)
+    assert Recording(out / "day/a.mp4.msgpack").ends["small"].status == "damaged"
+    assert kept_in(out) == before
+
+
+def test_images_that_were_thinned_out_are_kept(run, card):
+    out = run(PICTURES, card).out
+    next(out.rglob("*.png")).unlink()
+    before = digests_in(out)
+    run(GRAY_PICTURES, card)
+    assert kept_in(out) == before
+
+
+def test_graphs_that_take_turns_do_not_fill_the_disk(run, card):
+    def stored_files():
+        return {path.stat().st_ino for path in (out / "set-aside").rglob("*") if path.is_file()}
+
+    turns = []
+    for graph in (PICTURES, GRAY_PICTURES, PICTURES):
+        out = run(graph, card).out
+        turns.append({name: digest for name, digest in digests_in(out).items() if name.startswith("day/")})
+    once = stored_files()
+    run(GRAY_PICTURES, card)
+    run(PICTURES, card)
+    assert stored_files() == once
+    assert [digests_in(out / f"set-aside/{number}") for number in (1, 2, 3, 4)] == turns[:2] * 2
+
+
+def test_a_result_of_the_same_size_is_no_copy(run, card):
+    out = run(GRAY, card).out
+    run(SMALL, card)
+    first = out / "set-aside/1/day/a.mp4.msgpack"
+    original = first.read_bytes()
+    edited = original[:-1] + bytes([original[-1] ^ 1])
+    first.write_bytes(edited)
+    run(GRAY, card)
+    run(SMALL, card)
+    assert (first.read_bytes(), (out / "set-aside/3/day/a.mp4.msgpack").read_bytes()) == (edited, original)
+
+
 def test_results_that_cannot_be_kept_are_not_replaced(run, card):
     out = run(GRAY, card).out
     (out / "set-aside").write_text("")
@@ -134,7 +182,9 @@ def test_the_results_of_another_run_are_no_footage(run, card, first_out):
 
 
 def test_results_are_taken_if_their_folder_is_given(run, card, tmp_path):
-    first = run(PICTURES, card, out=tmp_path / "first").out
+    first = run(GRAY_PICTURES, card, out=tmp_path / "first").out
+    run(PICTURES, card, out=first)
+    assert "day/a.mp4.film.mp4" in kept_in(first)
     assert run(SMALL, first).sources() == ["day/a.mp4.film.mp4"]
 
 

@@ -26,7 +26,8 @@ constexpr auto kContent = std::to_array<const char*>({
     "SELECT camera_id, model, width, height, hex(params), prior_focal_length FROM cameras ORDER BY 1",
     "SELECT image_id, name, camera_id FROM images ORDER BY 1",
     // As integers, since versions of SQLite spell a real number differently.
-    "SELECT CAST(prior_tx * 1e9 AS INTEGER), CAST(prior_ty * 1e9 AS INTEGER), CAST(prior_tz * 1e4 AS INTEGER),"
+    "SELECT CAST(prior_tx * 1e9 AS INTEGER), CAST(prior_ty * 1e9 AS INTEGER), CAST(prior_tz * 1e4 AS "
+    "INTEGER),"
     " CAST(prior_qw * 1e9 AS INTEGER) FROM images ORDER BY image_id",
     "SELECT hex(position), hex(position_covariance) FROM pose_priors ORDER BY 1, 2",
     "SELECT image_id, rows, cols FROM keypoints ORDER BY 1",

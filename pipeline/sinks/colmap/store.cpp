@@ -29,7 +29,8 @@ constexpr auto kSchema = std::to_array<const char*>({
 });
 
 /// docs/formats.md describes it. The id spells "SkyM".
-constexpr Database::Format kStoreFormat{.id = 0x536B794D, .version = 1, .page_bytes = 16384, .schema = kSchema};
+constexpr Database::Format kStoreFormat{
+    .id = 0x536B794D, .version = 1, .page_bytes = 16384, .schema = kSchema};
 static_assert(std::endian::native == std::endian::little, "blobs hold numbers as they lie in memory");
 
 /// What the column `numbers` holds. As text, they would be rounded.
@@ -221,8 +222,8 @@ Link Store::link(const Keyframe& first, const Keyframe& second) {
 
 void Store::drop_loose_links() {
   transact([&] {
-  run("DELETE FROM links WHERE first NOT IN (SELECT digest FROM keyframes)"
-      " OR second NOT IN (SELECT digest FROM keyframes)");
+    run("DELETE FROM links WHERE first NOT IN (SELECT digest FROM keyframes)"
+        " OR second NOT IN (SELECT digest FROM keyframes)");
   });
 }
 
