@@ -90,7 +90,9 @@ Runner::Runner(RunnerSettings settings, Monitor& monitor)
       engine_(settings_.graph, settings_.device, sinks_, monitor, settings_.stop),
       readers_(count_readers(settings_)) {
   const auto start = [this] {
-    std::ranges::generate(readers_, [this] { return std::jthread([this] { read_files(); }); });
+    for (std::size_t reader = 0; reader < readers_.size(); ++reader) {
+      readers_[reader] = std::jthread([this, reader] { read_files(reader); });
+    }
   };
   start_threads(start, [this] { stop_readers(); });
 }
@@ -112,7 +114,7 @@ void Runner::share_budget() {
   budget_.set_readers(static_cast<int>(std::min(reading_ + files_.size(), readers_.size())));
 }
 
-void Runner::read_files() {
+void Runner::read_files(std::size_t reader) {
   std::unique_lock lock(mutex_);
   for (;;) {
     has_file_.wait(lock, [&] { return closing_ || !files_.empty(); });
@@ -125,17 +127,18 @@ void Runner::read_files() {
     ++reading_;
     share_budget();
     lock.unlock();
-    read_file(std::move(file));
+    read_file(std::move(file), reader);
     lock.lock();
     --reading_;
     share_budget();
   }
 }
 
-void Runner::read_file(QueuedFile file) {
+void Runner::read_file(QueuedFile file, std::size_t reader) {
   const EitherStop stop(settings_.stop.get_token(), file.cancel);
   const auto source = settler_.share(
       std::make_unique<SourceRun>(std::move(file.input), monitor_, std::move(file.on_outcome)));
+  source->reader = reader;
   source->wants_receipt = file.wants_receipt;
   if (stop.token().stop_requested()) {
     source->report_stopped();

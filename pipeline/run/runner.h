@@ -68,8 +68,8 @@ class Runner {
     bool wants_receipt = false;
   };
 
-  void read_files();
-  void read_file(QueuedFile file);
+  void read_files(std::size_t reader);
+  void read_file(QueuedFile file, std::size_t reader);
   void share_budget();
   Monitor::Clock::duration take_camera_turn();
   void stop_readers();

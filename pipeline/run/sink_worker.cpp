@@ -4,8 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <ranges>
-#include <tuple>
 #include <utility>
 
 #include "pipeline/core/error.h"
@@ -58,9 +56,6 @@ void SinkWorker::push(std::shared_ptr<SourceRun> source, Content content, std::s
   const std::size_t weight = std::max(bytes, file_bytes_ / kMostWaiting);
   const std::lock_guard lock(mutex_);
   Lane& lane = source->input().is_live ? cameras_ : lane_for(*source);
-  if (std::holds_alternative<SourceEnd>(content)) {
-    lane.open_files.erase(source.get());
-  }
   if (&lane == &cameras_ && lane.load + weight > kLiveBytes + burst * weight) {
     drop_oldest_live_message();
   }
@@ -70,14 +65,9 @@ void SinkWorker::push(std::shared_ptr<SourceRun> source, Content content, std::s
   lane.has_work.notify_one();
 }
 
-/// A new file gets the lane with the least to do.
+/// A reader's files follow each other in one lane, so the sink never has more open than there are lanes.
 SinkWorker::Lane& SinkWorker::lane_for(const SourceRun& file) {
-  const auto lanes = lanes_ | std::views::drop(1);
-  Lane& lane = *std::ranges::min_element(lanes, {}, [&](const Lane& it) {
-    return std::tuple(!it.open_files.contains(&file), it.open_files.size(), it.waiting.size(), it.is_busy);
-  });
-  lane.open_files.insert(&file);
-  return lane;
+  return lanes_[1 + file.reader % (lanes_.size() - 1)];
 }
 
 void SinkWorker::drop_oldest_live_message() {
@@ -95,13 +85,7 @@ void SinkWorker::drop_oldest_live_message() {
 
 void SinkWorker::wait_for_room(const SourceRun& file, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  const auto has_room = [&](const Lane& lane) { return lane.load < file_bytes_; };
-  const auto lanes = lanes_ | std::views::drop(1);
-  has_room_.wait(lock, stop, [&] {
-    const auto own =
-        std::ranges::find_if(lanes, [&](const Lane& it) { return it.open_files.contains(&file); });
-    return own != lanes.end() ? has_room(*own) : std::ranges::any_of(lanes, has_room);
-  });
+  has_room_.wait(lock, stop, [&] { return lane_for(file).load < file_bytes_; });
 }
 
 void SinkWorker::note_empty(SourceRun& source) {
@@ -118,9 +102,7 @@ void SinkWorker::run(Lane& lane) {
     std::optional<Delivery> delivery;  // It may be the last to hold its source, so it ends outside the lock.
     {
       std::unique_lock lock(mutex_);
-      lane.is_busy = false;
       lane.has_work.wait_for(lock, kTickInterval, [&] { return closing_ || !lane.waiting.empty(); });
-      lane.is_busy = true;
       if (!lane.waiting.empty()) {
         delivery = std::move(lane.waiting.front());
         lane.waiting.pop_front();

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <thread>
 #include <variant>
 #include <vector>
@@ -63,8 +62,6 @@ class SinkWorker {
   struct Lane {
     std::deque<Delivery> waiting;
     std::size_t load = 0;
-    std::set<const SourceRun*> open_files;  ///< Those whose end has not been pushed.
-    bool is_busy = false;
     std::condition_variable has_work;
     /// When the sink failed on a source, until its end comes. Only the lane's thread uses it.
     std::map<const SourceRun*, Monitor::Clock::time_point> failures;

@@ -62,6 +62,7 @@ class SourceRun {
   void count_unmatched_frame(Side side);
   [[nodiscard]] std::int64_t frames() const { return stats_->frames; }
 
+  std::size_t reader = 0;      ///< Which of the files' readers has it. Set before the first frame.
   bool is_logged = true;       ///< If false, its damage and its end are for its owner to report.
   bool wants_receipt = false;  ///< Its end waits until subscribers have taken it. Set before the first frame.
   std::vector<std::shared_ptr<Carry>> carries;  ///< By pass. Belongs to the thread that starts batches.

@@ -289,17 +289,28 @@ def test_a_full_disk_leaves_no_file(program, clip):
     assert files_in(outcome.out) == []
 
 
-def test_memory_is_flat_while_the_encoder_is_the_slow_part(launch, long_clip, monkeypatch):
+@pytest.fixture
+def peak_kib(launch, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")  # It would keep what is freed.
 
-    def peak(seconds):
-        process = launch.run(["out: {type: video, input: frame}"], long_clip, "--end", str(seconds))
+    def peak(*arguments):
+        process = launch.run(["out: {type: video, input: frame}"], *arguments)
         _, status, usage = os.wait4(process.popen.pid, 0)
         assert status == 0, process.log
         return usage.ru_maxrss
 
+    return peak
+
+
+def test_memory_is_flat_while_the_encoder_is_the_slow_part(peak_kib, long_clip):
     # The longer run's frames come to 46 MB.
-    assert peak(60) - peak(8) < 15_000
+    assert peak_kib(long_clip, "--end", "60") - peak_kib(long_clip, "--end", "8") < 15_000
+
+
+def test_memory_is_flat_over_many_files(peak_kib, clip, tmp_path):
+    for folder, count in {"few": 8, "many": 64}.items():
+        write_files(tmp_path / folder, {f"{folder}{n}.mp4": clip.read_bytes() for n in range(count)})
+    assert peak_kib(tmp_path / "many") < 1.12 * peak_kib(tmp_path / "few")
 
 
 def test_wrong_graphs_are_refused_with_the_cause(program, clip):

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -53,6 +54,12 @@ Encoder::Encoder(const Settings& settings, const Message& first, const Timeline&
       delay_(delay),
       last_duration_(
           std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {}
+
+// The encoder's many buffers leave holes in the heaps of many threads, which would add up over the files.
+Encoder::~Encoder() {
+  codec_.reset();
+  malloc_trim(0);
+}
 
 void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const PacketHandler& handle) {
   if (last_timestamp_) {

@@ -16,6 +16,9 @@ class Encoder {
 
   /// `first` gives the form and the colour tags.
   Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay);
+  ~Encoder();
+  Encoder(const Encoder&) = delete;
+  Encoder& operator=(const Encoder&) = delete;
 
   void encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const PacketHandler& handle);
   /// Gives out what is held back. Nothing may follow.
