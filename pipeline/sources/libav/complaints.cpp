@@ -24,7 +24,10 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 }
 
 /// Decoders also log errors that do the picture no harm, such as those in a camera's private SEI.
-bool tells_of_damage(std::string_view format) {
+bool tells_of_damage(std::string_view format, int level) {
+  if (format.starts_with("Verifying checksum for frame")) {  // From version 6 on, only the level tells.
+    return level <= AV_LOG_ERROR;
+  }
   return starts_with_any(
       format, {"concealing ", "error while decoding MB", "The cu_qp_delta", "mismatching checksum of plane"});
 }
@@ -51,11 +54,12 @@ bool tells_of_lost_slice(std::string_view text) {
 }
 
 void on_log(void* sender, int level, const char* format, va_list arguments) {
+  level &= 0xFF;  // The high bits hold a colour.
   const AVClass* kind = sender != nullptr ? *static_cast<const AVClass**>(sender) : nullptr;
   auto* mishaps = kind == avcodec_get_class()
                       ? static_cast<DecoderMishaps*>(static_cast<AVCodecContext*>(sender)->opaque)
                       : nullptr;
-  if (blame && tells_of_damage(format)) {
+  if (blame && tells_of_damage(format, level)) {
     *blame->data = 1;
   }
   if (mishaps != nullptr && starts_with_any(format, {"Frame num gap", "Could not find ref with POC"})) {
@@ -66,7 +70,7 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
       *size_listener = size;
     }
   }
-  if ((level & 0xFF) > AV_LOG_WARNING) {  // The high bits hold a colour.
+  if (level > AV_LOG_WARNING) {
     return;
   }
   std::array<char, 256> buffer{};
