@@ -22,7 +22,7 @@ std::vector<OptionSpec> option_specs() {
       {"threads", IntegerRange{1, 128}, "",
        "For each software encoder. If unset, the bytes are the same on every machine"},
       {"rate", NumberRange{0.01, 1000}, "", "Show so many frames a second, as a time-lapse without sound"},
-      {"segment", NumberRange{0.1, 86400}, "60", "Seconds in each of a camera's files"},
+      {"segment", NumberRange{0.1, 86400}, "10", "Seconds in each of a camera's files"},
       only_option(),
       {.name = "url",
        .domain = AnyText{},
