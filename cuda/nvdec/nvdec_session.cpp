@@ -62,6 +62,7 @@ void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
 
   // The parser passes over what it cannot make sense of without a word.
   if (!parsed || (!decoded_any_ && read_packet_head(packet, stream_).role != PictureRole::kNone)) {
+    references_.restart();
     handle({std::nullopt, incoming_.timestamp});
   }
 }
@@ -80,6 +81,7 @@ void NvdecSession::drain(const DecodedHandler& handle) {
 }
 
 void NvdecSession::open_parser() {
+  references_ = {};
   NvdecApi::enter();
   CUVIDPARSERPARAMS settings{};
   settings.CodecType = codec_of(stream_);
@@ -173,7 +175,8 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
   if (result == kOutOfMemory) {  // That is no fault of the file's.
     require_of_decoder(result, "decode a picture");
   }
-  tag.failed |= result != CUDA_SUCCESS;
+  const bool lacks_reference = references_.lacks_reference(video_.codec, picture) && !incoming_.is_key;
+  tag.failed |= result != CUDA_SUCCESS || lacks_reference;
   decoded_any_ = true;
   return 1;
 }

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "cuda/nvdec/decoder_exchange.h"
+#include "cuda/nvdec/reference_check.h"
 #include "cuda/runtime/stream.h"
 #include "pipeline/sources/decoder.h"
 
@@ -65,6 +66,7 @@ class NvdecSession final : public Decoder {
   CUVIDEOFORMAT video_{};
   PictureFormat format_;
   std::array<Tag, 64> tags_;  ///< By surface.
+  ReferenceCheck references_;
 
   // For the callbacks of one call to the parser.
   const DecodedHandler* handle_ = nullptr;
