@@ -18,6 +18,7 @@ DAMAGED = CUT | ZEROED
 SAMPLES = Path(os.environ.get("SKYSIFT_TEST_FORMATS", ROOT.parent / "shared/data/formats")).resolve()
 TURNED_SAMPLES = {"dolbyVision-hdr.MOV", "sample_rotate_and_reflect.mp4"}  # By a quarter, says ffprobe.
 THUMBNAIL = graph_of("small", small="type: resize, input: gray, width: 32, height: 24")
+FLOW = graph_of("flow", flow="type: flow, input: [previous(gray), gray]")
 
 only_on_gpu = pytest.mark.parametrize("backend", ["cuda"], indirect=True)
 
@@ -108,11 +109,20 @@ def test_every_way_to_decode_gives_the_same_bytes(whole, decode, clips, other):
 
 
 @only_on_gpu
-def test_a_file_spread_over_all_sessions_gives_the_same_bytes(program, whole, clips, backend):
-    """Only an input on its own is sure to get more than one session."""
-    name = "hevc_open_gop.mp4"
-    alone = program.run(GRAY_AND_COLOR, clips / "whole" / name, backend=backend)
-    assert alone.digests() == {name: whole.digests()[name]}
+@pytest.mark.parametrize("name", ["h264_open_gop.mp4", "hevc_open_gop.mp4"])
+def test_a_file_spread_over_several_sessions_gives_the_same_bytes(program, clips, tmp_path, backend, name):
+    """Only a long input on its own is sure to get more than one session."""
+    ffmpeg("-stream_loop 99 -i", clips / "whole" / name, "-c copy", tmp_path / name)
+    spread = program.run(THUMBNAIL, tmp_path / name, backend=backend)
+    assert spread.status == 0, spread.log
+    assert spread.digests() == program.run(THUMBNAIL, tmp_path / name).digests()
+
+
+@only_on_gpu
+def test_decoders_can_be_made_while_kernels_are_recorded(program, clips, backend):
+    """Making one waits for the whole card, and that spoils a CUDA graph that is being captured."""
+    outcome = program.run(FLOW, clips / "whole", backend=backend)
+    assert outcome.status == 0, outcome.log
 
 
 @pytest.mark.parametrize("name", DAMAGED)

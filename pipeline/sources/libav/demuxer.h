@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "pipeline/sources/libav/libav.h"
 #include "pipeline/sources/libav/shortfall.h"
@@ -24,6 +25,11 @@ class Demuxer {
 
   /// Passes over whole GOPs before a time, as far as the timestamps allow. Call it before `read`.
   SkippedStart skip_towards(double seconds);
+
+  /// Sends word of damage to another handler from now on, and returns the one so far.
+  DamageHandler divert_damage(DamageHandler on_damage) {
+    return std::exchange(on_damage_, std::move(on_damage));
+  }
 
   /// Null at the end. Damaged packets are left out, with those that depend on them.
   av::Owned<AVPacket> read();

@@ -55,6 +55,7 @@ class PieceScheduler {
         forward_oldest(lock, handle);
       }
     }
+    cutter_.finish();
   }
 
  private:
@@ -129,6 +130,7 @@ class PieceScheduler {
     }
     for_workers_.notify_all();
     lock.unlock();
+    cutter_.report_damage(job.piece);
     std::size_t bytes = 0;
     for (Waiting& waiting : due) {
       bytes += waiting.bytes;

@@ -38,9 +38,30 @@ PieceCutter::PieceCutter(Demuxer& demuxer) : demuxer_(demuxer) {
       read_packet_head({stream.extradata, static_cast<std::size_t>(stream.extradata_size)},
                        stream.codec_id == AV_CODEC_ID_HEVC));
   upcoming_.opens = true;
+  on_damage_ = demuxer.divert_damage([this](const std::string& cause) {
+    if (damage_.size() < kMaxPackets) {
+      damage_.push_back(cause);
+    }
+  });
 }
 
 std::optional<Piece> PieceCutter::next(std::size_t most_bytes) {
+  std::optional<Piece> piece = cut(most_bytes);
+  if (piece) {
+    piece->damage = std::exchange(damage_, {});
+  }
+  return piece;
+}
+
+void PieceCutter::report_damage(Piece& piece) const {
+  std::ranges::for_each(std::exchange(piece.damage, {}), on_damage_);
+}
+
+void PieceCutter::finish() {
+  std::ranges::for_each(std::exchange(damage_, {}), on_damage_);
+}
+
+std::optional<Piece> PieceCutter::cut(std::size_t most_bytes) {
   Piece piece = std::exchange(upcoming_, {});
   std::size_t bytes = 0;
   while (std::optional<Unit> unit = take_unit()) {
@@ -107,7 +128,7 @@ std::optional<std::size_t> PieceCutter::count_h264_overlap(const AVPacket& key) 
   for (std::size_t index = 0; index < kMaxOverlap; ++index) {
     const Unit* unit = peek(index);
     if (unit == nullptr) {
-      return overlap;
+      break;
     }
     const AVPacket& packet = *unit->packet;
     if (unit->role != PictureRole::kOther || packet.pts == AV_NOPTS_VALUE || packet.pts == key.pts ||

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "pipeline/sources/libav/demuxer.h"
@@ -17,6 +18,8 @@ struct Piece {
   bool closes = false;  ///< The next piece needs nothing from it.
   /// The timestamp of its key frame, if packets follow that are shown before it and cannot be decoded here.
   std::optional<std::int64_t> led_key;
+  /// What the demuxer found wrong while the piece was read.
+  std::vector<std::string> damage;
 
   [[nodiscard]] std::size_t bytes() const;
 };
@@ -28,10 +31,19 @@ struct Piece {
 /// exact pictures, and its timestamps tell which ones lead.
 class PieceCutter {
  public:
+  /// While it lives, the demuxer's word of damage goes with the pieces. Reading ahead then reports nothing
+  /// that lies beyond the part of a file that is wanted.
   explicit PieceCutter(Demuxer& demuxer);
+  ~PieceCutter() { demuxer_.divert_damage(on_damage_); }
+  PieceCutter(const PieceCutter&) = delete;
+  PieceCutter& operator=(const PieceCutter&) = delete;
 
   /// Nothing at the end. A GOP of far more than `most_bytes` comes in several pieces.
   std::optional<Piece> next(std::size_t most_bytes);
+  /// Call it when the piece's turn has come.
+  void report_damage(Piece& piece) const;
+  /// Reports what was found after the last piece.
+  void finish();
 
  private:
   struct Unit {
@@ -40,6 +52,7 @@ class PieceCutter {
     bool recovers_exactly;
   };
 
+  std::optional<Piece> cut(std::size_t most_bytes);
   std::optional<Unit> read_unit();
   std::optional<Unit> take_unit();
   const Unit* peek(std::size_t index);
@@ -49,6 +62,8 @@ class PieceCutter {
   void share_h264_overlap(Unit& key, std::size_t overlap, Piece& piece);
 
   Demuxer& demuxer_;
+  Demuxer::DamageHandler on_damage_;
+  std::vector<std::string> damage_;
   ParameterSets parameter_sets_;
   std::deque<Unit> peeked_;
   Piece upcoming_;

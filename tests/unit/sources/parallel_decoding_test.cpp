@@ -42,13 +42,18 @@ struct Collector final : FrameReceiver {
   std::string damage;
 };
 
-void read_into(Collector& collector, const std::string& clip, DecodingHardware* hardware,
-               DecodeBudget::Share share = kAmple) {
+void read_file_into(Collector& collector, const std::filesystem::path& file, DecodingHardware* hardware,
+                    DecodeBudget::Share share = kAmple) {
   const std::unique_ptr<Device> device = make_host_device();
   BufferPool pool(*device, kMebibyte);
   DecodeBudget budget(share, /*readers=*/1);
-  const Input input{clip, clips::named(clip), {}, 0, {}};
+  const Input input{"clip", file, {}, 0, {}};
   read_video(input, {{*device, pool, /*keep_color=*/true}, budget, hardware}, collector);
+}
+
+void read_into(Collector& collector, const std::string& clip, DecodingHardware* hardware,
+               DecodeBudget::Share share = kAmple) {
+  read_file_into(collector, clips::named(clip), hardware, share);
 }
 
 /// Without hardware, these come from one plain decoder.
@@ -179,6 +184,23 @@ TEST(ReadVideo, AShortClipGetsNoSessionThatWouldNotPay) {
   hardware.cost = 40'000'000;
   EXPECT_EQ(frames_of("h264.mp4", &hardware).size(), kFrames);
   EXPECT_EQ(hardware.opened, 1);
+}
+
+TEST(ReadVideo, DamageThatWasOnlyReadAheadIsNotReported) {
+  const samples::Folder folder;
+  std::string bytes = samples::read_file(clips::named("h264.mp4"));
+  bytes.replace(bytes.size() * 3 / 4, 2000, 2000, '\0');
+  samples::write_file(folder / "holed.mp4", bytes);
+
+  StandInHardware hardware;
+  Collector whole;
+  read_file_into(whole, folder / "holed.mp4", &hardware);
+  EXPECT_THAT(whole.damage, testing::HasSubstr("is damaged"));
+
+  Collector beginning;
+  beginning.fail_at = 2 * kGop;
+  EXPECT_THROW(read_file_into(beginning, folder / "holed.mp4", &hardware), Error);
+  EXPECT_EQ(beginning.damage, "");
 }
 
 TEST(ReadVideo, HardwareThatObjectsIsLeftAlone) {
