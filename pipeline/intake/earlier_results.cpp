@@ -44,6 +44,10 @@ bool are_made_again(const Words& earlier, const Words& now) {
   });
 }
 
+bool takes(const Graph::Sink& sink, const Input& input) {
+  return takes_all(sink, input.stills.empty() ? "videos" : "stills");
+}
+
 bool lies_below(const std::filesystem::path& file, const std::filesystem::path& folder) {
   std::error_code error;
   const std::filesystem::path way = std::filesystem::relative(file, folder, error);
@@ -67,6 +71,13 @@ EarlierResults::EarlierResults(const Graph& graph, std::filesystem::path out_dir
   }
 }
 
+bool EarlierResults::are_there(const Candidate& candidate, const std::string& name) const {
+  const Input input = candidate.input();
+  return std::ranges::all_of(keepers_, [&](const Keeper& keeper) {
+    return !takes(keeper.description, input) || keeper.sink.holds(name);
+  });
+}
+
 std::string EarlierResults::make_room(const Candidate& candidate, const std::string& name,
                                       const std::string& outputs) {
   const Input input = candidate.input();
@@ -75,7 +86,7 @@ std::string EarlierResults::make_room(const Candidate& candidate, const std::str
   std::vector<std::filesystem::path> in_the_way;
   for (const Keeper& keeper : keepers_) {
     const std::filesystem::path place = keeper.sink.place_of(name);
-    if (place.empty() || !takes_all(keeper.description, input.stills.empty() ? "videos" : "stills")) {
+    if (place.empty() || !takes(keeper.description, input)) {
       continue;
     }
     if (!input.stills.empty() && lies_below(input.stills.front(), place)) {

@@ -20,6 +20,9 @@ class EarlierResults {
  public:
   EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner);
 
+  /// Whether every sink that stores such an input still has the results of the source `name`.
+  [[nodiscard]] bool are_there(const Candidate& candidate, const std::string& name) const;
+
   /// Clears the way for the source `name`, which had these outputs so far, and returns those that it has from
   /// now on. For one thread at a time. Throws Error.
   std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs);

@@ -21,7 +21,7 @@ Intake::Intake(IntakeSettings settings, Runner& runner, Monitor& monitor)
       earlier_results_(settings_.graph, settings_.out_dir, runner),
       ledger_({.force = settings_.force,
                .sinks = sink_keys(settings_.graph),
-               .has_results = std::bind_front(&Runner::holds_results, &runner),
+               .has_results = std::bind_front(&EarlierResults::are_there, &earlier_results_),
                .make_room = std::bind_front(&EarlierResults::make_room, &earlier_results_),
                .stop = settings_.stop}),
       scheduler_(settings_, ledger_, earlier_results_, runner, monitor) {}

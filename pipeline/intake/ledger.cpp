@@ -294,7 +294,7 @@ bool Ledger::has_results_for(const Source& source, const Request& request) const
   // Whole results with telemetry are not given up for ones without, when their sidecar has gone.
   const bool has_lost_sidecar = source.problem.empty() && source.recipe.starts_with(request.recipe + "+");
   return counts && !request.even_if_finished && (source.recipe == request.recipe || has_lost_sidecar) &&
-         settings_.has_results(source.name);
+         settings_.has_results(request.candidate, source.name);
 }
 
 bool Ledger::is_finished(const Source& source, const Request& request) const {

@@ -51,7 +51,7 @@ class Ledger {
     /// Progress is kept for each of these, so graphs with other sinks do not undo each other's.
     std::vector<std::string> sinks;
     /// Whether the results of a finished source are still there.
-    std::function<bool(const std::string& name)> has_results;
+    std::function<bool(const Candidate&, const std::string& name)> has_results;
     /// Comes before a name is granted. It gets what it returned for that name the last time, or nothing if
     /// the results of that name cannot be made again. If it throws Error, the input is refused.
     std::function<std::string(const Candidate&, const std::string& name, const std::string& outputs)>

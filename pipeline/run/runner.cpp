@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <future>
-#include <map>
 
 #include "pipeline/core/either_stop.h"
 #include "pipeline/core/host_device.h"
@@ -203,20 +202,6 @@ Monitor::Clock::duration Runner::take_camera_turn() {
   const Monitor::Clock::time_point turn = std::max(next_camera_turn_, now);
   next_camera_turn_ = settings_.hardware != nullptr ? turn + kTurn : turn;
   return turn - now;
-}
-
-bool Runner::holds_results(const std::string& source) const {
-  // The name does not tell a video from stills, so the sinks for either will do.
-  std::map<std::string, bool> lacking;  // By the sort of sources that the sinks take.
-  for (const SinkWorker& worker : sinks_) {
-    if (worker.description().stores()) {
-      lacking[only_taken_by(worker.description())] |= !worker.sink().holds(source);
-    }
-  }
-  if (const auto general = lacking.extract(""); general && general.mapped()) {
-    return false;
-  }
-  return lacking.empty() || std::ranges::any_of(lacking, [](const auto& sort) { return !sort.second; });
 }
 
 const Sink& Runner::sink(const Graph::Sink& description) const {

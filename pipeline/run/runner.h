@@ -47,9 +47,6 @@ class Runner {
   /// it.
   void run_camera(const SourceSpec& camera, const std::stop_token& cancel);
 
-  /// Whether every sink that stores results still has some of this source's.
-  [[nodiscard]] bool holds_results(const std::string& source) const;
-
   /// Whether a still's results rest on no other still, and every sink can add to those of a folder.
   [[nodiscard]] bool can_extend_stills() const;
 

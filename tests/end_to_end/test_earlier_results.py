@@ -92,6 +92,16 @@ def test_graphs_with_other_sinks_share_a_folder_and_each_sees_a_change(run, card
     assert done(both, SMALL, both, both) == [1, 1, 1, 0]
 
 
+@pytest.mark.parametrize("sort", ["videos", "stills"])
+def test_a_sink_for_one_sort_of_source_has_no_other_done_again(run, card, sort):
+    write_files(card, {"1.jpg": photo(1)})
+    graph = SMALL + f"  pictures: {{type: images, input: frame, only: {sort}}}\n"
+    out = run(graph, card).out
+    assert sources_run(run(graph, card).log) == []
+    next(out.rglob("*.png")).unlink()
+    assert sources_run(run(graph, card).log) == ["day/a.mp4" if sort == "videos" else "card"]
+
+
 def test_without_the_state_a_namesake_replaces_nothing(run, card, data):
     out = run(SMALL, card).out
     before = digests_in(out)
