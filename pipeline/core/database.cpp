@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "pipeline/core/error.h"
 
@@ -183,6 +184,22 @@ std::vector<Database::Row> Database::run(const std::string& sql, std::initialize
     fail();
   }
   return rows;
+}
+
+bool Database::read_blob(const char* table, const char* column, std::int64_t row, std::size_t bytes,
+                         std::span<std::byte> start) {
+  sqlite3_blob* opened = nullptr;
+  const int result = sqlite3_blob_open(connection_.get(), "main", table, column, row, /*flags=*/0, &opened);
+  const std::unique_ptr<sqlite3_blob, decltype(&sqlite3_blob_close)> blob(opened, sqlite3_blob_close);
+  if (result == SQLITE_ERROR ||
+      (result == SQLITE_OK && std::cmp_not_equal(sqlite3_blob_bytes(opened), bytes))) {
+    return false;
+  }
+  if (result != SQLITE_OK ||
+      sqlite3_blob_read(opened, start.data(), static_cast<int>(start.size()), 0) != SQLITE_OK) {
+    fail();
+  }
+  return true;
 }
 
 void Database::transact(const std::function<void()>& work) {

@@ -51,6 +51,11 @@ class Database {
   /// Runs one statement, which is compiled only the first time.
   std::vector<Row> run(const std::string& sql, std::initializer_list<Argument> arguments = {});
 
+  /// Fills `start` with a blob's first bytes, without the copies that `run` makes of all. Returns false if
+  /// there is no such blob, or it has not just `bytes` bytes.
+  bool read_blob(const char* table, const char* column, std::int64_t row, std::size_t bytes,
+                 std::span<std::byte> start);
+
   /// Runs `work` while no other process can write. If it throws, nothing has changed. A state file that a
   /// later version has converted meanwhile is refused, so all changes to one belong in here.
   void transact(const std::function<void()>& work);

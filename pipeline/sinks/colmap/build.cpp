@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "pipeline/intake/digest.h"
+#include "pipeline/sinks/colmap/appearance.h"
 #include "pipeline/sinks/colmap/database_writer.h"
 #include "pipeline/sinks/colmap/interruption.h"
 #include "pipeline/sinks/colmap/linker.h"
@@ -79,7 +80,7 @@ std::string try_to_build(const Build& build) {
   Linker linker(build, keyframes);
   const auto descriptors_of = [&](int keyframe) {
     leave_if_stopped(build.stop);
-    return store.features(keyframes[keyframe]).descriptors;
+    return store.features(keyframes[keyframe], AppearanceIndex::kFeaturesPerKeyframe).descriptors;
   };
   const TriedPairs pairs = search_pairs({.keyframes = keyframes,
                                          .partners = build.settings.partners,

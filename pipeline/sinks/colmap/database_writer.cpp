@@ -1,5 +1,6 @@
 #include "pipeline/sinks/colmap/database_writer.h"
 
+#include <future>
 #include <map>
 #include <tuple>
 
@@ -10,6 +11,8 @@ namespace {
 
 constexpr std::int64_t kPairFactor = 2147483647;
 constexpr int kWgs84 = 0;
+constexpr std::size_t kKeyframesAtOnce = 2;
+constexpr std::size_t kLinksAtOnce = 32;
 
 /// COLMAP reads columns by their place.
 constexpr auto kColmapSchema = std::to_array<const char*>({
@@ -102,6 +105,28 @@ void write_link(Database& database, const Pair& pair, const Link& link) {
        as_blob(link.fundamental), as_blob(link.homography)});
 }
 
+/// Calls `write(index, read(index))` in order. Another thread reads the next rows while some are written.
+template <class Read, class Write>
+void copy_rows(std::size_t count, std::size_t at_once, const std::stop_token& stop, const Read& read,
+               const Write& write) {
+  const auto read_from = [&](std::size_t first) {
+    std::vector<decltype(read(first))> rows;
+    for (std::size_t index = first; index < std::min(first + at_once, count); ++index) {
+      rows.push_back(read(index));
+    }
+    return rows;
+  };
+  auto next = std::async(std::launch::async, read_from, 0);
+  for (std::size_t index = 0; index < count;) {
+    leave_if_stopped(stop);
+    const auto rows = next.get();
+    next = std::async(std::launch::async, read_from, index + at_once);
+    for (const auto& row : rows) {
+      write(index++, row);
+    }
+  }
+}
+
 }  // namespace
 
 void write_tables(Database& database, Store& store, std::span<const Keyframe> keyframes,
@@ -110,14 +135,21 @@ void write_tables(Database& database, Store& store, std::span<const Keyframe> ke
     database.run(statement);
   }
   Cameras cameras(database, settings);
-  for (std::int64_t id = 1; const Keyframe& keyframe : keyframes) {
-    leave_if_stopped(stop);
-    write_image(database, id++, cameras.id_for(keyframe), keyframe, store.features(keyframe));
-  }
-  for (const auto& [pair, inliers] : pairs) {
-    leave_if_stopped(stop);
-    write_link(database, pair, store.link(keyframes[pair.first], keyframes[pair.second]));
-  }
+  copy_rows(
+      keyframes.size(), kKeyframesAtOnce, stop,
+      [&](std::size_t index) { return store.features(keyframes[index]); },
+      [&](std::size_t index, const Features& features) {
+        const Keyframe& keyframe = keyframes[index];
+        write_image(database, static_cast<std::int64_t>(index) + 1, cameras.id_for(keyframe), keyframe,
+                    features);
+      });
+  const std::vector<std::pair<Pair, int>> tried(pairs.begin(), pairs.end());
+  copy_rows(
+      tried.size(), kLinksAtOnce, stop,
+      [&](std::size_t index) {
+        return store.link(keyframes[tried[index].first.first], keyframes[tried[index].first.second]);
+      },
+      [&](std::size_t index, const Link& link) { write_link(database, tried[index].first, link); });
 }
 
 }  // namespace skysift::mapping

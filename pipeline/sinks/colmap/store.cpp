@@ -185,13 +185,18 @@ void Store::check_is_there(const Keyframe& keyframe) {
   only_row(run("SELECT 1 FROM keyframes WHERE id = ? AND digest = ?", {keyframe.id, keyframe.digest}));
 }
 
-Features Store::features(const Keyframe& keyframe) {
-  const Database::Row row = only_row(
-      run("SELECT keypoints, descriptors FROM features JOIN keyframes USING (id) WHERE id = ? AND digest = ?",
-          {keyframe.id, keyframe.digest}));
-  Features features{values_in<Keypoint>(row[0]), values_in<std::uint8_t>(row[1])};
-  if (features.keypoints.size() != keyframe.feature_count ||
-      features.descriptors.size() != keyframe.feature_count * kDescriptorBytes) {
+Features Store::features(const Keyframe& keyframe, std::size_t most) {
+  const std::size_t count = std::min(keyframe.feature_count, most);
+  Features features{std::vector<Keypoint>(count), std::vector<std::uint8_t>(count * kDescriptorBytes)};
+  const auto read = [&](const char* column, auto& values, std::size_t feature_bytes) {
+    return database_->read_blob("features", column, keyframe.id, keyframe.feature_count * feature_bytes,
+                                std::as_writable_bytes(std::span(values)));
+  };
+  const std::lock_guard lock(mutex_);
+  const bool is_whole = count == 0 || (read("keypoints", features.keypoints, sizeof(Keypoint)) &&
+                                       read("descriptors", features.descriptors, kDescriptorBytes));
+  check_is_there(keyframe);  // Rows never change, so it was the same one while it was read.
+  if (!is_whole) {
     throw Error(fmt::format("the stored features of {} are damaged; run with --force", keyframe.name));
   }
   return features;

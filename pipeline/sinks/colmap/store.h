@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -44,7 +45,8 @@ class Store {
 
   /// These throw KeyframeGone.
   void check_is_there(const Keyframe& keyframe);
-  [[nodiscard]] Features features(const Keyframe& keyframe);
+  /// The best ones, if it has more than `most`.
+  [[nodiscard]] Features features(const Keyframe& keyframe, std::size_t most = SIZE_MAX);
 
   void add_link(const Keyframe& first, const Keyframe& second, const Link& link);
   /// None if the two have not been matched.
