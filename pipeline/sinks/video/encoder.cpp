@@ -6,6 +6,8 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <utility>
 
 #include "pipeline/core/error.h"
@@ -47,6 +49,18 @@ av::Owned<AVCodecContext> open_encoder(const Settings& settings, const Message& 
   return open_software_encoder(settings, form, delay, first.is_live());
 }
 
+/// An encoder's many buffers leave holes in the heaps of many threads, which would add up over the files.
+/// After each of many tiny clips, this would take a third of the time.
+void trim_heaps() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kShortestInterval{100};
+  static std::atomic<Clock::time_point> last;
+  if (Clock::now() - last.load() >= kShortestInterval) {
+    last = Clock::now();
+    malloc_trim(0);
+  }
+}
+
 }  // namespace
 
 Encoder::Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay)
@@ -55,10 +69,9 @@ Encoder::Encoder(const Settings& settings, const Message& first, const Timeline&
       last_duration_(
           std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {}
 
-// The encoder's many buffers leave holes in the heaps of many threads, which would add up over the files.
 Encoder::~Encoder() {
   codec_.reset();
-  malloc_trim(0);
+  trim_heaps();
 }
 
 void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const PacketHandler& handle) {
