@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from clips import AVC_P, GOP, HEVC, RATE
+from clips import AVC_B, AVC_P, GOP, HEVC, RATE
 from media import ffmpeg, make_clip, make_clips, packet_middles, packet_spans, texture
 from running import GRAY, GRAY_AND_COLOR
 from videos import PLAIN, pictures_of
@@ -77,6 +77,15 @@ def test_frames_that_are_built_on_a_missing_one_are_left_out(program, tmp_path, 
     for lost in (GOP, HIT):
         places = right_frames_of_damaged(outcome, f"{lost}.mkv", "whole.mkv")
         assert places == {*range(lost), *range(2 * GOP, FRAMES)}
+
+
+def test_the_last_frames_after_an_open_start_are_kept(program, tmp_path):
+    whole = make_clip(tmp_path / "whole.ts", f"{AVC_B} -g 12 -x264-params open-gop=1", 28, SIZE)
+    data, spans = whole.read_bytes(), packet_spans(whole)
+    last_key = spans[21][0]  # Frame 24, which three others lead.
+    (tmp_path / "end.ts").write_bytes(data[: spans[0][0]] + data[last_key:])
+    outcome = program.run(GRAY, tmp_path)
+    assert list(by_place(outcome, "end.ts").values()) == list(by_place(outcome, "whole.ts").values())[24:]
 
 
 def test_an_hevc_picture_that_lacks_a_slice_is_damaged(program, tmp_path):

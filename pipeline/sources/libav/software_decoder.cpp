@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "pipeline/sources/libav/unfinished_marks.h"
+#include "pipeline/sources/video/nal_units.h"
 
 namespace skysift {
 namespace {
@@ -70,7 +72,9 @@ void SoftwareDecoder::send(const AVPacket& packet, const DecodedHandler& handle)
   SentPacket& sent = sent_[sent_count_++ % sent_.size()];
   sent.timestamp = av::timestamp(packet.pts);
   sent.needs_earlier = has_had_key_ && !is_key;
-  has_had_key_ |= is_key;
+  if (is_key) {
+    note_key(packet);
+  }
   codec_->opaque = &sent.mishaps;
   in_threads_.push_back(&sent);
   if (std::ssize(in_threads_) > threads_) {
@@ -80,8 +84,28 @@ void SoftwareDecoder::send(const AVPacket& packet, const DecodedHandler& handle)
   decode(&packet, handle);
 }
 
+void SoftwareDecoder::note_key(const AVPacket& key) {
+  if (codec_->codec_id == AV_CODEC_ID_H264) {
+    const PacketHead head = read_packet_head(av::bytes_of(key), /*is_hevc=*/false);
+    if (head.role == PictureRole::kRestart) {
+      open_start_.reset();
+    } else if (!has_had_key_ && head.recovery_frames == 0) {
+      open_start_ = av::timestamp(key.pts);
+    }
+  }
+  has_had_key_ = true;
+}
+
 void SoftwareDecoder::drain(const DecodedHandler& handle) {
-  decode(nullptr, handle);
+  // Soon after such a start, FFmpeg 5 does not yet trust the pictures that it holds, and would drop them.
+  const std::optional<std::int64_t> start = std::exchange(open_start_, std::nullopt);
+  codec_->flags2 |= start ? AV_CODEC_FLAG2_SHOW_ALL : 0;
+  decode(nullptr, [&](Decoded decoded) {
+    if (!decoded.picture || !decoded.timestamp || decoded.timestamp >= start) {
+      handle(std::move(decoded));
+    }
+  });
+  codec_->flags2 &= ~AV_CODEC_FLAG2_SHOW_ALL;
   avcodec_flush_buffers(codec_.get());
   in_threads_.clear();
   has_had_key_ = false;

@@ -28,6 +28,7 @@ class SoftwareDecoder final : public Decoder {
     av::DecoderMishaps mishaps;
   };
 
+  void note_key(const AVPacket& key);
   void decode(const AVPacket* packet, const DecodedHandler& handle);
   void report_failure(int error, const DecodedHandler& handle);
   static void report_mishaps(SentPacket& packet, const DecodedHandler& handle);
@@ -39,6 +40,9 @@ class SoftwareDecoder final : public Decoder {
   std::deque<SentPacket*> in_threads_;
   int threads_ = 1;  ///< Those that work on a packet each.
   bool has_had_key_ = false;
+  /// The timestamp of the H.264 key frame that decoding began with, if it is whole, and no IDR picture has
+  /// come.
+  std::optional<std::int64_t> open_start_;
   av::Owned<AVCodecContext> codec_;
   av::Owned<AVFrame> frame_ = av::own(av_frame_alloc());
   FrameImporter importer_;
