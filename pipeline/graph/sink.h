@@ -79,7 +79,7 @@ struct SinkType {
   std::function<std::vector<StageInFront>(const Options&, Kind)> stages_in_front = {};
   /// Throws Error, with the cause alone, if options contradict each other.
   std::function<void(const Options&)> check = {};
-  /// If set, no more files than this are read at once, since the sink holds much for each.
+  /// If set, no more files than this are read at once, and their calls come from as many threads.
   std::function<int(const Options&)> files_at_once = {};
   bool has_one_input = false;
   /// Throws Error, with the cause alone, if the graph's sources or these stages of it do not suit.
