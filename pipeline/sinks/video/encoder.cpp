@@ -6,8 +6,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
 #include <utility>
 
 #include "pipeline/core/error.h"
@@ -49,18 +47,6 @@ av::Owned<AVCodecContext> open_encoder(const Settings& settings, const Message& 
   return open_software_encoder(settings, form, delay, first.is_live());
 }
 
-/// An encoder's many buffers leave holes in the heaps of many threads, which would add up over the files.
-/// After each of many tiny clips, this would take a third of the time.
-void trim_heaps() {
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kShortestInterval{100};
-  static std::atomic<Clock::time_point> last;
-  if (Clock::now() - last.load() >= kShortestInterval) {
-    last = Clock::now();
-    malloc_trim(0);
-  }
-}
-
 }  // namespace
 
 Encoder::Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay)
@@ -69,9 +55,10 @@ Encoder::Encoder(const Settings& settings, const Message& first, const Timeline&
       last_duration_(
           std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {}
 
+// The encoder's many buffers leave holes in the heaps of many threads, which would add up over the files.
 Encoder::~Encoder() {
   codec_.reset();
-  trim_heaps();
+  malloc_trim(0);
 }
 
 void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const PacketHandler& handle) {
