@@ -7,7 +7,7 @@ class BitReader {
  public:
   explicit BitReader(const std::uint8_t* start) : next_(start) { refill(); }
 
-  /// After a refill, all 32 bits are valid, and 25 still are after any token.
+  /// A refill makes 56 bits valid.
   [[nodiscard]] HWY_INLINE std::uint32_t window() const { return bits_ >> 32; }
   [[nodiscard]] HWY_INLINE std::size_t pair_prefix() const { return bits_ >> (64 - kPairBits); }
   /// Negative once it has read past `end`.
@@ -38,6 +38,8 @@ class BitReader {
 struct BlockReader {
   /// A pair of tokens may write so far past a block's end.
   static constexpr int kRanks = kBlockArea + 32;
+  static constexpr std::size_t kUnit = TokenPair::kUnit;
+  static constexpr std::size_t kLast = (kBlockArea - 1) * kUnit;
 
   const HuffmanTable* dc_table = nullptr;
   const TokenPairs* ac_pairs = nullptr;
@@ -46,44 +48,68 @@ struct BlockReader {
   /// If kKeeps, writes the coefficients that are not zero, kGroupBlocks apart. Returns whether it was valid.
   template <bool kKeeps>
   HWY_INLINE bool read(BitReader& in, std::int16_t* out) {
-    const auto put = [out](std::size_t rank, int value) HWY_ATTR {
-      if constexpr (kKeeps) {
-        out[rank * kGroupBlocks] = static_cast<std::int16_t>(value);
-      }
-    };
-    constexpr std::size_t kLast = kBlockArea - 1;
     in.refill();
     const Token first = dc_table->find(in.window());
     dc = static_cast<std::int16_t>(dc + first.value(in.window()));
-    put(0, dc);
+    put<kKeeps>(out, 0, dc);
     in.skip(first.bits());
 
     const TokenPairs& ac = *ac_pairs;
-    std::size_t rank = first.step() - 1;  // Of the last coefficient that is settled.
-    while (rank < kLast) {
-      const std::size_t bits = ac.bits[in.pair_prefix()];
-      const TokenPair& pair = ac.pairs[in.pair_prefix()];
-      in.refill();
-      if (HWY_LIKELY(bits != 0 && rank + pair.first_step < kLast)) {
-        put(rank + pair.first_step, pair.first_value);
-        put(rank + pair.second_step, pair.second_value);
-        in.skip(bits);
-        rank += pair.step;
-      } else if (bits != 0) {  // The second token is the next block's.
-        put(rank + pair.first_step, pair.first_value);
+    std::size_t place = (first.step() - 1) * kUnit;  // Of the last coefficient that is settled.
+    while (place < kLast) {
+      if (read_pairs<kKeeps>(ac, in, out, place)) {
+        break;
+      }
+      if (const TokenPair& pair = ac.pairs[in.pair_prefix()]; pair.first_bits != 0) {
+        put<kKeeps>(out, place + pair.first_step, pair.first_value);  // The second is the next block's.
         in.skip(pair.first_bits);
-        return rank + pair.first_step == kLast;
-      } else {
-        const Token token = ac.table.find(in.window());
-        const int value = token.value(in.window());
-        in.skip(token.bits());
-        rank += token.step();
-        if (rank > kLast) {
-          return token.step() == Token::kEndOfBlock;
+        return place + pair.first_step == kLast;
+      }
+      in.refill();
+      const Token token = ac.table.find(in.window());
+      const int value = token.value(in.window());
+      in.skip(token.bits());
+      place += token.step() * kUnit;
+      if (place > kLast) {
+        return token.step() == Token::kEndOfBlock;
+      }
+      put<kKeeps>(out, place, value);
+    }
+    return place == kLast || place >= TokenPair::kEndOfBlock;
+  }
+
+  template <bool kKeeps>
+  static HWY_INLINE void put(std::int16_t* out, std::size_t place, int value) {
+    if constexpr (kKeeps) {
+      out[place * (kGroupBlocks / kUnit)] = static_cast<std::int16_t>(value);
+    }
+  }
+
+  /// Returns true at the block's end, and false before a token that is too long or may be its last.
+  template <bool kKeeps>
+  static HWY_INLINE bool read_pairs(const TokenPairs& ac, BitReader& in, std::int16_t* out,
+                                    std::size_t& place) {
+    constexpr int kPairsPerRefill =
+        56 / kPairBits - 1;  // A prefix remains, so no look-up waits for a refill.
+    for (;;) {
+#pragma GCC unroll 4
+      for (int turn = 0; turn < kPairsPerRefill; ++turn) {
+        const std::size_t prefix = in.pair_prefix();
+        if (turn == 0) {
+          in.refill();
         }
-        put(rank, value);
+        const TokenPair& pair = ac.pairs[prefix];
+        if (HWY_UNLIKELY(place + pair.first_step >= kLast)) {
+          return false;
+        }
+        in.skip(ac.bits[prefix]);
+        put<kKeeps>(out, place + pair.first_step, pair.first_value);
+        put<kKeeps>(out, place + pair.second_step, pair.second_value);
+        place += pair.step;
+        if (place >= kLast) {
+          return true;
+        }
       }
     }
-    return rank == kLast || rank >= TokenPair::kEndOfBlock;
   }
 };
