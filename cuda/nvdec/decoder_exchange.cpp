@@ -14,6 +14,14 @@ constexpr std::size_t kCamerasPerSpare = 8;
 /// With a single one, cameras that are in step would hand their decoders down the line, and stay in step.
 constexpr std::size_t kMostSpares = 4;
 constexpr int kSizeClassesPerDoubling = 8;
+constexpr std::size_t kTimesKept = 64;
+
+/// Not the very shortest: a thread that was held up finds its picture done at once.
+DecoderExchange::Duration time_without_waiting(std::deque<DecoderExchange::Duration> times) {
+  const auto short_one = times.begin() + std::ssize(times) / 8;
+  std::ranges::nth_element(times, short_one);
+  return *short_one;
+}
 
 /// Waiting for a few small pictures, or with a small picture for one key frame, cannot be avoided.
 DecoderExchange::Duration tolerable(DecoderExchange::Duration needed) {
@@ -52,19 +60,19 @@ void DecoderExchange::Seat::note(std::size_t bytes, Duration time) {
   const auto size_class =
       static_cast<int>(kSizeClassesPerDoubling * std::log2(static_cast<double>(bytes) + 1));
   const std::lock_guard lock(exchange_.mutex_);
-  Duration& quickest = group_->quickest.try_emplace(size_class, time).first->second;
-  // It creeps upwards, so that one freak measurement is forgotten.
-  quickest = std::min(quickest + quickest / 256, time);
-  longest_needed_ = std::max(longest_needed_, quickest);
+  std::deque<Duration>& times = group_->times[size_class];
+  times.push_front(time);
+  times.resize(std::min(times.size(), kTimesKept));
+  largest_class_ = std::max(largest_class_, size_class);
   longest_ = std::max(longest_, time);
 }
 
 void DecoderExchange::Seat::trade_if_crowded(Decoder& decoder) {
-  if (std::exchange(longest_, {}) <= tolerable(std::exchange(longest_needed_, {}))) {
-    return;
-  }
+  const Duration longest = std::exchange(longest_, {});
   const std::lock_guard lock(exchange_.mutex_);
-  if (std::vector<Decoder>& spares = group_->spares; !spares.empty()) {
+  const std::deque<Duration>& times = group_->times[std::exchange(largest_class_, 0)];
+  std::vector<Decoder>& spares = group_->spares;
+  if (!times.empty() && !spares.empty() && longest > tolerable(time_without_waiting(times))) {
     std::swap(decoder, spares[exchange_.random_() % spares.size()]);
   }
 }

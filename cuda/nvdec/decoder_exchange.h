@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -30,7 +31,8 @@ class DecoderExchange {
     std::size_t cameras = 0;
     std::size_t promised_spares = 0;  ///< Those that are being made count too.
     std::vector<Decoder> spares = {};
-    std::map<int, Duration> quickest = {};  ///< Decoding times, by the class of the picture's size in bytes.
+    /// What the last few pictures took, by the class of their size in bytes.
+    std::map<int, std::deque<Duration>> times = {};
   };
 
  public:
@@ -53,7 +55,7 @@ class DecoderExchange {
     std::list<Group>::iterator group_;
     // Since the last chance to trade:
     Duration longest_{};
-    Duration longest_needed_{};
+    int largest_class_ = 0;
   };
 
   explicit DecoderExchange(DecoderPool& pool) : pool_(pool) {}
