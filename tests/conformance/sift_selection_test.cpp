@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,16 @@ TEST_P(Conformance, SiftGivesAPrefixForASmallerLimit) {
 
 TEST_P(Conformance, SiftGivesAPrefixAmongEqualScores) {
   check_prefixes(GetParam(), checkerboard({240, 140}, 7));
+}
+
+TEST_P(Conformance, SiftGivesAPrefixAmongThousandsOfEqualScores) {
+  const Image gray = checkerboard({700, 500}, 6);
+  const std::vector<Keypoint> most = run_sift(GetParam(), gray, keeping(40000));
+  ASSERT_GT(most.size(), 8000);
+  for (const std::size_t limit : {1, 1025, 5000}) {
+    EXPECT_TRUE(std::ranges::equal(run_sift(GetParam(), gray, keeping(limit)), std::span(most).first(limit)))
+        << limit;
+  }
 }
 
 TEST_P(Conformance, SiftPutsStrongAndLargeKeypointsFirst) {

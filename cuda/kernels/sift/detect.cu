@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cuda/kernels/card.cuh"
 #include "cuda/kernels/sift/steps.cuh"
 #include "stages/sift/detect.h"
 
@@ -39,7 +40,7 @@ constexpr int kOddQuads = kThreads / 8 + 4;
 constexpr int kLayerQuads = kOddQuads + kThreads / 8;
 constexpr int kRowQuads = kLayers * kLayerQuads;
 constexpr std::size_t kSharedBytes = sizeof(float4) * kRingRows * kRowQuads;
-static_assert(kSharedBytes <= std::size_t{64} * 1024, "Turing has no more");
+static_assert(kSharedBytes <= cuda::kTuringSharedBytes);
 
 __device__ constexpr int quad_slot(int quad) {
   return quad / 2 + quad % 2 * kOddQuads;
@@ -324,9 +325,7 @@ __global__ void __launch_bounds__(kThreads, 2) detect_kernel(OPERATION Sift op, 
 #pragma unroll
     for (int row = 0; row < kStepRows; ++row) {
       float layers[kLayers];
-      blur_all_layers<kBase>(
-
-          [&](int k) { return window[kMaxRadius + row + k]; }, layers);
+      blur_all_layers<kBase>([&](int k) { return window[kMaxRadius + row + k]; }, layers);
       if (row == 0) {
         __syncthreads();  // The step before is still being examined up to here.
       }
@@ -363,12 +362,7 @@ __global__ void __launch_bounds__(kThreads, 2) detect_kernel(OPERATION Sift op, 
 /// Long marches waste the least on their overlap, and short ones fill the card. This takes the number of
 /// steps with which the last block is done soonest.
 int choose_steps(Size size, int frames) {
-  static const int blocks_at_once = [] {
-    int multiprocessors = 0;
-    cuda::check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0),
-                "reading its properties");
-    return 2 * multiprocessors;
-  }();
+  const int blocks_at_once = 2 * cuda::multiprocessors();
   constexpr int kMostSteps = 32;
   constexpr double kStartCost = 0.6;  // Filling the window, in steps.
   const auto cost = [&](int steps) {

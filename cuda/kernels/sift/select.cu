@@ -89,6 +89,84 @@ __global__ void __launch_bounds__(kThreads) fill_bins(OPERATION Sift op) {
   });
 }
 
+constexpr int kTrimThreads = 1024;
+
+/// The least of the `wanted` largest keys, by narrowing down its range. The whole block calls it.
+__device__ std::uint64_t least_wanted_key(const Ranked* entries, int count, int wanted) {
+  constexpr int kDigitBits = 10;
+  static_assert(1 << kDigitBits == kTrimThreads);
+  using Scan = cub::BlockScan<int, kTrimThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Scan::TempStorage scan_storage;
+  __shared__ int counts[kTrimThreads];
+  __shared__ int2 found;  // A digit, and how many of its keys are wanted.
+  const int own = static_cast<int>(threadIdx.x);
+  std::uint64_t highest = ~0ULL;
+  for (int shift = 63 / kDigitBits * kDigitBits; shift >= 0; shift -= kDigitBits) {
+    counts[own] = 0;
+    __syncthreads();
+#pragma unroll 8
+    for (int i = own; i < count; i += kTrimThreads) {
+      const std::uint64_t key = entries[i].key;
+      const std::uint64_t digit = (highest - key) >> shift;
+      if (key <= highest && digit < kTrimThreads) {
+        atomicAdd(&counts[digit], 1);
+      }
+    }
+    __syncthreads();
+    int before = 0;
+    Scan(scan_storage).ExclusiveSum(counts[own], before);
+    if (before < wanted && wanted <= before + counts[own]) {
+      found = {own, wanted - before};
+    }
+    __syncthreads();
+    highest -= static_cast<std::uint64_t>(found.x) << shift;
+    wanted = found.y;
+  }
+  return highest;
+}
+
+/// A regular pattern puts nearly all candidates into one bin, where comparing each with each would take long.
+/// So if the last bin is crowded, this keeps only those that it has room for.
+__global__ void __launch_bounds__(kTrimThreads) trim_last_bin(OPERATION Sift op) {
+  constexpr int kCrowded = 2048;
+  constexpr int kAtOnce = 8;
+  __shared__ int kept;
+  const int frame = static_cast<int>(blockIdx.x);
+  Tally& tally = *op.tally[frame];
+  if (candidate_count(op, frame) <= op.max_keypoints) {
+    return;
+  }
+  const int bin = bin_of(op.ranked[frame][op.max_keypoints - 1].key);
+  const int count = tally.bin_counts[bin];
+  if (count < kCrowded) {
+    return;
+  }
+  if (threadIdx.x == 0) {
+    kept = 0;
+  }
+  Ranked* const entries = op.ranked[frame] + tally.bin_starts[bin];
+  const int wanted = op.max_keypoints - tally.bin_starts[bin];
+  const std::uint64_t least = least_wanted_key(entries, count, wanted);
+  for (int first = 0; first < count; first += kAtOnce * kTrimThreads) {
+    Ranked read[kAtOnce];
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      const int index = first + i * kTrimThreads + static_cast<int>(threadIdx.x);
+      read[i] = index < count ? entries[index] : Ranked{0, 0};
+    }
+    __syncthreads();  // Entries only move to places that have been read.
+#pragma unroll
+    for (const Ranked& entry : read) {
+      if (entry.key >= least) {
+        entries[atomicAdd(&kept, 1)] = entry;
+      }
+    }
+  }
+  if (threadIdx.x == 0) {
+    tally.bin_counts[bin] = wanted;
+  }
+}
+
 __global__ void __launch_bounds__(kThreads) rank_in_bins(OPERATION Sift op) {
   const int frame = static_cast<int>(blockIdx.y);
   const Tally& tally = *op.tally[frame];
@@ -123,6 +201,7 @@ void select_on_gpu(const Sift& op, int frames, cudaStream_t stream) {
   launch(tally_regions, op);
   launch(score_candidates, op);
   launch(fill_bins, op);
+  cuda::Launch{dim3(frames), kTrimThreads, stream}(trim_last_bin, op);
   launch(rank_in_bins, op);
 }
 
