@@ -1,9 +1,10 @@
 // A warp keeps a tile's rows in registers and passes columns through the tensor cores, eight at a time.
 // A dot product may take its elements in any order, so both sides load plain 16-byte pieces.
 
+#include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
-#include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/chained_launch.cuh"
 #include "stages/common/lanes.h"
 #include "stages/match/match.h"
 
@@ -18,8 +19,7 @@ constexpr int kRowsPerLane = kTileRows / kGroups;
 constexpr int kTileColumns = 256;
 constexpr int kSearchWarps = 4;
 constexpr int kPrepareThreads = 256;
-constexpr int kCollectThreads = 1024;
-constexpr int kRowsPerCollector = 4;
+constexpr int kCollectThreads = 512;
 
 /// A quarter of a descriptor.
 struct Share {
@@ -62,6 +62,7 @@ __device__ int4 multiply(const Share& upper, const Share& lower, const Share& co
 }
 
 __global__ void __launch_bounds__(kPrepareThreads) prepare(OPERATION Match op) {
+  await_previous_kernel();
   const int frame = static_cast<int>(blockIdx.y);
   const bool is_first = blockIdx.z == 0;
   const Side& side = is_first ? op.first : op.second;
@@ -135,6 +136,7 @@ __device__ BestTwo merge_quad(BestTwo two) {
 }
 
 __global__ void __launch_bounds__(kWarp* kSearchWarps, 3) search(OPERATION Match op) {
+  await_previous_kernel();
   const int frame = static_cast<int>(blockIdx.z);
   const int rows = op.first.count(frame);
   const int columns = op.second.count(frame);
@@ -204,33 +206,34 @@ __global__ void __launch_bounds__(kWarp* kSearchWarps, 3) search(OPERATION Match
   }
 }
 
+/// A block lists the matches of kCollectThreads rows. It counts those of the rows before again, which is
+/// little beside the search, and spares the blocks from waiting for each other.
 __global__ void __launch_bounds__(kCollectThreads) collect(OPERATION Match op) {
+  using Reduce = cub::BlockReduce<int, kCollectThreads>;
   using Scan = cub::BlockScan<int, kCollectThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Reduce::TempStorage reduce_storage;
   __shared__ Scan::TempStorage scan_storage;
-  const int frame = static_cast<int>(blockIdx.x);
+  await_previous_kernel();
+  const int frame = static_cast<int>(blockIdx.y);
   const int rows = op.first.count(frame);
-  int matches = 0;
-  for (int top = 0; top < rows; top += kCollectThreads * kRowsPerCollector) {
-    const int first_row = top + static_cast<int>(threadIdx.x) * kRowsPerCollector;
-    int is_matched[kRowsPerCollector];
-    UNROLL
-    for (int i = 0; i < kRowsPerCollector; ++i) {
-      is_matched[i] = first_row + i < rows && op.is_matched(first_row + i, frame) ? 1 : 0;
-    }
-    int places[kRowsPerCollector];
-    int added = 0;
-    Scan(scan_storage).ExclusiveSum(is_matched, places, added);
-    UNROLL
-    for (int i = 0; i < kRowsPerCollector; ++i) {
-      if (is_matched[i] != 0) {
-        op.write_match(matches + places[i], first_row + i, frame);
-      }
-    }
-    matches += added;
-    __syncthreads();  // The next scan reuses the storage.
+  const int top = static_cast<int>(blockIdx.x) * kCollectThreads;
+  const int row = top + static_cast<int>(threadIdx.x);
+  if (top > 0 && top >= rows) {
+    return;
   }
-  if (threadIdx.x == 0) {
-    op.write_length(matches, frame);
+  int earlier = 0;
+  for (int other = static_cast<int>(threadIdx.x); other < top; other += kCollectThreads) {
+    earlier += op.is_matched(other, frame) ? 1 : 0;
+  }
+  const int own = row < rows && op.is_matched(row, frame) ? 1 : 0;
+  earlier = Reduce(reduce_storage).Sum(earlier);  // Only the first thread gets it.
+  int end = 0;
+  Scan(scan_storage).InclusiveSum(own + (threadIdx.x == 0 ? earlier : 0), end);
+  if (own != 0) {
+    op.write_match(end - 1, row, frame);
+  }
+  if (row == max(rows - 1, 0)) {
+    op.write_length(end, frame);
   }
 }
 
@@ -238,11 +241,13 @@ __global__ void __launch_bounds__(kCollectThreads) collect(OPERATION Match op) {
 
 void run_on_gpu(const Match& op, int frames, cudaStream_t stream) {
   const int longest = std::max(op.first.capacity, op.second.capacity);
-  Launch{dim3(divide_up(longest * kQuad, kPrepareThreads), frames, 2), kPrepareThreads, stream}(prepare, op);
+  launch_chained<prepare>(
+      {dim3(divide_up(longest * kQuad, kPrepareThreads), frames, 2), kPrepareThreads, stream}, op);
   const Size table{op.second.capacity, op.first.capacity};
-  Launch{tiles(table, {kTileColumns, kTileRows * kSearchWarps}, frames), dim3(kWarp, kSearchWarps), stream}(
-      search, op);
-  Launch{static_cast<unsigned>(frames), kCollectThreads, stream}(collect, op);
+  const Size tile{kTileColumns, kTileRows * kSearchWarps};
+  launch_chained<search>({tiles(table, tile, frames), dim3(kWarp, kSearchWarps), stream}, op);
+  launch_chained<collect>(
+      {dim3(divide_up(op.first.capacity, kCollectThreads), frames), kCollectThreads, stream}, op);
 }
 
 }  // namespace skysift::cuda

@@ -38,10 +38,24 @@ struct BlockTeam {
     return result;
   }
 
+  /// A warp takes each value.
   template <class Value>
   [[nodiscard]] __device__ int least(int count, const Value& value) const {
     once([&] { result = INT_MAX; });
-    each(count, [&](int i) { atomicMin(&result, value(i)); });
+    const int lane = static_cast<int>(threadIdx.x) % kWarp;
+    const auto sum_in_warp = [&](int terms, const auto& term) {
+      int total = 0;
+      for (int i = lane; i < terms; i += kWarp) {
+        total += term(i);
+      }
+      for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+        total += __shfl_xor_sync(kAllLanes, total, distance);
+      }
+      return total;
+    };
+    int own = INT_MAX;
+    each(count * kWarp, [&](int i) { own = min(own, value(i / kWarp, sum_in_warp)); });
+    each(kThreads, [&](int /*thread*/) { atomicMin(&result, own); });
     return result;
   }
 };

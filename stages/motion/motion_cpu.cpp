@@ -42,8 +42,9 @@ struct OneThread {
   template <class Value>
   [[nodiscard]] HWY_NOINLINE int least(int count, const Value value) const {
     int lowest = std::numeric_limits<int>::max();
+    const auto sum_alone = [this](int terms, const auto& term) { return this->sum(terms, term); };
     for (int i = 0; i < count; ++i) {
-      lowest = std::min(lowest, value(i));
+      lowest = std::min(lowest, value(i, sum_alone));
     }
     return lowest;
   }

@@ -5,7 +5,7 @@
 //   each(count, work)    work(i) for every i below count, shared among the threads
 //   once(work)           work() on one thread, after the others have arrived
 //   sum(count, value)    the sum of the ints value(i)
-//   least(count, value)  the least of them
+//   least(count, value)  the least of the ints value(i, sum). Threads that share an i also share its `sum`
 //
 // Costs are integers and the sums of floats have a fixed order, so the size of the team does not matter.
 
@@ -205,18 +205,14 @@ class Estimator {
         shared_.hypotheses[k * samples + i] = narrowed(solutions[k]);
       }
     });
-    return team_.least(samples * per_sample, [&](int place) {
+    return team_.least(samples * per_sample, [&](int place, const auto& sum) {
       const Judge hypothesis = judge(shared_.hypotheses[place]);
       const Points points = preview();
       const int count = previewed();
       if (std::isnan(hypothesis.matrix[0])) {
         return count * kOutlierCost * kMostHypotheses;
       }
-      int cost = 0;
-      for (int i = 0; i < count; ++i) {
-        cost += hypothesis.cost(points[i]);
-      }
-      return cost * kMostHypotheses + place;
+      return sum(count, [=](int i) { return hypothesis.cost(points[i]); }) * kMostHypotheses + place;
     });
   }
 
@@ -256,6 +252,9 @@ class Estimator {
       // The second point's term is the product of two of (1, x, y), chosen without an index into registers.
       const bool has_x = term == kX || term == kXx || term == kXy;
       Vector<kTerms> sums{};
+#ifdef __CUDA_ARCH__
+#pragma unroll 8
+#endif
       for (int i = part; i < count_; i += kPartialSums) {
         const PointPair p = points_[i];
         const double one = term == kOne ? 1 : (has_x ? p.x2 : p.y2);

@@ -62,9 +62,11 @@ void run_on_gpu(const DenseFlow& op, int frames, cudaStream_t stream) {
                  step);
     }
   };
-  // Larger batches keep the card busy anyway, and each count of frames would need a graph of its own.
+  // Each count of frames needs a graph of its own, and more pixels than this keep the card busy anyway.
   constexpr int kFewFrames = 2;
-  if (frames <= kFewFrames) {
+  constexpr std::size_t kFewPixels = 4'000'000;
+  if (frames <= kFewFrames ||
+      (frames == kMaxBatchFrames && frames * op.buffers.offsets.size.area() < kFewPixels)) {
     replay(optical_flow::gpu::key_of(op, frames), stream, launch_all);
   } else {
     launch_all();
