@@ -1,3 +1,6 @@
+#include <bit>
+#include <climits>
+
 #include "cuda/kernels/launch.cuh"
 #include "stages/retarget/coherent/cells.h"
 
@@ -20,8 +23,12 @@ TEAM void each_cell(Size size, const Work& work) {
   together(size.width * size.height, [&](int index) { work(index % size.width, index / size.width, index); });
 }
 
-TEAM void increment(int& counter) {
-  atomicAdd(&counter, 1);
+TEAM int increment(int& counter) {
+  return atomicAdd(&counter, 1);
+}
+
+TEAM void lower(int& least, int value) {
+  atomicMin(&least, value);
 }
 
 #include "stages/retarget/coherent/team.inl"
@@ -35,35 +42,45 @@ TEAM void sweep(const Grid& grid, const Workspace& work, SeamShared& shared) {
   constexpr int kRowsAhead = 8;
   __shared__ float rows[2][kMaxGridSide + 2];
   const int x = static_cast<int>(threadIdx.x);
-  const bool is_inside = x < grid.columns;
-  if (x < 2) {
-    rows[x][0] = INFINITY;
-    rows[x][grid.columns + 1] = INFINITY;
-  }
-  float costs[kRowsAhead][kSteps] = {};
-  const auto fetch = [&](int y, float(&into)[kSteps]) {
-    for (int step = 0; step < kSteps; ++step) {
-      into[step] = work.costs[step][min(y, grid.rows - 1) * grid.columns + x];
+  struct Costs {
+    float at[kRowsAhead][kSteps];
+  };
+  // All are asked for at once: a wait for one load is also a wait for those that followed it.
+  const auto fetch = [&](int top) {
+    Costs costs;
+    UNROLL
+    for (int i = 0; i < kRowsAhead * kSteps; ++i) {
+      costs.at[i / kSteps][i % kSteps] =
+          work.costs[i % kSteps]
+                    [min(top + i / kSteps, grid.rows - 1) * grid.columns + min(x, grid.columns - 1)];
     }
+    return costs;
   };
   float total = 0;
-  if (is_inside) {
-    rows[0][1 + x] = total;
-    UNROLL
-    for (int i = 0; i < kRowsAhead; ++i) {
-      fetch(i, costs[i]);
+  if (x < kMaxGridSide) {
+    const bool is_inside = x < grid.columns;
+    rows[0][1 + x] = is_inside ? total : INFINITY;
+    rows[1][1 + x] = INFINITY;
+    if (x < 2) {
+      rows[x][0] = rows[x][kMaxGridSide + 1] = INFINITY;
     }
-  }
-  for (int top = 0; top < grid.rows; top += kRowsAhead) {
-    UNROLL
-    for (int i = 0; i < kRowsAhead; ++i) {
-      __syncthreads();
-      if (is_inside && top + i < grid.rows) {
-        const int step =
-            extend_seam(rows[i % 2] + 1 + x, costs[i][kUp], costs[i][kUpLeft], costs[i][kUpRight], total);
-        rows[1 - i % 2][1 + x] = total;
-        shared.steps[(top + i) * grid.columns + x] = static_cast<std::int8_t>(step);
-        fetch(top + i + kRowsAhead, costs[i]);
+    Costs coming = fetch(0);
+    for (int top = 0; top < grid.rows; top += kRowsAhead) {
+      const Costs costs = coming;
+      coming = fetch(top + kRowsAhead);
+      UNROLL
+      for (int i = 0; i < kRowsAhead; ++i) {
+        asm volatile("bar.sync 1, %0;"
+                     :
+                     : "n"(kMaxGridSide)
+                     : "memory");  // Without the block's other threads.
+        float extended = 0;
+        const int step = extend_seam(rows[i % 2] + 1 + x, costs.at[i][kUp], costs.at[i][kUpLeft],
+                                     costs.at[i][kUpRight], extended);
+        if (is_inside && top + i < grid.rows) {
+          total = rows[1 - i % 2][1 + x] = extended;
+          shared.steps[(top + i) * grid.columns + x] = static_cast<std::int8_t>(step);
+        }
       }
     }
   }
@@ -115,6 +132,13 @@ __global__ void __launch_bounds__(kSettleThreads, 1) settle_kernel(OPERATION Coh
   settle_frames(op, static_cast<int>(blockIdx.x), static_cast<int>(gridDim.x), shared);
 }
 
+__global__ void place_kernel(OPERATION CoherentSeams op, Grid grid) {
+  const int row = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  if (row < grid.rows) {
+    place_cells(grid, op.width, row, *op.work[blockIdx.y]);
+  }
+}
+
 __global__ void map_kernel(OPERATION CoherentSeams op, Grid grid) {
   const int x = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int row = static_cast<int>(blockIdx.y);
@@ -137,6 +161,7 @@ void run_on_gpu(const retarget::CoherentSeams& op, int frames, cudaStream_t stre
   Launch{dim3(frames), kSettleThreads, stream}(coarse_kernel, op, grid);
   Launch{dim3(frames, 2), kCameraThreads, stream}(camera_kernel, op, grid);
   Launch{dim3(frames), kSettleThreads, stream}(settle_kernel, op);
+  Launch{dim3(divide_up(grid.rows, kWarp), frames), kWarp, stream}(place_kernel, op, grid);
   Launch{tiles({op.width + 1, grid.rows}, run, frames), kCellThreads, stream}(map_kernel, op, grid);
 }
 

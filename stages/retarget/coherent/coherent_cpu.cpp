@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <climits>
 #include <cmath>
 #include <cstdlib>
 
@@ -28,8 +30,12 @@ void each_cell(Size size, const Work& work) {
   }
 }
 
-void increment(int& counter) {
-  ++counter;
+int increment(int& counter) {
+  return counter++;
+}
+
+void lower(int& least, int value) {
+  least = std::min(least, value);
 }
 
 #include "stages/retarget/coherent/team.inl"
@@ -66,6 +72,7 @@ void find_seams(const CoherentSeams& op, int frames) {
     settle_frames(op, leader, frames, shared);
   });
   for_each_item(frames, grid.rows, 1, [&](int frame, int row) {
+    place_cells(grid, op.width, row, *op.work[frame]);
     float* edges = op.map.edges.row(row, frame);
     for (int x = 0; x <= op.width; ++x) {
       edges[x] = source_edge(grid, *op.work[frame], op.width, x, row);

@@ -46,8 +46,15 @@ struct SeamShared {
   std::int8_t steps[kMaxCells + kCellPadding];
   float totals[kMaxGridSide];         ///< Of the seams that end in the last row.
   std::int16_t starts[kMaxGridSide];  ///< Where each of them starts, or -1 if it is too dear.
-  bool is_chosen[kMaxGridSide];
-  std::uint8_t ranking[kMaxGridSide];  ///< The chosen ones, cheapest first.
+  // Totals are positive, so their bits are in their order.
+  int least_bits;
+  int least_bits_from[kMaxGridSide];  ///< For each start.
+  int first_end_from[kMaxGridSide];   ///< Among the seams with those bits.
+  int count;
+  std::uint8_t chosen[kMaxGridSide];   ///< `count` ends, in any order.
+  std::uint8_t ranking[kMaxGridSide];  ///< The same, cheapest first.
+
+  [[nodiscard]] TEAM int bits_at(int end) const { return std::bit_cast<int>(totals[end]); }
 };
 
 TEAM void sweep(const Grid& grid, const Workspace& work, SeamShared& shared);
@@ -70,48 +77,52 @@ TEAM void set_costs(const Task& task, int cell, Workspace& work) {
 /// Traces the seams that are nearly as cheap as the best.
 TEAM void trace_cheap_seams(const Grid& grid, Workspace& work, SeamShared& shared) {
   constexpr float kNearly = 1.15F;
-  float best = shared.totals[0];
-  for (int x = 1; x < grid.columns; ++x) {
-    best = Min(best, shared.totals[x]);
-  }
+  together(grid.columns, [&](int x) {
+    shared.least_bits_from[x] = shared.first_end_from[x] = INT_MAX;
+    if (x == 0) {
+      shared.least_bits = INT_MAX;
+      shared.count = 0;
+    }
+  });
+  together(grid.columns, [&](int end) { lower(shared.least_bits, shared.bits_at(end)); });
   together(grid.columns, [&](int end) {
     int x = -1;
-    if (shared.totals[end] <= kNearly * best) {
+    if (shared.totals[end] <= kNearly * std::bit_cast<float>(shared.least_bits)) {
       x = end;
       for (int row = (grid.rows - 1) * grid.columns; row >= 0; row -= grid.columns) {
         work.paths[row + end] = static_cast<std::uint8_t>(x);
         x += shared.steps[row + x];
       }
+      lower(shared.least_bits_from[x], shared.bits_at(end));
     }
     shared.starts[end] = static_cast<std::int16_t>(x);
   });
 }
 
 /// Ranks the cheapest seam from each start, and returns their number. Seams that meet run together from there
-/// up, so these have no cell in common.
+/// up, so these have no cell in common. Ties go to the left.
 TEAM int choose_seams(const Grid& grid, SeamShared& shared) {
-  const auto count_better = [&](int seam, const auto& is_rival) {
-    const float total = shared.totals[seam];
-    int count = 0;
-    for (int x = 0; x < grid.columns; ++x) {
-      count += is_rival(x) & ((shared.totals[x] < total) | ((shared.totals[x] == total) & (x < seam)));
-    }
-    return count;
-  };
-  together(grid.columns, [&](int seam) {
-    const int start = shared.starts[seam];
-    shared.is_chosen[seam] =
-        start >= 0 && count_better(seam, [&](int x) { return shared.starts[x] == start; }) == 0;
-  });
-  together(grid.columns, [&](int seam) {
-    if (shared.is_chosen[seam]) {
-      shared.ranking[count_better(seam, [&](int x) { return shared.is_chosen[x]; })] = seam;
+  together(grid.columns, [&](int end) {
+    const int start = shared.starts[end];
+    if (start >= 0 && shared.bits_at(end) == shared.least_bits_from[start]) {
+      lower(shared.first_end_from[start], end);
     }
   });
-  int count = 0;
-  for (int x = 0; x < grid.columns; ++x) {
-    count += shared.is_chosen[x];
-  }
+  together(grid.columns, [&](int start) {
+    if (const int end = shared.first_end_from[start]; end != INT_MAX) {
+      shared.chosen[increment(shared.count)] = static_cast<std::uint8_t>(end);
+    }
+  });
+  const int count = shared.count;
+  together(count, [&](int index) {
+    const int end = shared.chosen[index];
+    int rank = 0;
+    for (int i = 0; i < count; ++i) {
+      const int other = shared.chosen[i];
+      rank += shared.bits_at(other) < shared.bits_at(end) + (other < end ? 1 : 0) ? 1 : 0;
+    }
+    shared.ranking[rank] = static_cast<std::uint8_t>(end);
+  });
   return count;
 }
 

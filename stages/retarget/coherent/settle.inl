@@ -91,21 +91,20 @@ TEAM float choose_pace(const Grid& grid, const Task& task, const Memory& before,
   return eased < 1e-3F ? pace : eased;
 }
 
-TEAM void place_cells(const Grid& grid, const Task& task, Workspace& work) {
-  together(grid.rows, [&](int y) {
-    const float* strain = work.memory.strain + y * grid.columns;
-    float* edges = work.edges + y * (grid.columns + 1);
-    float edge = 0;
-    for (int x = 0; x < grid.columns; ++x) {
-      edges[x] = edge;
-      const auto width = static_cast<float>(grid.left(x + 1) - grid.left(x));
-      edge += Max(task.shrinks ? width - strain[x] : width + strain[x], 0.0F);
-    }
-    edges[grid.columns] = edge;
-  });
+/// Fills a row of `edges` from the frame's strain. It is one member's work.
+TEAM void place_cells(const Grid& grid, int width, int row, Workspace& work) {
+  const float* strain = work.memory.strain + row * grid.columns;
+  float* edges = work.edges + row * (grid.columns + 1);
+  float edge = 0;
+  for (int x = 0; x < grid.columns; ++x) {
+    edges[x] = edge;
+    const auto whole = static_cast<float>(grid.left(x + 1) - grid.left(x));
+    edge += Max(width < grid.image.width ? whole - strain[x] : whole + strain[x], 0.0F);
+  }
+  edges[grid.columns] = edge;
 }
 
-/// Fills the frame's `edges`, and the rest of its memory. It needs the camera and the energy.
+/// Fills the rest of the frame's memory. It needs the camera and the energy.
 TEAM void settle_frame(const Grid& grid, int width, const Memory* before, Workspace& work,
                        SettleShared& shared) {
   const Task task(grid, width);
@@ -125,7 +124,6 @@ TEAM void settle_frame(const Grid& grid, int width, const Memory* before, Worksp
     work.memory.strain[cell] = is_cut ? wanted : work.carried[cell] + pace * (wanted - work.carried[cell]);
   });
   alone([&] { work.memory.pace = pace; });
-  place_cells(grid, task, work);
 }
 
 /// Settles the frames that build on `leader`, in their order.

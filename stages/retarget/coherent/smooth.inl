@@ -37,6 +37,26 @@ TEAM void link_columns(const Grid& grid, const Task& task, const Workspace& work
   });
 }
 
+/// Replaces `count` values by `update(index, value)`. It reads several at once, which would otherwise each
+/// wait for the write before.
+template <class Update>
+TEAM void update_in_turn(float* values, int first, int step, int count, const Update& update) {
+  constexpr int kAtOnce = 16;
+  for (int done = 0; done < count; done += kAtOnce) {
+    float old[kAtOnce];
+    UNROLL
+    for (int i = 0; i < kAtOnce; ++i) {
+      old[i] = values[first + step * std::min(done + i, count - 1)];
+    }
+    UNROLL
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (const int index = first + step * (done + i); done + i < count) {
+        values[index] = update(index, old[i]);
+      }
+    }
+  }
+}
+
 /// Fills `wanted` from `taken`: a small blur, and then one implicit step of diffusion along the rows.
 TEAM void smooth_seams(const Grid& grid, const Task& task, Workspace& work, SmoothShared& shared) {
   static_assert(kMarginAcross == 1 && kMarginDown == 3);
@@ -51,13 +71,11 @@ TEAM void smooth_seams(const Grid& grid, const Task& task, Workspace& work, Smoo
   together(grid.rows, [&](int y) {
     float* row = work.wanted + y * grid.columns;
     float value = 0;
-    for (int x = 0; x < grid.columns; ++x) {
-      value = (row[x] + shared.links[x] * value) * shared.pivots[x];
-      row[x] = value;
-    }
-    for (int x = grid.columns - 2; x >= 0; --x) {
-      value = row[x] + shared.links[x + 1] * shared.pivots[x] * value;
-      row[x] = value;
-    }
+    update_in_turn(row, 0, 1, grid.columns, [&](int x, float own) {
+      return value = (own + shared.links[x] * value) * shared.pivots[x];
+    });
+    update_in_turn(row, grid.columns - 2, -1, grid.columns - 1, [&](int x, float own) {
+      return value = own + shared.links[x + 1] * shared.pivots[x] * value;
+    });
   });
 }

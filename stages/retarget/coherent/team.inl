@@ -5,7 +5,8 @@
 //   TEAM                   marks their functions.
 //   together(count, work)  calls `work(index)` for each index, with a barrier before and after.
 //   each_cell(size, work)  does the same with `work(x, y, index)`.
-//   increment(counter)     adds 1, while others may.
+//   increment(counter)     adds 1, while others may, and returns what it was.
+//   lower(least, value)    makes it `value` if that is less, while others may.
 //
 // A parameter named `shared` is memory that the whole team sees.
 
