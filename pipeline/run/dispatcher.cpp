@@ -29,19 +29,20 @@ bool has_overflowed(const PortData& results, int frame) {
   return results.port->length_offset() && *results.length()[frame] < 0;
 }
 
-void warn_of_doubts(const Graph& graph, Slot& slot, int frame) {
-  const Slot::Entry& entry = slot.entries()[frame];
+/// What the first stage that doubts its output for a frame says. Unset if none does.
+std::optional<std::string> doubt_of(const Graph& graph, Slot& slot, int frame) {
   for (const std::size_t index : slot.stages()) {
     const Graph::Stage& stage = graph.stages[index];
-    if (!stage.type->doubt || entry.predecessors < stage.history) {
+    if (!stage.type->doubt || slot.entries()[frame].predecessors < stage.history) {
       continue;
     }
     Snapshot::Output output = slot.download(index, frame);
     if (const std::optional<std::string> doubt =
             stage.type->doubt({&output.port, {output.bytes.data(), 0}})) {
-      spdlog::warn("{}: stage \"{}\" {}", entry.source->input().name, stage.name, *doubt);
+      return fmt::format("stage \"{}\" {}", stage.name, *doubt);
     }
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -75,12 +76,27 @@ void Dispatcher::publish(Slot& slot, int frame) {
   }
   send(entry.source, parcels);
   if (slot.pass() == 0) {
-    if (entry.source->frames() == 0) {
-      warn_of_doubts(graph_, slot, frame);
-    }
+    follow_doubts(slot, frame);
     entry.source->count_frame(info);
   }
   take_snapshot(slot, frame);
+}
+
+void Dispatcher::follow_doubts(Slot& slot, int frame) {
+  const SourceRun& source = *slot.entries()[frame].source;
+  const bool is_first = source.frames() == 0;
+  if (!is_first && !doubts_.contains(&source)) {
+    return;
+  }
+  const std::optional<std::string> doubt = doubt_of(graph_, slot, frame);
+  if (!doubt) {
+    doubts_.erase(&source);
+    return;
+  }
+  doubts_[&source] = *doubt;
+  if (is_first && source.input().stills.size() != 1) {  // A lone still gets its error at once.
+    spdlog::warn("{}: in the first frame, {}", source.input().name, *doubt);
+  }
 }
 
 void Dispatcher::expect(const WorkItem& item) {
@@ -210,6 +226,9 @@ void Dispatcher::publish_end(const std::shared_ptr<SourceRun>& source) {
   }
   if (source->frames() == 0) {
     return;
+  }
+  if (const auto doubt = doubts_.extract(source.get())) {
+    source->report_damage(source->input().path, doubt.mapped());
   }
   warn_if_too_short(*source);
   for (SinkWorker& sink : sinks_) {

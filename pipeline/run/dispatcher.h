@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "pipeline/core/buffer_pool.h"
@@ -28,6 +29,8 @@ class Dispatcher {
   MessageOrder::Parcels make_messages(const Slot& slot, int frame);
   void send(const std::shared_ptr<SourceRun>& source, const MessageOrder::Parcels& parcels);
   void take_snapshot(Slot& slot, int frame) const;
+  /// A source whose every frame is in doubt has failed. One good frame, such as after a fade, clears it.
+  void follow_doubts(Slot& slot, int frame);
   /// Warns of a source that gave no result, because all that the sinks take rests on `previous`.
   void warn_if_too_short(const SourceRun& source) const;
   /// What the sink is told if the source ends now.
@@ -41,6 +44,7 @@ class Dispatcher {
   Monitor& monitor_;
   std::vector<std::vector<SinkWorker*>> sinks_by_stage_;
   std::map<const SourceRun*, MessageOrder> orders_;  ///< Of files, from their first released frame on.
+  std::map<const SourceRun*, std::string> doubts_;   ///< Of those that have had no good frame yet.
   std::unique_ptr<Device> host_;
   BufferPool storage_;
 };

@@ -35,6 +35,7 @@ struct Settings {
   bool cross_check;
   int speckle;
   int fill;
+  bool check_views;
 
   [[nodiscard]] HOST_DEVICE int max_disparity() const { return min_disparity + disparities - 1; }
 };
@@ -60,10 +61,18 @@ struct Ramp {
   unsigned slope;
 };
 
+/// Sums over a frame's samples that tell whether its matches are true. See `agreement.h`.
+struct Agreement {
+  enum Sum { kLeft, kRight, kMatchedLeft, kMatchedRight, kProduct, kSums };
+
+  long long sums[kSums];
+  bool is_false;
+};
+
 /// One batch's work, with the planes between the steps. Owns nothing.
 struct Job {
   /// So many elements before and after each row of the codes and penalties may be read, and hold rubbish.
-  static constexpr int kMargin = 8;
+  static constexpr int kMargin = 16;
 
   GrayPixels left;
   GrayPixels right;
@@ -72,6 +81,7 @@ struct Job {
   int depth;  ///< `settings.disparities`, rounded up to what the back end works on.
 
   Strided<Ramp> ramp;
+  Strided<Agreement> agreement;
   // These four have one pitch.
   View<std::uint32_t> left_codes;
   View<std::uint32_t> right_codes;   ///< `depth` wider than the views.
@@ -110,18 +120,19 @@ struct CpuSums {
   [[nodiscard]] std::size_t bytes() const { return state_bytes() + bands() * band_bytes(); }
 };
 
-/// How the GPU lays it out: a volume for each Sweep, of rows with a group's width of padding at each end.
+/// How the GPU lays it out: a volume for each Sweep, of rows with padding at each end.
 /// Then the state of the paths along columns, halfway.
 struct GpuSums {
-  static constexpr int kGroup = 4;         ///< The adjacent pixels that a warp takes at once.
-  static constexpr int kHalfwayBytes = 8;  ///< For each column and candidate.
+  static constexpr int kGroup = 4;             ///< Adjacent pixels that share their loads of codes.
+  static constexpr int kPadding = 2 * kGroup;  ///< The most pixels that a warp takes in one step.
+  static constexpr int kHalfwayBytes = 8;      ///< For each column and candidate.
 
   Size size;
   int depth;
 
   static int depth_for(int disparities) { return disparities > 128 ? 256 : round_up(disparities, 64); }
-  [[nodiscard]] HOST_DEVICE int padded_width() const { return round_up(size.width, kGroup); }
-  [[nodiscard]] HOST_DEVICE int pitch() const { return padded_width() + 2 * kGroup; }
+  [[nodiscard]] HOST_DEVICE int padded_width() const { return round_up(size.width, kPadding); }
+  [[nodiscard]] HOST_DEVICE int pitch() const { return padded_width() + 2 * kPadding; }
   [[nodiscard]] HOST_DEVICE std::size_t volume_bytes() const {
     return static_cast<std::size_t>(pitch()) * size.height * depth;
   }

@@ -55,6 +55,13 @@ struct Contrast {
   }
 };
 
+/// `at(dx, dy)` for the pixels around one of a smoothed view. Its top and bottom rows repeat.
+HOST_DEVICE auto around(const View<const std::uint16_t>& view, int x, int y, int frame) {
+  return [&view, x, y, frame](int dx, int dy) {
+    return view.row(clamp_to(y + dy, 0, view.size.height - 1), frame)[x + kCodeReach + dx];
+  };
+}
+
 /// The census code: which of the 24 pixels of a 7x7 chequerboard are darker than its centre. The centre takes
 /// part in every bit, so it is smoothed down the column too.
 struct Encode {
@@ -64,50 +71,76 @@ struct Encode {
   int count;
 
   HOST_DEVICE std::uint32_t operator()(int x, int y, int frame) const {
-    const auto at = [&](int dx, int dy) {
-      return in.row(clamp_to(y + dy, 0, in.size.height - 1), frame)[x + kCodeReach + dx];
-    };
+    return of(around(in, x, y, frame), x, y, frame);
+  }
+
+  template <class At>
+  HOST_DEVICE std::uint32_t of(const At& at, int x, int /*y*/, int /*frame*/) const {
     const auto centre = static_cast<std::uint16_t>((at(0, -1) + 2 * at(0, 0) + at(0, 1)) >> 2);
-    std::uint16_t upper = 0;  // Two halves let vectors have twice the lanes.
-    std::uint16_t lower = 0;
+    Half upper = 0;
+    Half lower = 0;
     UNROLL
-    for (int bit = 0; bit < kCodeBits / 2; ++bit) {
+    for (int bit = kCodeBits / 2 - 1; bit >= 0; --bit) {
       constexpr int kSide = 2 * kCodeReach + 1;
       const int dx = (2 * bit + 1) % kSide - kCodeReach;
       const int dy = (2 * bit + 1) / kSide - kCodeReach;
-      upper |= at(dx, dy) < centre ? 1 << bit : 0;
-      lower |= at(-dx, -dy) < centre ? 1 << bit : 0;
+      upper = with_bit(upper, bit, at(dx, dy), centre);
+      lower = with_bit(lower, bit, at(-dx, -dy), centre);
     }
     const std::uint32_t code = std::uint32_t{upper} << kCodeBits / 2 | lower;
     return code & (static_cast<unsigned>(x - first) < static_cast<unsigned>(count) ? ~0U : 0U);
   }
+
+  // Halves are filled from the highest bit down. Those of 16 bits let vectors have twice the lanes. On the
+  // GPU, a difference and the shift of its sign run on different units.
+#ifdef __CUDA_ARCH__
+  using Half = std::uint32_t;
+  static HOST_DEVICE Half with_bit(Half half, int /*bit*/, int pixel, int centre) {
+    return __funnelshift_l(pixel - centre, half, 1);
+  }
+#else
+  using Half = std::uint16_t;
+  static HOST_DEVICE Half with_bit(Half half, int bit, std::uint16_t pixel, std::uint16_t centre) {
+    return half | (pixel < centre ? 1 << bit : 0);
+  }
+#endif
 };
 
 /// For each Axis, a byte with the penalty for a jump in disparity on the way to this pixel. It falls from p2
 /// to p1 across an edge in the picture. It is 0 where a path enters the picture, which wipes out the path's
 /// past.
+template <Sweep kSweep>
 struct Penalize {
   View<const std::uint16_t> in;
   View<std::uint32_t> out;
   Strided<Ramp> ramps;
   int p2;
-  int step;  ///< 1 for the forward Sweep, -1 for the backward one.
 
   HOST_DEVICE std::uint32_t operator()(int x, int y, int frame) const {
+    return of(around(in, x, y, frame), x, y, frame);
+  }
+
+  template <class At>
+  HOST_DEVICE std::uint32_t of(const At& at, int x, int y, int frame) const {
+    constexpr int kStep = kSweep == kForward ? 1 : -1;
     const Ramp& ramp = *ramps[frame];
-    const int here = in.row(y, frame)[x + kCodeReach];
-    const auto byte = [&](Axis axis, int from_x, int from_y) {
-      const int from = in.row(clamp_to(from_y, 0, in.size.height - 1), frame)[from_x + kCodeReach];
-      const int edge = clamp_to(difference(here, from), ramp.contrast, (1 + Ramp::kLength) * ramp.contrast);
-      const unsigned fall = (edge - ramp.contrast) * ramp.slope >> Ramp::kSlopeBits;
-      const unsigned in_row =
-          static_cast<unsigned>(from_x) < static_cast<unsigned>(out.size.width) ? ~0U : 0U;
-      const unsigned in_column =
-          static_cast<unsigned>(from_y) < static_cast<unsigned>(out.size.height) ? ~0U : 0U;
-      return ((p2 - fall) & in_row & in_column) << 8 * axis;
+    const int here = at(0, 0);
+    const auto fall = [&](Axis axis, int dx, int dy) {
+      // In this order, the two sweeps can share their work on an edge.
+      const int step = kStep > 0 ? here - at(dx, dy) : at(dx, dy) - here;
+      const int edge = clamp_to((step < 0 ? -step : step) - ramp.contrast, 0, Ramp::kLength * ramp.contrast);
+      return edge * ramp.slope >> Ramp::kSlopeBits << 8 * axis;
     };
-    return byte(kAlongRow, x - step, y) | byte(kAlongColumn, x, y - step) |
-           byte(kDownRight, x - step, y - step) | byte(kDownLeft, x + step, y - step);
+    const std::uint32_t falls = fall(kAlongRow, -kStep, 0) | fall(kAlongColumn, 0, -kStep) |
+                                fall(kDownRight, -kStep, -kStep) | fall(kDownLeft, kStep, -kStep);
+    const auto without = [](Axis axis) { return ~(0xFFU << 8 * axis); };
+    const auto if_outside = [](int position, int side, std::uint32_t mask) {
+      return static_cast<unsigned>(position) < static_cast<unsigned>(side) ? ~0U : mask;
+    };
+    const std::uint32_t across =
+        if_outside(x - kStep, out.size.width, without(kAlongRow) & without(kDownRight)) &
+        if_outside(x + kStep, out.size.width, without(kDownLeft));
+    return (p2 * 0x01010101U - falls) & across & if_outside(y - kStep, out.size.height, ~without(kAlongRow));
   }
 };
 

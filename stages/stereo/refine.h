@@ -66,14 +66,18 @@ HOST_DEVICE bool are_joined(Level a, Level b) {
 struct Finish {
   View<Level> in;
   View<float> out;
+  Strided<Agreement> agreement;
   Settings settings;
 
-  HOST_DEVICE float operator()(int x, int y, int frame) const {
-    const Level* row = in.row(y, frame);
-    const Level level = row[x] != kInvalid ? row[x] : filling(row, x);
+  HOST_DEVICE float operator()(int x, int y, int frame) const { return of(in.row(y, frame)[x], x, y, frame); }
+
+  /// `own` is the pixel's level.
+  HOST_DEVICE float of(Level own, int x, int y, int frame) const {
+    const Level level = own != kInvalid ? own : filling(in.row(y, frame), x);
     const float disparity =
         static_cast<float>(level + (settings.min_disparity - 1) * kLevelsPerPixel) / kLevelsPerPixel;
-    return level != kInvalid ? disparity : std::numeric_limits<float>::quiet_NaN();
+    const bool is_trusted = level != kInvalid && !(settings.check_views && agreement[frame]->is_false);
+    return is_trusted ? disparity : std::numeric_limits<float>::quiet_NaN();
   }
 
   HOST_DEVICE Level filling(const Level* row, int x) const {

@@ -15,7 +15,7 @@ void smooth(const Backend& backend, GrayPixels in, Size size, View<std::uint16_t
 }
 
 /// The steps in their order. A back end maps pointwise operations, and has kernels of its own for the other
-/// three.
+/// four. The operations of one `map_windows` read one smoothed view, and write planes of one size.
 template <class Backend>
 void run_steps(const Job& job, const Backend& backend) {
   const Settings& settings = job.settings;
@@ -25,10 +25,11 @@ void run_steps(const Job& job, const Backend& backend) {
   smooth(backend, job.right, size, job.smooth_right, kCodeReach + settings.max_disparity());
   backend.measure_contrast(job);
   const View<const std::uint16_t> left = job.smooth_left.read_only();
-  backend.map(Encode{left, job.left_codes, 0, size.width});
-  backend.map(Encode{job.smooth_right.read_only(), job.right_codes, settings.max_disparity(), size.width});
-  backend.map(Penalize{left, job.penalties[kForward], job.ramp, settings.p2, 1});
-  backend.map(Penalize{left, job.penalties[kBackward], job.ramp, settings.p2, -1});
+  backend.map_windows(Encode{left, job.left_codes, 0, size.width},
+                      Penalize<kForward>{left, job.penalties[kForward], job.ramp, settings.p2},
+                      Penalize<kBackward>{left, job.penalties[kBackward], job.ramp, settings.p2});
+  backend.map_windows(
+      Encode{job.smooth_right.read_only(), job.right_codes, settings.max_disparity(), size.width});
   backend.map(ClearClaims{job.claims});
 
   backend.find_winners(job);
@@ -38,7 +39,10 @@ void run_steps(const Job& job, const Backend& backend) {
   if (settings.speckle > 0) {
     backend.remove_speckles(job);
   }
-  backend.map(Finish{job.filtered, job.out, settings});
+  if (settings.check_views) {
+    backend.judge_views(job);
+  }
+  backend.map(Finish{job.filtered, job.out, job.agreement, settings});
 }
 
 }  // namespace skysift::stereo

@@ -23,7 +23,8 @@ Settings settings_of(const Options& options) {
           .uniqueness = static_cast<int>(std::lround(256 * options.number("uniqueness"))),
           .cross_check = options.flag("cross_check"),
           .speckle = options.integer("speckle"),
-          .fill = options.integer("fill")};
+          .fill = options.integer("fill"),
+          .check_views = options.flag("check_views")};
 }
 
 /// A plane's place in a frame's scratch memory.
@@ -68,6 +69,7 @@ class Scratch {
             .settings = settings_,
             .depth = depth_,
             .ramp = lasting.at<Ramp>(ramp_),
+            .agreement = lasting.at<Agreement>(agreement_),
             .left_codes = left_codes_.in(lasting),
             .right_codes = right_codes_.in(lasting),
             .penalties = {forward_penalties_.in(lasting), backward_penalties_.in(lasting)},
@@ -91,6 +93,7 @@ class Scratch {
 
   BlockLayout lasting_;
   std::size_t ramp_ = lasting_.add(sizeof(Ramp));
+  std::size_t agreement_ = lasting_.add(sizeof(Agreement));
   Plane<std::uint32_t> right_codes_{lasting_, wider(depth_)};
   Plane<std::uint32_t> left_codes_{lasting_, size_, right_codes_.size.width};
   Plane<std::uint32_t> forward_penalties_{lasting_, size_, right_codes_.size.width};
@@ -125,20 +128,14 @@ void check_stereo(const Options& options) {
   }
 }
 
-/// Views that have nothing in common still agree by chance, in a tenth or so of their pixels. A picture that
-/// is mostly sky may be right with as few, so it is no error.
 std::optional<std::string> doubt_views(const PortData& output) {
-  constexpr double kLeastLikelyShare = 0.25;
   const std::span disparities(output.array<const float>(0)[0], output.port->image_size().area());
-  const auto matches = std::ranges::count_if(disparities, [](float value) { return !std::isnan(value); });
-  const double share = static_cast<double>(matches) / static_cast<double>(disparities.size());
-  if (share >= kLeastLikelyShare) {
+  if (!std::ranges::all_of(disparities, [](float value) { return std::isnan(value); })) {
     return std::nullopt;
   }
-  return fmt::format(
-      "matched only {:.0f} % of the first frame, so its values may be false; are the views swapped, not "
-      "rectified, or two inputs without --pair?",
-      100 * share);
+  return "found no match; are the views swapped, blank, not rectified, nearer than the search reaches, or "
+         "two "
+         "inputs without --pair?";
 }
 
 }  // namespace
@@ -166,6 +163,7 @@ StageType Stereo::describe(const Kernels& kernels) {
                "Drop matches that disagree with the best for their right pixel"},
               {"speckle", IntegerRange{0, 1'000'000}, "100", "Drop regions of at most so many pixels"},
               {"fill", IntegerRange{0, 256}, "8", "Fill gaps up to so wide from their farther side"},
+              {"check_views", Flag{}, "true", "Drop all of a frame whose views are swapped or unrelated"},
           },
       .plan = [&kernels](const PlanContext& context) { return stereo::plan_stereo(context, kernels); },
       .check = stereo::check_stereo,

@@ -1,8 +1,10 @@
 #include "stages/stereo/stereo_cpu.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "stages/cpu/parallel.h"
+#include "stages/stereo/agreement.h"
 #include "stages/stereo/steps.h"
 #include "stages/stereo/stereo.h"
 
@@ -45,6 +47,11 @@ struct Cpu {
     for_each_item(frames, op.out.size.height, kRowGrain, [&](int frame, int y) { smooth_row(op, y, frame); });
   }
 
+  template <class... Ops>
+  void map_windows(const Ops&... ops) const {
+    (map(ops), ...);
+  }
+
   void measure_contrast(const Job& job) const {
     for (int frame = 0; frame < frames; ++frame) {
       std::uint32_t sum = 0;
@@ -52,6 +59,23 @@ struct Cpu {
         sum += Contrast::sample(job, index, frame);
       }
       *job.ramp[frame] = Contrast::ramp(sum, job.settings);
+    }
+  }
+
+  void judge_views(const Job& job) const {
+    const Size grid = sample_grid(job.out.size);
+    for (int frame = 0; frame < frames; ++frame) {
+      Agreement& agreement = *job.agreement[frame] = {};
+      for_each_item(1, grid.height, kRowGrain, [&](int /*frame*/, int row) {
+        long long sums[Agreement::kSums] = {};
+        for (int column = 0; column < grid.width; ++column) {
+          add_sample(job, column, row, frame, sums);
+        }
+        for (int i = 0; i < Agreement::kSums; ++i) {
+          std::atomic_ref(agreement.sums[i]) += sums[i];
+        }
+      });
+      judge(agreement);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/kinds.h"
@@ -134,7 +135,8 @@ Image comparable(Image disparity) {
   return disparity;
 }
 
-void check(const Target& target, Size size, int bits, const StereoOptions& options, Random& random) {
+void check(const Target& target, Size size, int bits, StereoOptions options, Random& random) {
+  options.check_views = false;  // These views are so cluttered that it would leave little to compare.
   const Settings settings{{"disparities", fmt::to_string(options.disparities)},
                           {"min_disparity", fmt::to_string(options.min_disparity)},
                           {"paths", fmt::to_string(options.paths)},
@@ -143,7 +145,8 @@ void check(const Target& target, Size size, int bits, const StereoOptions& optio
                           {"uniqueness", fmt::to_string(options.uniqueness)},
                           {"cross_check", fmt::to_string(options.cross_check)},
                           {"speckle", fmt::to_string(options.speckle)},
-                          {"fill", fmt::to_string(options.fill)}};
+                          {"fill", fmt::to_string(options.fill)},
+                          {"check_views", "false"}};
   const std::vector<Image> views = cluttered_views(size, bits, options, random);
   EXPECT_TRUE(is_equal(comparable(run_stereo(target, settings, views, bits)),
                        comparable(reference::stereo(views[0], views[1], bits, options))))
@@ -192,6 +195,25 @@ TEST_P(Conformance, StereoGivesTheSameBytesInAnyBatch) {
   expect_same_bytes(GetParam(), stereo_stage({{"disparities", "32"}, {"speckle", "30"}}, size), pairs, 3);
 }
 
+TEST_P(Conformance, StereoDropsTheFramesThatTheReferenceDrops) {
+  const Size size{201, 61};
+  const Image ground = terrain({size.width + 9, size.height}, 1);
+  const Image other = noise(size, 1, 2);
+  const Image left = cropped(ground, 0, 0, size);
+  std::set<bool> verdicts;
+  for (int related = 0; related < size.height; related += 10) {
+    const int bits = related % 20 == 0 ? 8 : 16;
+    const Image right = make_image(
+        size, 1, [&](int x, int y, int) { return y < related ? ground.at(x + 9, y) : other.at(x, y); });
+    const Image expected = reference::stereo(left, right, bits, {.disparities = 16, .speckle = 10});
+    const Image found =
+        run_stereo(GetParam(), {{"disparities", "16"}, {"speckle", "10"}}, {left, right}, bits);
+    EXPECT_TRUE(is_equal(comparable(found), comparable(expected))) << related << " related rows";
+    verdicts.insert(std::ranges::all_of(found.values, [](double value) { return std::isnan(value); }));
+  }
+  EXPECT_EQ(verdicts.size(), 2);
+}
+
 /// The share of a window's pixels that are within half a pixel of `truth`, or are NaN like it.
 double share_near(const Image& disparity, int left, int top, Size size, double truth) {
   const auto is_right = [&](double value) {
@@ -217,6 +239,33 @@ TEST_P(Conformance, StereoFindsAPostBeforeAWall) {
   EXPECT_GT(share_near(disparity, 154, 0, {26, 40}, 5), 0.98);
   EXPECT_GT(share_near(disparity, 104, 0, {42, 40}, 35), 0.98);
   EXPECT_GT(share_near(disparity, 75, 0, {20, 40}, NAN), 0.6);
+}
+
+TEST_P(Conformance, StereoKeepsASmallThingInANoisySky) {
+  const Size size{320, 160};
+  const Image thing = noise(size, 1, 1);
+  Random random(5);
+  const auto view = [&](int shift) {
+    return make_image(size, 1, [&](int x, int y, int) {
+      const bool is_thing = x + shift >= 150 && x + shift < 190 && y >= 60 && y < 90;
+      return is_thing ? thing.at(x + shift, y) : 198 + random.below(5);
+    });
+  };
+  EXPECT_GT(share_near(run_stereo(GetParam(), {}, {view(0), view(12)}), 154, 64, {32, 22}, 12), 0.98);
+}
+
+TEST_P(Conformance, StereoOfVeryWideViewsIsTheSameOnTheGpu) {
+  if (!GetParam().is_cuda()) {
+    return;
+  }
+  Random random(6);
+  for (const std::string disparities : {"50", "128", "256"}) {
+    const std::vector<Image> views = cluttered_views({9001, 37}, 8, {.disparities = 50}, random);
+    const Settings settings{{"disparities", disparities}, {"check_views", "false"}};
+    EXPECT_TRUE(is_equal(comparable(run_stereo(GetParam(), settings, views)),
+                         comparable(run_stereo(best_cpu_target(), settings, views))))
+        << disparities;
+  }
 }
 
 TEST_P(Conformance, StereoReachesBeyondFourGibibytes) {

@@ -348,13 +348,15 @@ def test_the_shipped_graphs_keep_only_colours_unless_asked(program, scene, tmp_p
     assert [path.name for path in tmp_path.glob("out/scene*")] == ["scene.png.pictures.images"]
 
 
-def test_views_that_do_not_match_get_a_warning(program, scene, tmp_path, backend):
+def test_swapped_views_are_an_error_and_other_inputs_go_on(program, scene, tmp_path, backend):
     file = write_opencv(tmp_path / "rig.yml", **RIG.values())
     swapped = save(tmp_path / "swapped.png", np.roll(cv2.imread(str(scene)), SIZE[0], axis=1))
     options = ["--calibration", file, "--backend", backend, "--out", tmp_path / "out"]
-    log = program.command("run", "depth", scene, swapped, *options).stderr
-    assert 'swapped.png: stage "disparity" matched only' in log
-    assert log.count("matched only") == 1
+    result = program.command("run", "depth", scene, swapped, *options)
+    assert result.returncode == 1
+    assert 'swapped.png: stage "disparity" found no match; are the views swapped' in result.stderr
+    assert result.stderr.count("found no match") == 1
+    assert "scene.png: complete" in result.stderr
 
 
 VALUE_FILES = """

@@ -63,6 +63,32 @@ def test_middlebury_has_a_fifth_fewer_bad_pixels_than_with_sgbm(program, tmp_pat
     assert 100 * np.mean(~(errors[seen == 255] <= 2)) < 0.8 * SGBM[scene]
 
 
+@pytest.mark.parametrize("scene", SGBM)
+def test_swapped_middlebury_views_give_no_value(program, tmp_path, backend, scene):
+    if not SCENES.is_dir():
+        pytest.skip(f"{SCENES} is missing")
+    views = [cv2.imread(str(SCENES / scene / f"im{side}.png")) for side in "RL"]
+    outcome = run_on(program, tmp_path, side_by_side(views[0].shape[1]), np.hstack(views), backend)
+    assert outcome.status == 1
+    (message,) = outcome.recording("pair.png").messages["match"]
+    assert np.isnan(message["disparity"]).all()
+
+
+def test_a_source_that_starts_blank_is_complete_and_its_bad_frames_are_empty(program, tmp_path, backend):
+    ground = cv2.cvtColor(texture(330, 120), cv2.COLOR_RGB2GRAY)
+    left, right = ground[:, :320], ground[:, 10:]
+    (tmp_path / "rig").mkdir()
+    for number, views in enumerate([(0 * left, 0 * left), (left, right), (right, left)]):
+        cv2.imwrite(str(tmp_path / f"rig/{number}.png"), np.hstack(views))
+    outcome = program.run(side_by_side(320), tmp_path / "rig", backend=backend)
+    assert outcome.status == 0, outcome.log
+    assert 'rig: in the first frame, stage "match" found no match' in outcome.log
+    shares = [
+        np.isfinite(message["disparity"]).mean() for message in outcome.recording("rig").messages["match"]
+    ]
+    assert shares == [0, pytest.approx(0.97, abs=0.02), 0]
+
+
 def test_views_of_unequal_size_are_refused(program, tmp_path):
     outcome = run_on(program, tmp_path, side_by_side(50), np.zeros((20, 101), np.uint8))
     assert outcome.status == 1

@@ -46,6 +46,10 @@ struct Regions {
   [[nodiscard]] __device__ Forest forest(int frame) const { return {memory[frame]}; }
   /// At the root of a small region of a tile, its pixels; at its other pixels, 0.
   [[nodiscard]] __device__ int* sizes(int frame) const { return memory[frame] + levels.size.area(); }
+  /// A pixel's parent.
+  [[nodiscard]] __device__ int load(int x, int y, int frame) const {
+    return memory[frame][y * levels.size.width + x];
+  }
 };
 
 __global__ void __launch_bounds__(kWarps* kWarp) label_tiles(OPERATION Regions regions) {
@@ -84,11 +88,28 @@ __global__ void __launch_bounds__(kWarps* kWarp) label_tiles(OPERATION Regions r
   }
   __syncthreads();
 
-  for (int row = max(first_row, 1); row < first_row + kRowsPerWarp; ++row) {
+  unsigned links[kRowsPerWarp];
+  bool is_one_region = regions.speckle < kSide * kSide;
+#pragma unroll
+  for (int i = 0; i < kRowsPerWarp; ++i) {
+    const int row = first_row + i;
     const int pixel = row * kSide + lane;
-    const unsigned links = __ballot_sync(kAllLanes, are_joined(levels[pixel], levels[pixel - kSide]));
-    const unsigned repeats = links << 1 & ~(run_starts[row] | run_starts[row - 1]);
-    if ((links & ~repeats) >> lane & 1) {
+    links[i] = __ballot_sync(kAllLanes, row > 0 && are_joined(levels[pixel], levels[pixel - kSide]));
+    is_one_region &= run_starts[row] == 1 && (row == 0 || links[i] != 0);
+  }
+  if (__syncthreads_and(is_one_region)) {  // As most tiles are. It then lies wholly inside.
+#pragma unroll
+    for (int row = first_row; row < first_row + kRowsPerWarp; ++row) {
+      regions.forest(frame).parents[(top + row) * size.width + left + lane] = kLarge;
+    }
+    return;
+  }
+
+#pragma unroll
+  for (int i = 0; i < kRowsPerWarp; ++i) {
+    const int row = first_row + i;
+    const unsigned repeats = links[i] << 1 & ~(run_starts[row] | run_starts[max(row - 1, 0)]);
+    if ((links[i] & ~repeats) >> lane & 1) {
       forest.unite(row * kSide + start_of_run(row), (row - 1) * kSide + start_of_run(row - 1));
     }
   }
@@ -99,7 +120,10 @@ __global__ void __launch_bounds__(kWarps* kWarp) label_tiles(OPERATION Regions r
   for (int i = 0; i < kRowsPerWarp; ++i) {
     const int row = first_row + i;
     const int start = start_of_run(row);
-    roots[i] = forest.root_of(row * kSide + start);
+    // The row above often has the same root, and the walk up the tree may end there.
+    const int parent = parents[row * kSide + start];
+    const bool follows = i > 0 && parent == (row - 1) * kSide + start_of_run(row - 1);
+    roots[i] = follows ? roots[max(i - 1, 0)] : forest.root_of(parent);
     if (lane == kSide - 1 || (run_starts[row] >> (lane + 1) & 1)) {
       atomicAdd(&sizes[roots[i]], lane + 1 - start);
     }
@@ -136,26 +160,21 @@ __global__ void join_tiles(OPERATION Regions regions) {
   }
 }
 
-struct AddSizes {
-  Regions regions;
-
-  __device__ void operator()(int x, int y, int frame) const {
-    const int pixel = y * regions.levels.size.width + x;
-    const int root = regions.forest(frame).root_of(pixel);
-    int* sizes = regions.sizes(frame);
-    if (root != kLarge && root != pixel && sizes[pixel] > 0) {
-      atomicAdd(sizes + root, sizes[pixel]);
+struct AddSizes : Regions {
+  __device__ void operator()(int parent, int x, int y, int frame) const {
+    const int pixel = y * levels.size.width + x;
+    const int root = forest(frame).root_of(parent);
+    if (root != kLarge && root != pixel && sizes(frame)[pixel] > 0) {
+      atomicAdd(sizes(frame) + root, sizes(frame)[pixel]);
     }
   }
 };
 
-struct Erase {
-  Regions regions;
-
-  __device__ void operator()(int x, int y, int frame) const {
-    const int root = regions.forest(frame).root_of(y * regions.levels.size.width + x);
-    if (root != kLarge && regions.sizes(frame)[root] <= regions.speckle) {
-      regions.levels.row(y, frame)[x] = kInvalid;
+struct Erase : Regions {
+  __device__ void operator()(int parent, int x, int y, int frame) const {
+    const int root = forest(frame).root_of(parent);
+    if (root != kLarge && sizes(frame)[root] <= speckle) {
+      levels.row(y, frame)[x] = kInvalid;
     }
   }
 };

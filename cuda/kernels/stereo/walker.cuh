@@ -7,9 +7,9 @@
 #include "cuda/kernels/launch.cuh"
 #include "stages/stereo/job.h"
 
-// A warp walks through the picture with a group of four adjacent pixels, which share most of their right
-// codes. Each lane has `2 * kPairs` consecutive candidates. Its register r holds those numbered r and `r +
-// kPairs` in its halves, so that the neighbours of both are in the next register.
+// A warp walks through the picture with one or more groups of four adjacent pixels, which share most of their
+// right codes. Each lane has `2 * kPairs` consecutive candidates. Its register r holds those numbered r and
+// `r + kPairs` in its halves, so that the neighbours of both are in the next register.
 
 namespace skysift::stereo {
 
@@ -17,6 +17,7 @@ using cuda::kAllLanes;
 using cuda::kWarp;
 
 inline constexpr int kGroup = GpuSums::kGroup;
+inline constexpr int kMostGroups = GpuSums::kPadding / kGroup;
 
 /// A value below 65,536 times this is in both halves of a register.
 inline constexpr std::uint32_t kBothHalves = 0x10001;
@@ -52,9 +53,9 @@ struct Path {
   Sweep sweep;
 };
 
-/// A group's place on its way. A diagonal walk that leaves at one side comes back at the other, so that all
-/// are equally long and keep to the same row. Pixels outside the picture compute rubbish, which the penalty
-/// of 0 at the first pixel inside wipes out.
+/// The place of a walk's first pixel. A diagonal walk that leaves at one side comes back at the other, so
+/// that all are equally long and keep to the same row. Pixels outside the picture compute rubbish, which the
+/// penalty of 0 at the first pixel inside wipes out.
 struct Cursor {
   int x;
   int y;
@@ -62,59 +63,66 @@ struct Cursor {
   int step_y;
   int leaves_at;
   int returns_at;
+  unsigned last_row;
 
-  __device__ Cursor(const GpuSums& layout, Path path, int walk) {
+  __device__ Cursor(const GpuSums& layout, Path path, int walk, int pixels)
+      : last_row(layout.size.height - 1) {
     const int width = layout.padded_width();
     const int sign = path.sweep == kForward ? 1 : -1;
     if (path.axis == kAlongRow) {
-      x = sign > 0 ? 0 : width - kGroup;
+      x = sign > 0 ? 0 : width - pixels;
       y = walk;
-      step_x = sign * kGroup;
+      step_x = sign * pixels;
       step_y = 0;
     } else {
-      x = (path.axis == kAlongColumn ? walk : walk - 1) * kGroup;
+      x = (path.axis == kAlongColumn ? walk : walk - 1) * pixels;
       y = sign > 0 ? 0 : layout.size.height - 1;
       step_x = path.axis == kAlongColumn ? 0 : path.axis == kDownRight ? sign : -sign;
       step_y = sign;
     }
-    leaves_at = step_x > 0 ? width : -kGroup - 1;
-    returns_at = step_x > 0 ? -kGroup : width - 1;
+    leaves_at = step_x > 0 ? width : step_x - pixels;
+    returns_at = step_x > 0 ? -pixels : width + step_x;
   }
 
-  /// For a path that crosses rows. A diagonal has one more, so that a group is outside when it changes sides.
-  static HOST_DEVICE int walks(const GpuSums& layout, Axis axis) {
-    return layout.padded_width() / kGroup + (axis == kAlongColumn ? 0 : 1);
+  /// For a path that crosses rows. A diagonal has one more, so that a walk is outside when it changes sides.
+  static HOST_DEVICE int walks(const GpuSums& layout, Axis axis, int pixels) {
+    return layout.padded_width() / pixels + (axis == kAlongColumn ? 0 : 1);
   }
 
+  /// Past the end of its walk it stays on the picture or its margins, so it can always be fetched from.
   __device__ void advance() {
     x += step_x;
-    y += step_y;
+    y = static_cast<int>(min(static_cast<unsigned>(y + step_y), last_row));
     x = x == leaves_at ? returns_at : x;
   }
 };
 
-/// What a group needs at one place, in shared memory.
-template <int kPairs>
-struct GroupCodes {
-  std::uint32_t right[kDepth<kPairs> + kGroup];
-  Words<kGroup> left;
-  Words<kGroup> penalties;
-  std::uint32_t spare[kWarp - 3 * kGroup];  ///< For the lanes that have nothing left to copy.
+/// What a walk needs at one place, in shared memory.
+template <int kPairs, int kGroups>
+struct Codes {
+  static constexpr int kPixels = kGroups * kGroup;
+
+  std::uint32_t right[kDepth<kPairs> + kPixels];
+  Words<kGroup> left[kGroups];
+  Words<kGroup> penalties[kGroups];
+  std::uint32_t spare[kWarp - 3 * kPixels];  ///< For the lanes that have nothing left to copy.
 };
 
-/// Starts the copies of GroupCodes. They run on their own, some steps ahead of the walk.
-template <int kPairs>
+/// Starts the copies of Codes. They run on their own, some steps ahead of the walk.
+template <int kPairs, int kGroups>
 class CodeFetcher {
  public:
+  using Slot = Codes<kPairs, kGroups>;
+
   __device__ CodeFetcher(const Job& job, int frame, Sweep sweep)
       : pitch_(job.right_codes.pitch), right_(kept(job.right_codes.pixels[frame] + threadIdx.x)) {
-    const std::uint32_t* plane = threadIdx.x < kGroup       ? job.right_codes.pixels[frame] + kDepth<kPairs>
-                                 : threadIdx.x < 2 * kGroup ? job.left_codes.pixels[frame]
-                                                            : job.penalties[sweep].pixels[frame];
-    rest_ = kept(plane + threadIdx.x % kGroup);
+    const std::uint32_t* plane = threadIdx.x < Slot::kPixels ? job.right_codes.pixels[frame] + kDepth<kPairs>
+                                 : threadIdx.x < 2 * Slot::kPixels ? job.left_codes.pixels[frame]
+                                                                   : job.penalties[sweep].pixels[frame];
+    rest_ = kept(plane + threadIdx.x % Slot::kPixels);
   }
 
-  __device__ void fetch(const Cursor& cursor, GroupCodes<kPairs>& codes) const {
+  __device__ void operator()(const Cursor& cursor, Slot& codes) const {
     const int offset = cursor.y * pitch_ + cursor.x;
     auto* words = reinterpret_cast<std::uint32_t*>(&codes) + threadIdx.x;
 #pragma unroll
@@ -131,34 +139,33 @@ class CodeFetcher {
 };
 
 /// Calls `work(step, slot)` and moves the cursor for each step, once the copies of `fetch(place, slot)` have
-/// arrived.
+/// arrived. A turn of the ring is unrolled, so that the slots' addresses are constants.
 template <class Slot, int kSlots, class Fetch, class Work>
 __device__ void walk_with(Slot (&ring)[kSlots], Cursor& cursor, int steps, const Fetch& fetch,
                           const Work& work) {
-  if (steps == 0) {
-    return;
-  }
   Cursor ahead = cursor;
-  const auto fetch_next = [&](int step, Slot& slot) {
+  const auto fetch_next = [&](Slot& slot) {
     fetch(ahead, slot);
     __pipeline_commit();
-    if (step < steps - 1) {  // To fetch the last place again is cheaper than a branch.
-      ahead.advance();
-    }
+    ahead.advance();
   };
 #pragma unroll 1
-  for (int step = 0; step < kSlots - 1; ++step) {
-    fetch_next(step, ring[step]);
+  for (int slot = 0; slot < kSlots - 1; ++slot) {
+    fetch_next(ring[slot]);
   }
-  Slot* spent = &ring[kSlots - 1];
 #pragma unroll 1
-  for (int step = 0; step < steps; ++step) {
-    __pipeline_wait_prior(kSlots - 2);
-    __syncwarp();
-    fetch_next(step + kSlots - 1, *spent);
-    spent = spent == &ring[kSlots - 1] ? ring : spent + 1;
-    work(step, *spent);
-    cursor.advance();
+  for (int first = 0; first < steps; first += kSlots) {
+#pragma unroll
+    for (int slot = 0; slot < kSlots; ++slot) {
+      if (first + slot == steps) {
+        break;
+      }
+      __pipeline_wait_prior(kSlots - 2);
+      __syncwarp();
+      fetch_next(ring[(slot + kSlots - 1) % kSlots]);
+      work(first + slot, ring[slot]);
+      cursor.advance();
+    }
   }
   __pipeline_wait_prior(0);
 }
@@ -174,66 +181,83 @@ __device__ inline std::uint32_t least_of_warp(std::uint32_t value) {
 #endif
 }
 
+/// For each of this lane's candidates, bits that count as different in any two codes. They give kCostFloor.
+///
+/// Candidates that only fill up the warp get all bits. They then cost more than any other at every pixel, so
+/// no path through them is ever the cheaper one.
+template <int kPairs>
+__device__ Words<2 * kPairs> forced_bits(int disparities) {
+  static_assert(kCostFloor == 1 && kCodeBits < 32);
+  Words<2 * kPairs> bits;
+#pragma unroll
+  for (int i = 0; i < 2 * kPairs; ++i) {
+    bits.at[i] = kept(2 * kPairs * static_cast<int>(threadIdx.x) + i < disparities ? 1U << kCodeBits : ~0U);
+  }
+  return bits;
+}
+
+/// Left to itself the compiler shifts and ors, on the unit that bounds the walk.
+__device__ inline std::uint32_t both_halves(int low, int high) {
+  std::uint32_t word;
+  asm("mad.lo.u32 %0, %1, 65536, %2;" : "=r"(word) : "r"(high), "r"(low));
+  return word;
+}
+
 /// The matching costs of a group's pixels for this lane's candidates, and their penalties.
 template <int kPairs>
 struct GroupCosts {
   Words<kPairs> costs[kGroup];
   std::uint32_t jumps[kGroup];  ///< In both halves.
 
-  __device__ GroupCosts(const GroupCodes<kPairs>& codes, const Words<kPairs>& base, Axis axis) {
-    const auto right =
-        *reinterpret_cast<const Words<2 * kPairs + kGroup>*>(codes.right + 2 * kPairs * threadIdx.x);
-    const Words<kGroup> left = codes.left;
-    const Words<kGroup> penalties = codes.penalties;
+  template <int kGroups>
+  __device__ GroupCosts(const Codes<kPairs, kGroups>& codes, int group, const Words<2 * kPairs>& forced,
+                        Axis axis) {
+    const auto right = *reinterpret_cast<const Words<2 * kPairs + kGroup>*>(codes.right + group * kGroup +
+                                                                            2 * kPairs * threadIdx.x);
+    const Words<kGroup> left = codes.left[group];
+    const Words<kGroup> penalties = codes.penalties[group];
 #pragma unroll
     for (int pixel = 0; pixel < kGroup; ++pixel) {
       jumps[pixel] = __byte_perm(penalties.at[pixel], 0, 0x4040 + 0x0101 * axis);
+      const auto cost = [&](int i) { return __popc((left.at[pixel] ^ right.at[pixel + i]) | forced.at[i]); };
 #pragma unroll
       for (int r = 0; r < kPairs; ++r) {
-        const int low = __popc(left.at[pixel] ^ right.at[pixel + r]);
-        const int high = __popc(left.at[pixel] ^ right.at[pixel + r + kPairs]);
-        costs[pixel].at[r] = high * 0x10000 + low + base.at[r];
+        costs[pixel].at[r] = both_halves(cost(r), cost(r + kPairs));
       }
     }
   }
 };
-
-/// What this lane's candidates cost on top of their Hamming distances.
-template <int kPairs>
-__device__ Words<kPairs> base_costs(int disparities) {
-  Words<kPairs> costs;
-#pragma unroll
-  for (int r = 0; r < kPairs; ++r) {
-    const int low = 2 * kPairs * static_cast<int>(threadIdx.x) + r;
-    costs.at[r] = kept(kCostFloor * kBothHalves + (low < disparities ? 0 : kUnusedCost) +
-                       (low + kPairs < disparities ? 0 : kUnusedCost << 16));
-  }
-  return costs;
-}
 
 /// A path's costs at its last pixel.
 template <int kPairs>
 class Line {
  public:
   /// Moves on to a pixel, and gives what the path adds to its costs. Penalties are in both halves.
-  __device__ Words<kPairs> advance(const Words<kPairs>& costs, std::uint32_t p1, std::uint32_t jump) {
+  /// Sums and the product with `minus_one` go to the multiplier, since the unit for minima is the busier one.
+  __device__ Words<kPairs> advance(const Words<kPairs>& costs, std::uint32_t p1, std::uint32_t jump,
+                                   std::uint32_t minus_one) {
     // The first and last candidates lack a neighbour, and the shuffles give their lanes their own registers
     // back. One half of these is the candidate itself or its other neighbour, or else it is made too dear to
     // matter.
     const bool is_first = threadIdx.x == 0;
     const bool is_last = threadIdx.x == kWarp - 1;
     const std::uint32_t dear = kPairs > 2 ? 0x1000 * kBothHalves : 0;
-    const std::uint32_t from_before = __shfl_up_sync(kAllLanes, path_[kPairs - 1], 1) + (is_first ? dear : 0);
-    const std::uint32_t from_after = __shfl_down_sync(kAllLanes, path_[0], 1) + (is_last ? dear : 0);
+    std::uint32_t stepped[kPairs];
+#pragma unroll
+    for (int r = 0; r < kPairs; ++r) {
+      stepped[r] = path_[r] + p1;
+    }
+    const std::uint32_t from_before =
+        __shfl_up_sync(kAllLanes, stepped[kPairs - 1], 1) + (is_first ? dear : 0);
+    const std::uint32_t from_after = __shfl_down_sync(kAllLanes, stepped[0], 1) + (is_last ? dear : 0);
     Words<kPairs> extras;
 #pragma unroll
     for (int r = 0; r < kPairs; ++r) {
       const std::uint32_t before =
-          r > 0 ? path_[r - 1] : __byte_perm(from_before, path_[kPairs - 1], is_first ? 0x5410 : 0x5432);
+          r > 0 ? stepped[r - 1] : __byte_perm(from_before, stepped[kPairs - 1], is_first ? 0x5410 : 0x5432);
       const std::uint32_t after =
-          r < kPairs - 1 ? path_[r + 1] : __byte_perm(path_[0], from_after, is_last ? 0x7632 : 0x5432);
-      extras.at[r] =
-          __viaddmin_u16x2(__viaddmin_u16x2(__vminu2(before, after), p1, path_[r]), minus_least_, jump);
+          r < kPairs - 1 ? stepped[r + 1] : __byte_perm(stepped[0], from_after, is_last ? 0x7632 : 0x5432);
+      extras.at[r] = __viaddmin_u16x2(__vimin3_u16x2(before, after, path_[r]), minus_least_, jump);
     }
     std::uint32_t least = 0;
 #pragma unroll
@@ -241,7 +265,7 @@ class Line {
       path_[r] = costs.at[r] + extras.at[r];
       least = r == 0 ? path_[r] : __vminu2(least, path_[r]);
     }
-    minus_least_ = 0x10000 - least_of_warp(__vminu2(least, __byte_perm(least, 0, 0x1032)));
+    minus_least_ = 0x10000 + minus_one * least_of_warp(__vminu2(least, __byte_perm(least, 0, 0x1032)));
     return extras;
   }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <utility>
 
 namespace skysift::reference {
@@ -209,6 +210,37 @@ Image filled(Image image, int fill) {
   return image;
 }
 
+double slope_at(const Image& view, int x, int y) {
+  double slope = 0;
+  for (const int dy : {-1, 0, 1}) {
+    for (const int dx : {1, 2}) {
+      slope += replicated(view, x + dx, y + dy) - replicated(view, x - dx, y + dy);
+    }
+  }
+  return slope;
+}
+
+bool are_false(const Image& disparity, const Image& left, const Image& right) {
+  std::vector<double> all[2];
+  std::vector<double> matched[2];
+  for (int y = 0; y < left.size.height; y += 7) {
+    for (int x = 0; x < left.size.width; x += 7) {
+      all[0].push_back(slope_at(left, x, y));
+      all[1].push_back(slope_at(right, x, y));
+      if (disparity.at(x, y) != kNone) {
+        matched[0].push_back(slope_at(left, x, y));
+        matched[1].push_back(slope_at(right, x - static_cast<int>(std::lround(disparity.at(x, y))), y));
+      }
+    }
+  }
+  const auto dot = [](const auto& a, const auto& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  const auto lengths = [&](const auto& two) { return std::sqrt(dot(two[0], two[0]) * dot(two[1], two[1])); };
+  return dot(matched[0], matched[1]) <
+         std::clamp(0.75 * lengths(matched), 0.15 * lengths(all), 0.4 * lengths(all));
+}
+
 std::uint64_t census_at(const Image& image, int x, int y, bool is_symmetric, bool skips_cross) {
   std::uint64_t code = 0;
   for (int place = 0; place < (is_symmetric ? 31 : 63); ++place) {
@@ -237,8 +269,9 @@ std::vector<std::uint64_t> census(const Image& image, const std::string& variant
 
 Image stereo(const Image& left, const Image& right, int bits, const StereoOptions& options) {
   const Image total = total_costs(smoothed(left, bits), smoothed(right, bits), options);
-  Image result =
-      filled(without_speckles(medians(checked_winners(total, options)), options.speckle), options.fill);
+  const Image matches = without_speckles(medians(checked_winners(total, options)), options.speckle);
+  Image result = options.check_views && are_false(matches, left, right) ? Image(left.size, 1, kNone)
+                                                                        : filled(matches, options.fill);
   std::ranges::replace(result.values, kNone, std::numeric_limits<double>::quiet_NaN());
   return result;
 }

@@ -22,6 +22,7 @@ struct StereoOptions {
   bool cross_check = true;
   int speckle = 100;
   int fill = 8;
+  bool check_views = true;
 };
 
 /// The left view's disparities, NaN where there is none. The views' pixels have 8 or 16 `bits`.

@@ -5,14 +5,16 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
-from media import ROOT
+from media import ROOT, texture
 from pages import GUIDES, blocks_of, inline_code_of
 from rigs import Rig, write_opencv
 from surveys import Database
 from videos import stream_of
+from walks import has_rig_video
 
 SHIPPED = {path.stem: path for path in sorted((ROOT / "config/graphs").glob("*.yaml"))}
 GRAPHS = [(page, block) for page in GUIDES for block in blocks_of(page) if block.language == "yaml"]
@@ -73,7 +75,11 @@ def test_a_graph_fills_its_sinks(reader, block):
     sinks = {name: sink for name, sink in graph["sinks"].items() if sink.get("only") != "stills"}
     subscribers = {name: subscribe_to(reader, sink) for name, sink in sinks.items() if "bind" in sink}
 
-    run = reader.start_own(f"skysift run graph.yaml {lay_out_inputs(reader, sources)} --http 8080")
+    given = lay_out_inputs(reader, sources)
+    if given and any(stage["type"] == "stereo" for stage in graph["stages"].values()):
+        given, ground = "rig.mp4", texture(332, 240)[..., 1]
+        has_rig_video(reader, given, np.hstack([ground[:, :320], ground[:, 12:]]))
+    run = reader.start_own(f"skysift run graph.yaml {given} --http 8080")
     if "rtsp://" in text:
         reader.await_frames(run, len(sources))
         for name in [name for name, sink in sinks.items() if "url" in sink]:
