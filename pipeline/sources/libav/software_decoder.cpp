@@ -71,7 +71,8 @@ void SoftwareDecoder::send(const AVPacket& packet, const DecodedHandler& handle)
   const bool is_key = (packet.flags & AV_PKT_FLAG_KEY) != 0;
   SentPacket& sent = sent_[sent_count_++ % sent_.size()];
   sent.timestamp = av::timestamp(packet.pts);
-  sent.needs_earlier = has_had_key_ && !is_key;
+  // The pictures that are shown before an open start may have been left out, which leaves a harmless gap.
+  sent.needs_earlier = !std::exchange(is_at_open_start_, false) && has_had_key_ && !is_key;
   if (is_key) {
     note_key(packet);
   }
@@ -91,6 +92,7 @@ void SoftwareDecoder::note_key(const AVPacket& key) {
       open_start_.reset();
     } else if (!has_had_key_ && head.recovery_frames == 0) {
       open_start_ = av::timestamp(key.pts);
+      is_at_open_start_ = true;
     }
   }
   has_had_key_ = true;

@@ -38,7 +38,8 @@ class SoftwareDecoder final : public Decoder {
   std::array<SentPacket, kMaxThreads + 1> sent_;
   std::size_t sent_count_ = 0;
   std::deque<SentPacket*> in_threads_;
-  int threads_ = 1;  ///< Those that work on a packet each.
+  int threads_ = 1;                ///< Those that work on a packet each.
+  bool is_at_open_start_ = false;  ///< The last packet was that of `open_start_`.
   bool has_had_key_ = false;
   /// The timestamp of the H.264 key frame that decoding began with, if it is whole, and no IDR picture has
   /// come.
