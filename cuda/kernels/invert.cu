@@ -1,11 +1,13 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 
+#include <bit>
 #include <climits>
 #include <cstdint>
 
 #include "cuda/kernels/chained_launch.cuh"
 #include "cuda/kernels/occupancy.cuh"
+#include "cuda/kernels/opaque.cuh"
 #include "stages/common/lanes.h"
 #include "stages/fields/invert.h"
 
@@ -25,11 +27,13 @@ constexpr int kTileHeight = InvertField::kTile.height;
 constexpr int kTilePixels = kTileWidth * kTileHeight;
 constexpr int kChains = InvertField::kChainsPerTile;
 constexpr int kThreads = 256;
-/// Few tiles are done again, and all else waits for them, so each gets more threads.
-constexpr int kRedoThreads = 512;
+/// Few large blocks are done with a window while it is still in the cache.
+constexpr int kTileThreads = 512;
+constexpr int kTilesAtOnce = blocks_at_once(3, kTileThreads);
 constexpr int kRedoBlocks = 64;  ///< For each frame.
 constexpr int kWordBits = 32;
-constexpr int kInFlight = 8;  ///< Reads of a thread.
+constexpr int kInFlight = 8;        ///< Reads of a thread.
+constexpr int kWordsPerThread = 4;  ///< Of marks, in the search for strays.
 constexpr int kWindowMargin = 1;
 constexpr int kMaxWindowPixels = 8 * kTilePixels;
 
@@ -47,16 +51,6 @@ __device__ PixelPoint place_of(Source source) {
 
 __device__ FieldVector vector_at(const InvertField& op, int frame, PixelPoint place) {
   return op.in.pixels[frame][static_cast<unsigned>(place.y * op.in.pitch + place.x)];
-}
-
-/// Vectors past the last row are invalid.
-__device__ void read_column(const InvertField& op, int frame, int x, int top,
-                            FieldVector (&vectors)[kInFlight]) {
-  const FieldVector* vector = op.in.row(top, frame) + x;
-#pragma unroll
-  for (int i = 0; i < kInFlight; ++i, vector += op.in.pitch) {
-    vectors[i] = top + i < op.in.size.height ? *vector : invalid_vector();
-  }
 }
 
 struct alignas(16) SourceWindow {
@@ -144,23 +138,25 @@ __device__ SourceWindow guess_window(const InvertField& op, int frame, PixelPoin
   const int top = max(corner.y + least(low.y), 0);
   const int right = min(corner.x + kTileWidth + most(high.x), op.in.size.width);
   const int bottom = min(corner.y + kTileHeight + most(high.y), op.in.size.height);
-  const bool is_useful = left < right && top < bottom && (right - left) * (bottom - top) <= kMaxWindowPixels;
+  const bool is_useful = left < right && top < bottom && op.in.size.height >= kInFlight &&
+                         (right - left) * (bottom - top) <= kMaxWindowPixels;
   return is_useful ? SourceWindow{left, top, right - left, bottom - top} : SourceWindow{};
 }
 
-/// A tile of the output, with the first source so far for each of its pixels. A block of kBlockThreads
-/// threads makes every call, with a barrier between them.
-template <int kBlockThreads>
-struct Tile {
-  const InvertField& op;
-  int frame;
-  PixelPoint corner;
-  Source* winners;  ///< In shared memory.
+/// A tile of the output, with the first source so far for each of its pixels. The whole block makes every
+/// call, with a barrier between them.
+class Tile {
+ public:
+  /// After the pixels comes a place for each lane to leave what does not land here, which saves a branch.
+  using Winners = Source[kTilePixels + kWarp];
+
+  __device__ Tile(const InvertField& op, int frame, PixelPoint corner, Winners& winners)
+      : op_(op), frame_(frame), corner_(corner), winners_(winners), vectors_(opaque(op.in.pixels[frame])) {}
 
   __device__ void clear() const {
 #pragma unroll
-    for (int index = 0; index < kTilePixels; index += kBlockThreads) {
-      winners[index + threadIdx.x] = kNoSource;
+    for (int index = 0; index < kTilePixels; index += kTileThreads) {
+      winners_[index + threadIdx.x] = kNoSource;
     }
   }
 
@@ -169,24 +165,24 @@ struct Tile {
   template <class Note>
   __device__ void settle(SourceWindow window, const Note& note) const {
     const unsigned pieces = window.width * divide_up(window.height, kInFlight);
-    for (unsigned piece = threadIdx.x; piece < pieces; piece += kBlockThreads) {
-      const int x = window.left + static_cast<int>(piece % window.width);
-      const int top = window.top + static_cast<int>(piece / window.width) * kInFlight;
+    for (unsigned piece = threadIdx.x; piece < pieces; piece += kTileThreads) {
+      const unsigned x = window.left + piece % window.width;
+      const unsigned top = min(window.top + piece / window.width * kInFlight, op_.in.size.height - kInFlight);
       FieldVector vectors[kInFlight];
-      read_column(op, frame, x, top, vectors);
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        vectors[i] = read(x, top + i);
+      }
       unsigned placed = 0;
 #pragma unroll
       for (int i = 0; i < kInFlight; ++i) {
-        const PixelPoint end = op.landing(vectors[i], x, top + i);
-        const PixelPoint at = end - corner;
-        const bool is_here =
-            static_cast<unsigned>(at.x) < kTileWidth && static_cast<unsigned>(at.y) < kTileHeight;
-        if (is_here) {
-          atomicMin(winners + at.y * kTileWidth + at.x, source_at(x, top + i));
-        }
-        if (is_here || (end.x == InvertField::kNowhere && top + i < op.in.size.height)) {
-          placed |= 1 << i;
-        }
+        const PixelPoint end = op_.landing(vectors[i], x, top + i);
+        const unsigned column = end.x - corner_.x;
+        const unsigned row = end.y - corner_.y;
+        const bool is_here = (column < kTileWidth) & (row < kTileHeight);
+        atomicMin(winners_ + (is_here ? row * kTileWidth + column : kTilePixels + threadIdx.x % kWarp),
+                  source_at(x, top) + source_at(0, i));
+        placed |= is_here | (end.x == InvertField::kNowhere) ? 1 << i : 0;
       }
       note(x, top, placed);
     }
@@ -195,70 +191,88 @@ struct Tile {
   /// A thread reads for several pixels before it writes.
   template <bool kHasPrior>
   __device__ void write() const {
-    constexpr int kRowStep = kBlockThreads / kTileWidth;
-    const int x = corner.x + static_cast<int>(threadIdx.x % kTileWidth);
-#pragma unroll 1
-    for (int first = static_cast<int>(threadIdx.x); first < kTilePixels; first += kInFlight * kBlockThreads) {
-      FieldVector values[kInFlight];
+    constexpr int kRowStep = kTileThreads / kTileWidth;
+    const View<FieldVector>& out = op_.out;
+    const int x = corner_.x + static_cast<int>(threadIdx.x % kTileWidth);
+    const int top = corner_.y + static_cast<int>(threadIdx.x / kTileWidth);
+    const int rows = x < out.size.width ? out.size.height - top : 0;
+    auto* column = opaque(reinterpret_cast<float2*>(out.row(top, frame_) + x));
+    static_assert(kInFlight * kRowStep == kTileHeight);
+    FieldVector values[kInFlight];
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        values[i] = value_from<kHasPrior>(winners[first + i * kBlockThreads]);
-      }
+    for (int i = 0; i < kInFlight; ++i) {
+      values[i] = value_from<kHasPrior>(winners_[i * kTileThreads + threadIdx.x]);
+    }
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        const int y = corner.y + first / kTileWidth + i * kRowStep;
-        if (x < op.out.size.width && y < op.out.size.height) {
-          op.out.pixels[frame][static_cast<unsigned>(y * op.out.pitch + x)] = values[i];
-        }
+    for (int i = 0; i < kInFlight; ++i) {
+      if (const int row = i * kRowStep; row < rows) {
+        __stcs(column + static_cast<unsigned>(row * out.pitch), std::bit_cast<float2>(values[i]));
       }
     }
+  }
+
+ private:
+  /// The input is read-only here: the first of the chained kernels has waited for it.
+  [[nodiscard]] __device__ FieldVector read(unsigned x, unsigned y) const {
+    return std::bit_cast<FieldVector>(
+        __ldg(reinterpret_cast<const float2*>(vectors_) + (y * op_.in.pitch + x)));
   }
 
   template <bool kHasPrior>
   [[nodiscard]] __device__ FieldVector value_from(Source winner) const {
     const bool is_reached = winner != kNoSource;
     const PixelPoint place = place_of(is_reached ? winner : 0);
-    const FieldVector vector = vector_at(op, frame, place);
-    const int in_prior = kHasPrior ? op.index_in_prior(vector, place.x, place.y) : InvertField::kNowhere;
-    return choose(is_reached, InvertField::reversed(vector, op.prior_at(in_prior, frame)), invalid_vector());
+    const FieldVector vector = read(place.x, place.y);
+    const int in_prior = kHasPrior ? op_.index_in_prior(vector, place.x, place.y) : InvertField::kNowhere;
+    return choose(is_reached, InvertField::reversed(vector, op_.prior_at(in_prior, frame_)),
+                  invalid_vector());
   }
+
+  const InvertField& op_;
+  int frame_;
+  PixelPoint corner_;
+  Source* winners_;
+  const FieldVector* vectors_;
 };
 
-/// A thread clears four words. The marks are padded to as many.
-__global__ void clear_marks_kernel(OPERATION Workspace work) {
+/// Guesses the windows, and clears the rest.
+__global__ void prepare_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
   await_previous_kernel();
   const int frame = static_cast<int>(blockIdx.y);
   const int thread = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  if (4 * thread < work.mark_words()) {
-    work.marks.pixels.at<uint4>(0)[frame][thread] = {};
+  // The marks are padded to four words.
+  for (int words = thread; 4 * words < work.mark_words(); words += static_cast<int>(gridDim.x) * kThreads) {
+    work.marks.pixels.at<uint4>(0)[frame][words] = {};
   }
   if (thread == 0) {
     *work.redo_count[frame] = 0;
   }
+  if (const int tile = thread / kWarp; tile < work.tile_count()) {
+    const SourceWindow window = guess_window(op, frame, work.corner_of(tile));
+    if (thread % kWarp == 0) {
+      work.windows[frame][tile] = window;
+      work.has_strays[frame][tile] = 0;
+    }
+  }
 }
 
 template <bool kHasPrior>
-__global__ void __launch_bounds__(kThreads, blocks_at_once(5, kThreads))
+__global__ void __launch_bounds__(kTileThreads, kTilesAtOnce)
     invert_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
-  static_assert(kChains == kThreads);
-  __shared__ Source winners[kTilePixels];
-  __shared__ SourceWindow window;
+  __shared__ Tile::Winners winners;
   await_previous_kernel();
   const int frame = static_cast<int>(blockIdx.y);
   const int index = static_cast<int>(blockIdx.x);
-  const Tile<kThreads> tile{op, frame, work.corner_of(index), winners};
-  if (threadIdx.x < kWarp) {
-    const SourceWindow guess = guess_window(op, frame, tile.corner);
-    if (threadIdx.x == 0) {
-      work.windows[frame][index] = window = guess;
-      work.has_strays[frame][index] = 0;
-    }
+  const SourceWindow window = work.windows[frame][index];
+  const Tile tile(op, frame, work.corner_of(index), winners);
+  if (threadIdx.x < kChains) {
+    work.chains.row(index, frame)[threadIdx.x] = kNoSource;
   }
-  work.chains.row(index, frame)[threadIdx.x] = kNoSource;
   tile.clear();
   __syncthreads();
-  tile.settle(window, [&](int x, int top, unsigned placed) {
-    unsigned* word = work.marks.row(top / kWordBits, frame) + x;
+  unsigned* marks = work.marks.pixels[frame];
+  tile.settle(window, [&](unsigned x, unsigned top, unsigned placed) {
+    unsigned* word = marks + (top / kWordBits * work.marks.pitch + x);
     const std::uint64_t bits = std::uint64_t{placed} << (top % kWordBits);
     if (placed != 0) {
       atomicOr(word, static_cast<unsigned>(bits));
@@ -268,14 +282,25 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(5, kThreads))
     }
   });
   __syncthreads();
-  tile.template write<kHasPrior>();
+  tile.write<kHasPrior>();
 }
 
 /// Looks at the vectors of a piece of a column that have a bit in `unmarked`.
 __device__ void chain_strays(const InvertField& op, const Workspace& work, int frame, PixelPoint top,
                              unsigned unmarked) {
   FieldVector vectors[kInFlight];
-  read_column(op, frame, top.x, top.y, vectors);
+#pragma unroll
+  for (int i = 0; i < kInFlight; ++i) {
+    vectors[i] = vector_at(op, frame, {top.x, min(top.y + i, op.in.size.height - 1)});
+  }
+  bool has_any = false;
+#pragma unroll
+  for (int i = 0; i < kInFlight; ++i) {
+    has_any |= (unmarked >> i & 1) & (op.landing(vectors[i], top.x, top.y + i).x != InvertField::kNowhere);
+  }
+  if (!has_any) {
+    return;
+  }
   int tiles[kInFlight];
   Stray strays[kInFlight];
 #pragma unroll
@@ -305,52 +330,76 @@ __device__ void chain_strays(const InvertField& op, const Workspace& work, int f
   }
 }
 
-/// A thread looks at the vectors of one word of marks.
-__global__ void __launch_bounds__(kThreads, blocks_at_once(5, kThreads))
+/// Unmarked vectors are few and lie together. So a block reads its words of marks, a warp's worth at a time,
+/// from all over the frame, and then its warps share out the pieces that have any.
+__global__ void __launch_bounds__(kThreads, blocks_at_once(4, kThreads))
     chain_strays_kernel(OPERATION InvertField op, OPERATION Workspace work) {
-  await_previous_kernel();
+  constexpr int kWarps = kThreads / kWarp;
+  constexpr int kPieces = kWordBits / kInFlight;
+  __shared__ unsigned unmarked[kWarps * kWordsPerThread][kWarp];
+  __shared__ unsigned pieces[kWarps * kWordsPerThread * kPieces];
+  __shared__ unsigned piece_count;
   const int frame = static_cast<int>(blockIdx.y);
-  const int word = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  if (word >= work.mark_words()) {
-    return;
+  const unsigned lane = threadIdx.x % kWarp;
+  const unsigned warp = threadIdx.x / kWarp;
+  const auto word_of = [&](unsigned group) { return (group * gridDim.x + blockIdx.x) * kWarp + lane; };
+  const auto top_of = [&](unsigned word) {
+    return PixelPoint{static_cast<int>(word % work.marks.pitch),
+                      static_cast<int>(word / work.marks.pitch * kWordBits)};
+  };
+  if (threadIdx.x == 0) {
+    piece_count = 0;
   }
-  const int x = word % work.marks.pitch;
-  const int top = word / work.marks.pitch * kWordBits;
-  const unsigned rows = UINT_MAX >> max(top + kWordBits - op.in.size.height, 0);
-  const unsigned unmarked = ~work.marks.pixels[frame][word] & rows;
-  if (unmarked == 0) {
-    return;
+  __syncthreads();
+  await_previous_kernel();
+
+  unsigned marks[kWordsPerThread];
+#pragma unroll
+  for (int i = 0; i < kWordsPerThread; ++i) {
+    const unsigned word = word_of(i * kWarps + warp);
+    marks[i] = word < work.mark_words() ? work.marks.pixels[frame][word] : UINT_MAX;
   }
-#pragma unroll 4
-  for (int bit = kInFlight; bit < kWordBits; ++bit) {
-    if ((unmarked >> bit & 1) != 0) {
-      asm volatile("prefetch.global.L2 [%0];" : : "l"(op.in.row(top + bit, frame) + x));
+#pragma unroll
+  for (int i = 0; i < kWordsPerThread; ++i) {
+    const unsigned group = i * kWarps + warp;
+    const int rows_past =
+        clamp_to(top_of(word_of(group)).y + kWordBits - op.in.size.height, 0, kWordBits - 1);
+    const unsigned bits = ~marks[i] & UINT_MAX >> rows_past;
+    unmarked[group][lane] = bits;
+    const unsigned in_warp =
+        cg::reduce(cg::tiled_partition<kWarp>(cg::this_thread_block()), bits, cg::bit_or<unsigned>());
+    if (lane < kPieces && (in_warp >> lane * kInFlight) % (1 << kInFlight) != 0) {
+      pieces[atomicAdd(&piece_count, 1)] = group * kPieces + lane;
     }
   }
-#pragma unroll 1
-  for (int bit = 0; bit < kWordBits; bit += kInFlight) {
-    if (unmarked >> bit << (kWordBits - kInFlight) != 0) {
-      chain_strays(op, work, frame, {x, top + bit}, unmarked >> bit);
+  __syncthreads();
+
+  for (unsigned turn = warp; turn < piece_count; turn += kWarps) {
+    const unsigned group = pieces[turn] / kPieces;
+    const int row = static_cast<int>(pieces[turn] % kPieces * kInFlight);
+    if (const unsigned bits = (unmarked[group][lane] >> row) % (1 << kInFlight); bits != 0) {
+      chain_strays(op, work, frame, top_of(word_of(group)) + PixelPoint{0, row}, bits);
     }
   }
 }
 
 template <bool kHasPrior>
-__global__ void __launch_bounds__(kRedoThreads, blocks_at_once(3, kRedoThreads))
+__global__ void __launch_bounds__(kTileThreads, kTilesAtOnce)
     redo_tiles_kernel(OPERATION InvertField op, OPERATION Workspace work) {
-  __shared__ Source winners[kTilePixels];
+  __shared__ Tile::Winners winners;
   await_previous_kernel();
   const int frame = static_cast<int>(blockIdx.x);
-  for (int turn = static_cast<int>(blockIdx.y); turn < *work.redo_count[frame]; turn += kRedoBlocks) {
+  const int count = *work.redo_count[frame];
+  for (int turn = static_cast<int>(blockIdx.y); turn < count; turn += kRedoBlocks) {
     const int index = work.redo_tiles[frame][turn];
-    const Tile<kRedoThreads> tile{op, frame, work.corner_of(index), winners};
+    const Tile tile(op, frame, work.corner_of(index), winners);
     const SourceWindow window = work.windows[frame][index];
     // The last threads have the least of the window to do.
-    const int chain = kRedoThreads - 1 - static_cast<int>(threadIdx.x);
+    const int chain = kTileThreads - 1 - static_cast<int>(threadIdx.x);
     Source source = chain < kChains ? work.chains.row(index, frame)[chain] : kNoSource;
     tile.clear();
     __syncthreads();
-    tile.settle(window, [](int /*x*/, int /*top*/, unsigned /*placed*/) {});
+    tile.settle(window, [](unsigned /*x*/, unsigned /*top*/, unsigned /*placed*/) {});
     while (source != kNoSource) {
       const PixelPoint place = place_of(source);
       const Stray stray = work.strays.row(place.y, frame)[place.x];
@@ -358,7 +407,7 @@ __global__ void __launch_bounds__(kRedoThreads, blocks_at_once(3, kRedoThreads))
       source = stray.next;
     }
     __syncthreads();
-    tile.template write<kHasPrior>();
+    tile.write<kHasPrior>();
     __syncthreads();
   }
 }
@@ -366,11 +415,15 @@ __global__ void __launch_bounds__(kRedoThreads, blocks_at_once(3, kRedoThreads))
 template <bool kHasPrior>
 void invert(const InvertField& op, int frames, cudaStream_t stream) {
   const Workspace work = workspace_of(op);
-  const auto blocks = [&](int count) { return Launch{dim3(count, frames), kThreads, stream}; };
-  launch_chained<clear_marks_kernel>(blocks(divide_up(work.mark_words(), 4 * kThreads)), work);
-  launch_chained<invert_tiles_kernel<kHasPrior>>(blocks(work.tile_count()), op, work);
-  launch_chained<chain_strays_kernel>(blocks(divide_up(work.mark_words(), kThreads)), op, work);
-  launch_chained<redo_tiles_kernel<kHasPrior>>({dim3(frames, kRedoBlocks), kRedoThreads, stream}, op, work);
+  const auto blocks = [&](int count, int threads = kThreads) {
+    return Launch{dim3(count, frames), dim3(threads), stream};
+  };
+  launch_chained<prepare_tiles_kernel>(blocks(divide_up(work.tile_count(), kThreads / kWarp)), op, work);
+  launch_chained<invert_tiles_kernel<kHasPrior>>(blocks(work.tile_count(), kTileThreads), op, work);
+  launch_chained<chain_strays_kernel>(blocks(divide_up(work.mark_words(), kWordsPerThread * kThreads)), op,
+                                      work);
+  // In this order, the blocks that have work start first.
+  launch_chained<redo_tiles_kernel<kHasPrior>>({dim3(frames, kRedoBlocks), kTileThreads, stream}, op, work);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/opaque.cuh"
 #include "stages/scale_space/octaves.h"
 
 namespace skysift::cuda {
@@ -9,55 +10,68 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kRows = 16;
 
-HOST_DEVICE int tile_width_for(int radius) {
-  return (kThreads - 2 * radius) / kRows * kRows;
+/// With an odd pitch, a warp's lanes may go across the rows as well as along them.
+using Rows = float[kRows][kThreads + 1];
+
+HOST_DEVICE int tile_width_for(const Octaves& op) {
+  return (kThreads - 2 * reach_of(op.blurs[op.layer_count - 1])) / kRows * kRows;
 }
 
-/// A block blurs kThreads columns down, and then along the rows those that have their whole radius among
-/// them. In both passes a thread makes kRows neighbours.
-__global__ void __launch_bounds__(kThreads) blur_kernel(OPERATION Octaves op) {
-  __shared__ float rows[kRows][kThreads + 1];  // With an odd pitch, lanes may go across rows too.
+/// Blurs a column from `top` on, and leaves that in the thread's column of `rows`.
+__device__ void blur_down(const View<const float>& base, const LayerBlur& layer, int frame, int x, int top,
+                          Rows& rows) {
+  const auto* column =
+      opaque(reinterpret_cast<const std::byte*>(base.pixels[frame] + clamp_to(x, 0, base.size.width - 1)));
+  const unsigned row_bytes = base.pitch * sizeof(float);
+  float sums[kRows];
+  blur_neighbours(sums, layer, [&](int k) {
+    const unsigned y = max(min(top + k, base.size.height - 1), 0);
+    return __ldg(reinterpret_cast<const float*>(column + std::size_t{y} * row_bytes));
+  });
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    rows[row][threadIdx.x] = sums[row];
+  }
+}
+
+/// For each layer, a block blurs up to kThreads columns down, and then along the rows those that have their
+/// whole reach among them. In both passes a thread makes kRows neighbours.
+__global__ void __launch_bounds__(kThreads, 3) blur_kernel(OPERATION Octaves op) {
+  __shared__ Rows between;
+  __shared__ Rows results;  // They change hands once more, so that a warp writes along a row.
   const Size size = op.base.size;
   const int frame = static_cast<int>(blockIdx.z);
   const int thread = static_cast<int>(threadIdx.x);
-  const int tile_width = tile_width_for(op.radius);
-  const int left = static_cast<int>(blockIdx.x) * tile_width;
+  const int left = static_cast<int>(blockIdx.x) * tile_width_for(op);
   const int top = static_cast<int>(blockIdx.y) * kRows;
-  const int width = min(tile_width, size.width - left);
-  float sums[kRows];
+  const int width = min(tile_width_for(op), size.width - left);
 
-  if (thread < round_up(width, kRows) + 2 * op.radius) {
-    const float* column = op.base.pixels[frame] + clamp_to(left + thread - op.radius, 0, size.width - 1);
-    blur_neighbours(sums, op,
-                    [&](int k) { return column[clamp_to(top + k, 0, size.height - 1) * op.base.pitch]; });
+#pragma unroll 1
+  for (int index = 0; index < op.layer_count; ++index) {
+    const LayerBlur& layer = op.blurs[index];
+    const int reach = reach_of(layer);
+    if (thread < round_up(width, kRows) + 2 * reach) {
+      blur_down(op.base, layer, frame, left + thread - reach, top, between);
+    }
+    __syncthreads();
+
+    if (const int first = thread / kRows * kRows; first < width) {
+      const float* stretch = between[thread % kRows] + first + reach;
+      float sums[kRows];
+      blur_neighbours(sums, layer, [&](int k) { return stretch[k]; });
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) {
+        results[thread % kRows][first + i] = sums[i];
+      }
+    }
+    __syncthreads();
+
+    const int rows = thread < width ? size.height - top : 0;
+    float* out = opaque(op.layers.row(index * size.height + top, frame) + left + thread);
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
-      rows[row][thread] = sums[row];
-    }
-  }
-  __syncthreads();
-
-  const int first = thread / kRows * kRows;
-  float* stretch = rows[thread % kRows] + first;
-  if (first < width) {
-    blur_neighbours(sums, op, [&](int k) { return stretch[op.radius + k]; });
-  }
-  __syncthreads();
-
-  // The results change hands once more, so that a warp writes along a row.
-  if (first < width) {
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      stretch[i] = sums[i];
-    }
-  }
-  __syncthreads();
-  if (thread < width) {
-    float* out = op.layer.row(top, frame) + left + thread;
-#pragma unroll
-    for (int row = 0; row < kRows; ++row, out += op.layer.pitch) {
-      if (top + row < size.height) {
-        *out = rows[row][thread];
+      if (row < rows) {
+        __stwb(out + static_cast<unsigned>(row * op.layers.pitch), results[row][thread]);
       }
     }
   }
@@ -67,7 +81,7 @@ __global__ void __launch_bounds__(kThreads) blur_kernel(OPERATION Octaves op) {
 
 void run_on_gpu(const Octaves& op, int frames, cudaStream_t stream) {
   static_assert(kThreads > 3 * kMaxBlurRadius);
-  Launch{tiles(op.base.size, {tile_width_for(op.radius), kRows}, frames), kThreads, stream}(blur_kernel, op);
+  Launch{tiles(op.base.size, {tile_width_for(op), kRows}, frames), kThreads, stream}(blur_kernel, op);
 }
 
 }  // namespace skysift::cuda

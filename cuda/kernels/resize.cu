@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "cuda/kernels/pointwise.cuh"
+#include "cuda/kernels/read_ahead.cuh"
 #include "stages/resize/resize.h"
 
 // The sums are those of stages/resize/resize.inl, in its order, for a patch of outputs at a time.
@@ -121,12 +124,8 @@ __device__ uint4 filter_rows(const ResizeAxis& axis, const Quad* between, int sp
   const auto first = read_table<std::array<int, kWord>>(axis.first + x);
   Quad sums[kWord] = {};
   const float* next = axis.weights + x;
-  Quad weights = read_table<Quad>(next);
   int offset = -span_start;
-#pragma unroll 1
-  for (int left = axis.taps; left > 0; --left, offset += axis.step) {
-    next += left > 1 ? axis.pitch : 0;
-    const Quad next_weights = read_table<Quad>(next);
+  const auto add_tap = [&](const Quad& weights) {
 #pragma unroll
     for (int i = 0; i < kWord; ++i) {
       const Quad rows = between[slot_of(first[i] + offset, patch_row)];
@@ -135,7 +134,23 @@ __device__ uint4 filter_rows(const ResizeAxis& axis, const Quad* between, int sp
         sums[i].values[row] = fmaf(weights.values[i], rows.values[row], sums[i].values[row]);
       }
     }
-    weights = next_weights;
+    offset += axis.step;
+  };
+  // The weights of four taps are read at once.
+#pragma unroll 1
+  for (int left = axis.taps; left > 0; left -= 4) {
+    Quad weights[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      weights[i] = read_table<Quad>(next);
+      next += i + 1 < left ? axis.pitch : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      if (i < left) {
+        add_tap(weights[i]);
+      }
+    }
   }
   const auto word_of = [&](int row) {
     const auto pair = [&](int i) {
@@ -146,32 +161,62 @@ __device__ uint4 filter_rows(const ResizeAxis& axis, const Quad* between, int sp
   return {word_of(0), word_of(1), word_of(2), word_of(3)};
 }
 
-/// Eight lanes copy a row from shared memory, in words wherever it begins.
-__device__ void store_row(const unsigned* words, std::uint8_t* to, int count) {
-  const int lane = static_cast<int>(threadIdx.x % 8);
-  const int head = min(static_cast<int>(-reinterpret_cast<std::uintptr_t>(to) % kWord), count);
-  const int whole = static_cast<unsigned>(count - head) / kWord;
-#pragma unroll 1
-  for (int i = lane; i < whole; i += 8) {
-    reinterpret_cast<unsigned*>(to + head)[i] = __funnelshift_r(words[i], words[i + 1], 8 * head);
+using Results = unsigned[kTileRows][kTileSpan / kWord + 1];
+
+/// Stores a tile whose rows are whole words. A warp takes one row at a time.
+__device__ void store_words(const Results& results, std::uint8_t* to, int pitch, Size size) {
+  const unsigned lane = threadIdx.x % kWarp;
+  to += lane * kWord;
+#pragma unroll
+  for (int first = 0; first < kTileRows; first += kWarps) {
+    const int row = first + static_cast<int>(threadIdx.x / kWarp);
+#pragma unroll
+    for (int word = 0; word < kTileSpan / kWord; word += kWarp) {
+      if (row < size.height && (word + lane) * kWord < size.width) {
+        reinterpret_cast<unsigned*>(to + row * pitch)[word] = results[row][word + lane];
+      }
+    }
   }
-  if (const int loose = lane < head ? lane : lane + whole * kWord; loose < count) {
+}
+
+/// Stores any tile, in words wherever its rows begin. Eight lanes take a row, and a warp's four rows lie in
+/// different banks.
+__device__ void store_shifted_words(const Results& results, std::uint8_t* to, int pitch, Size size) {
+  const int lane = static_cast<int>(threadIdx.x % 8);
+  const int row = static_cast<int>(threadIdx.x % kWarp / 8 * kWarps + threadIdx.x / kWarp);
+  if (row >= size.height) {
+    return;
+  }
+  to += row * pitch;
+  const unsigned* words = results[row];
+  const int head = min(static_cast<int>(-reinterpret_cast<std::uintptr_t>(to) % kWord), size.width);
+  const int whole = static_cast<unsigned>(size.width - head) / kWord;
+#pragma unroll
+  for (int first = 0; first < kTileSpan / kWord; first += 8) {
+    if (const int i = first + lane; i < whole) {
+      reinterpret_cast<unsigned*>(to + head)[i] = __funnelshift_r(words[i], words[i + 1], 8 * head);
+    }
+  }
+  if (const int loose = lane < head ? lane : lane + whole * kWord; loose < size.width) {
     to[loose] = reinterpret_cast<const std::uint8_t*>(words)[loose];
   }
 }
 
 /// Both passes for `tile_width` bytes of kTileRows output rows, with what lies between them in shared memory.
-template <bool kAligned, int kTapsInFlight, int kAtOnce>
-__global__ void __launch_bounds__(kThreads, blocks_at_once(kAtOnce, kThreads))
-    resize_kernel(OPERATION Resize op, int tile_width) {
+template <bool kAligned, int kTapsInFlight>
+__global__ void __launch_bounds__(kThreads, blocks_at_once(kTapsInFlight < 4 ? 4 : 3, kThreads))
+    resize_kernel(OPERATION Resize op, OPERATION ReadAhead ahead, int tile_width) {
   __shared__ Quad between[kTileSpan * kWarps + kWarp];
-  __shared__ unsigned results[kTileRows][kTileSpan / kWord + 1];
+  __shared__ Results results;
   const ResizeAxis& across = op.horizontal;
   const int frame = static_cast<int>(blockIdx.z);
   const unsigned thread = threadIdx.x;
   const int left = static_cast<int>(blockIdx.x) * tile_width;
   const int top = static_cast<int>(blockIdx.y) * kTileRows;
   const int width = min(tile_width, op.out.size.width - left);
+  if (op.vertical.taps <= 4) {  // With more, the block's own reads keep the memory busy.
+    ahead.ask(frame, blockIdx.y * gridDim.x + blockIdx.x);
+  }
   const int span_start = across.first[left] & -kPatchBytes;
   const int span_end = across.first[left + width - 1] + (across.taps - 1) * across.step + 1;
 
@@ -196,9 +241,12 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(kAtOnce, kThreads))
   }
   __syncthreads();
 
-  // A warp's four rows lie in different banks.
-  if (const int row = thread % kWarp / 8 * kWarps + thread / kWarp; top + row < op.out.size.height) {
-    store_row(results[row], op.out.row(top + row, frame) + left, width);
+  std::uint8_t* out = op.out.row(top, frame) + left;
+  const Size size{width, op.out.size.height - top};
+  if (op.out.pitch % kWord == 0) {
+    store_words(results, out, op.out.pitch, size);
+  } else {
+    store_shifted_words(results, out, op.out.pitch, size);
   }
 }
 
@@ -260,7 +308,13 @@ void run_on_gpu(const Resize& op, int frames, cudaStream_t stream) {
   }
   const int tile_width = tile_width_for(op);
   const Launch launch{tiles(op.out.size, {tile_width, kTileRows}, frames), kThreads, stream};
-  launch(is_aligned ? resize_kernel<true, 4, 3> : resize_kernel<false, 2, 3>, op, tile_width);
+  const Size band{op.in.pitch, std::min(op.in.size.height, kTileRows * op.vertical.taps / 2)};
+  const ReadAhead ahead(op.in, frames, static_cast<int>(launch.grid.x * launch.grid.y), band.area());
+  if (!is_aligned) {
+    launch(resize_kernel<false, 1>, op, ahead, tile_width);
+  } else {
+    launch(op.vertical.taps < 4 ? resize_kernel<true, 2> : resize_kernel<true, 4>, op, ahead, tile_width);
+  }
 }
 
 }  // namespace skysift::cuda

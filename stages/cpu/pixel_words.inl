@@ -3,14 +3,34 @@
 
 using ByteTag = hn::Rebind<std::uint8_t, FloatTag>;
 
+// Whole vectors at any address. For AVX2 a memcpy would go through the stack, in halves.
+
+HWY_INLINE Ints load_words(const std::uint8_t* from) {
+#if HWY_TARGET == HWY_SCALAR
+  Ints words;
+  std::memcpy(&words, from, sizeof(words));
+  return words;
+#else
+  return hn::BitCast(IntTag(), hn::LoadU(hn::Repartition<std::uint8_t, IntTag>(), from));
+#endif
+}
+
+HWY_INLINE void store_words(Ints words, std::uint8_t* to) {
+#if HWY_TARGET == HWY_SCALAR
+  std::memcpy(to, &words, sizeof(words));
+#else
+  const hn::Repartition<std::uint8_t, IntTag> tag;
+  hn::StoreU(hn::BitCast(tag, words), tag, to);
+#endif
+}
+
 /// Puts a pixel into the low bytes of each lane. For colour, it reads 4 bytes for each lane.
 template <int kChannels>
 HWY_INLINE Ints load_pixels(const std::uint8_t* from) {
   if constexpr (kChannels == 1) {
     return hn::PromoteTo(IntTag(), hn::LoadU(ByteTag(), from));
   } else {
-    Ints words;
-    std::memcpy(&words, from, sizeof(words));
+    Ints words = load_words(from);
 #if HWY_TARGET != HWY_SCALAR
     // Bytes move only within blocks of 16, so each block first gets the 12 bytes of its pixels.
     static constexpr int kWords[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
@@ -41,10 +61,11 @@ HWY_INLINE void store_pixels(Ints words, std::uint8_t* to, int room) {
 #endif
     // The whole vector spills into the next pixels, so those must be stored later.
     if (room * kPixelBytes >= kLanes * 4) {
-      std::memcpy(to, &words, sizeof(words));
+      store_words(words, to);
     } else {
-      const Ints last = words;
-      std::memcpy(to, &last, static_cast<std::size_t>(std::min(room, kLanes)) * kPixelBytes);
+      std::uint8_t last[4 * kLanes];
+      store_words(words, last);
+      std::copy_n(last, std::min(room, kLanes) * kPixelBytes, to);
     }
   }
 }

@@ -126,9 +126,7 @@ class LaneSampler {
     const auto indices = hn::IndicesFromVec(WordTag(), hn::ShiftRight<2>(offsets));
     const auto is_between_words = hn::RebindMask(WordTag(), hn::TestBit(offsets, ints(2)));
     const auto shuffled = [&](const std::uint8_t* from) {
-      Words words;
-      std::memcpy(&words, from, sizeof(words));
-      return hn::TableLookupLanes(words, indices);
+      return hn::TableLookupLanes(hn::BitCast(WordTag(), load_words(from)), indices);
     };
     Words words[kWindowRows];
     UNROLL

@@ -44,7 +44,7 @@ void convert_pixels(const FrameToColor& op, int frame, const Area& area) {
 /// The area's columns begin and end with those of chroma samples, which span one or two.
 template <class Sample>
 void convert_whole_sites(const FrameToColor& op, int frame, const Area& area) {
-  static_assert(kLongestTileRow <= RgbChannels::kPixels);
+  static_assert(kLargestTile.width <= RgbChannels::kPixels);
   const UprightPlane& blue = op.blue;
   const int first_row = blue.row_under(area.top);
   const int rows = blue.row_under(area.top + area.size.height - 1) + 1 - first_row;
@@ -58,10 +58,17 @@ void convert_whole_sites(const FrameToColor& op, int frame, const Area& area) {
   RgbChannels channels;
   for (int row = 0; row < area.size.height; ++row) {
     const int site_row = blue.row_under(area.top + row) - first_row;
+    Rgb* out = op.out.row(area.top + row, frame) + area.left;
+    for (int x = 0; op.luma.is_transposed && x < area.size.width; x += 64 / sizeof(Rgb)) {
+      __builtin_prefetch(out + x, 1, 2);  // The core loses its way in the output, too.
+    }
+    lumas.read_ahead(row);
+    blues.read_ahead(site_row);
+    reds.read_ahead(site_row);
     in_whole_vectors(sites.size.width, [&](int first, int end) {
       convert(op.matrix, lumas.row(row), blues.row(site_row), reds.row(site_row), first, end, &channels);
     });
-    channels.join(area.size.width, op.out.row(area.top + row, frame) + area.left);
+    channels.join(area.size.width, out);
   }
 }
 

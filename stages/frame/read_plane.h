@@ -21,15 +21,19 @@ HOST_DEVICE Sample narrow_sample(int wide) {
 struct ToByte {
   bool expands_range;
 
-  HOST_DEVICE std::uint8_t operator()(int wide) const {
-    const auto level = narrow_sample<std::uint8_t>(wide);
-    return expands_range ? expanded(level) : level;
-  }
+  HOST_DEVICE std::uint8_t operator()(int wide) const { return of_level(narrow_sample<std::uint8_t>(wide)); }
   HOST_DEVICE std::uint8_t operator()(Rgb color) const { return gray_of(color); }
 
-  /// Stretches 16..235 to 0..255: ((luma - 16) * 255 + 109) / 219, with the division done as a product.
-  HOST_DEVICE static std::uint8_t expanded(int luma) {
-    return static_cast<std::uint8_t>(((clamp_to(luma, 16, 235) - 16) * 76309 + 32768) >> 16);
+  /// Stretches 16..235 to 0..255: ((level - 16) * 255 + 109) / 219. The GPU divides by a product, and the CPU
+  /// in lanes of 16 bits.
+  [[nodiscard]] HOST_DEVICE std::uint8_t of_level(std::uint8_t level) const {
+    const auto above_black = static_cast<std::uint8_t>(clamp_to(level, 16, 235) - 16);
+#ifdef __CUDA_ARCH__
+    const unsigned expanded = (above_black * 76309 + 32768) >> 16;
+#else
+    const auto expanded = above_black + static_cast<std::uint16_t>(above_black * 36 + 109) / 219;
+#endif
+    return expands_range ? static_cast<std::uint8_t>(expanded) : level;
   }
 };
 
@@ -62,6 +66,8 @@ struct SampleConversion {
   HOST_DEVICE auto operator()(Stored sample) const {
     if constexpr (std::is_same_v<Stored, Rgb>) {
       return convert(sample);
+    } else if constexpr (sizeof(Stored) == 1 && std::is_same_v<Convert, ToByte>) {
+      return convert.of_level(sample);
     } else {
       return convert(widened(sample));
     }

@@ -45,6 +45,7 @@ void read_tile(const Op& op, int frame, const Area& area) {
                     {area.size.width * block.width, area.size.height * block.height}};
   const UprightTile<Stored> tile(op.in.template samples<Stored>(frame), op.plane, source);
   for (int y = 0; y < area.size.height; ++y) {
+    tile.read_ahead(y);
     const Stored* upper = tile.row(y * block.height);
     auto* out = op.out.row(area.top + y, frame) + area.left;
     in_whole_vectors(area.size.width, [&](int first, int end) {

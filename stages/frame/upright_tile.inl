@@ -6,16 +6,15 @@ struct Area {
   Size size;
 };
 
-inline constexpr int kLongestTileRow = 2048;
-/// It takes a cache line from each of so many stored rows.
-inline constexpr Size kTransposedTile{512, 64};
+/// Only a transposed plane needs more than one row at a time.
+inline constexpr Size kLargestTile{2048, 32};
 
 /// Calls `work(frame, area)` for tiles that cover `size`, on all cores. Their left edges are even. An
 /// UprightTile can hold `block` samples of `plane` for each of a tile's pixels.
 template <class Work>
 void for_each_tile(Size size, const UprightPlane& plane, Size block, int frames, const Work& work) {
-  const int widest = (plane.is_transposed ? kTransposedTile.width : kLongestTileRow) / block.width;
-  const int height = plane.is_transposed ? kTransposedTile.height / block.height : 1;
+  const int widest = kLargestTile.width / block.width;
+  const int height = plane.is_transposed ? kLargestTile.height / block.height : 1;
   const int width = round_up(divide_up(size.width, divide_up(size.width, widest)), 16);
   for_each_item(
       frames, divide_up(size.height, height), divide_up(kRowGrain, height), [&](int frame, int band) {
@@ -32,17 +31,20 @@ template <class Sample>
 class UprightTile {
  public:
   UprightTile(const Sample* samples, const UprightPlane& plane, const Area& area)
-      : first_(samples + plane.index_of(area.left, area.top)), pitch_(plane.step_y) {
+      : plane_(plane),
+        size_(area.size),
+        from_(samples + plane.index_of(area.left, area.top)),
+        first_(from_),
+        pitch_(plane.step_y) {
     if (plane.step_x == 1) {
       return;
     }
-    const Sample* from = first_;
     first_ = copy_;
-    pitch_ = (plane.is_transposed ? kTransposedTile.width : kLongestTileRow) + kPadding;
-    if (!transpose(from, plane, area.size)) {
+    pitch_ = kLargestTile.width + kPadding;
+    if (!transpose(from_, plane, area.size)) {
       for (int y = 0; y < area.size.height; ++y) {
         in_whole_vectors(area.size.width, [&](int first, int end) {
-          copy_row(from + std::ptrdiff_t{y} * plane.step_y, plane.step_x, first, end, copy_ + y * pitch_);
+          copy_row(from_ + std::ptrdiff_t{y} * plane.step_y, plane.step_x, first, end, copy_ + y * pitch_);
         });
       }
     }
@@ -52,8 +54,20 @@ class UprightTile {
 
   [[nodiscard]] const Sample* row(int y) const { return first_ + y * pitch_; }
 
+  /// The core does not foresee the reads of a transposed plane. Called once for each row, this asks for those
+  /// of the tiles below, while that row is worked on.
+  void read_ahead(int y) const {
+    if (plane_.is_transposed) {
+      const Sample* below = from_ + std::ptrdiff_t{kSamplesAhead} * plane_.step_y;
+      for (std::ptrdiff_t x = y; x < size_.width; x += size_.height) {
+        __builtin_prefetch(below + x * plane_.step_x, 0, 2);
+      }
+    }
+  }
+
  private:
   static constexpr int kPadding = 64;  ///< Or all rows would fall into the same sets of the cache.
+  static constexpr int kSamplesAhead = 2 * kLargestTile.height - 1;
   static constexpr int kBlockBytes = 16;
 
   static HWY_NOINLINE HWY_FLATTEN void copy_row(const Sample* from, std::ptrdiff_t step, int first, int end,
@@ -87,9 +101,6 @@ class UprightTile {
       for (int left = 0; left < size.width; left += kColumns) {
         const std::ptrdiff_t x = std::min(left, size.width - kColumns);
         const Sample* column = from + x * plane.step_x;
-        for (std::ptrdiff_t i = 0; i < kColumns; ++i) {  // For the next band.
-          __builtin_prefetch(column + i * plane.step_x + (2 * size.height - 1) * plane.step_y, 0, 2);
-        }
         for (int top = 0; top < size.height; top += kRows) {
           // The row that comes first in the memory.
           const std::ptrdiff_t y = std::min(top, size.height - kRows) + (plane.step_y < 0 ? kRows - 1 : 0);
@@ -149,7 +160,10 @@ class UprightTile {
   }
 #endif
 
+  UprightPlane plane_;
+  Size size_;
+  const Sample* from_;
   const Sample* first_;
   std::ptrdiff_t pitch_;
-  alignas(64) Sample copy_[(kTransposedTile.width + kPadding) * kTransposedTile.height];
+  alignas(64) Sample copy_[(kLargestTile.width + kPadding) * kLargestTile.height];
 };

@@ -13,8 +13,8 @@ namespace {
 
 constexpr int kBaseAlignment = 16;
 
-/// The blur of each layer of an octave, with the views still unset.
-std::vector<Octaves> layer_blurs(const Options& options, bool first_octave) {
+/// The blur of each layer of an octave.
+std::vector<LayerBlur> layer_blurs(const Options& options, bool first_octave) {
   const double sigma = options.number("sigma");
   const int intervals = options.integer("intervals");
   double present = 0;
@@ -22,8 +22,8 @@ std::vector<Octaves> layer_blurs(const Options& options, bool first_octave) {
     present = first_octave ? options.number("input_sigma") : layer_scale(sigma, 0, intervals);
   }
 
-  std::vector<Octaves> blurs(intervals + 3);
-  for (int layer = 0; Octaves & op : blurs) {
+  std::vector<LayerBlur> blurs(intervals + 3);
+  for (int layer = 0; LayerBlur & op : blurs) {
     const double blur = blur_between(present, layer_scale(sigma, layer++, intervals));
     op.radius = gaussian_radius(blur, options.number("epsilon"));
     if (op.radius > kMaxBlurRadius) {
@@ -80,9 +80,12 @@ StagePlan plan_octaves(const PlanContext& context, const Kernels& kernels) {
         const View<float> doubled_scale = layer_view(batch, octave - 1, intervals, sizes[octave - 1]);
         kernels.launch(Decimate{doubled_scale.read_only(), base}, batch.frames, queue);
       }
-      for (std::size_t layer = 0; Octaves op : octave == 0 ? first : later) {
-        op.base = base.read_only();
-        op.layer = layer_view(batch, octave, layer++, sizes[octave]);
+      const std::vector<LayerBlur>& blurs = octave == 0 ? first : later;
+      for (std::size_t layer = 0; layer < blurs.size(); layer += Octaves::kMaxLayers) {
+        const int count = std::min(Octaves::kMaxLayers, static_cast<int>(blurs.size() - layer));
+        Octaves op{base.read_only(), layer_view(batch, octave, layer, sizes[octave]), count, {}};
+        op.layers.size.height *= count;
+        std::copy_n(&blurs[layer], count, op.blurs);
         kernels.launch(op, batch.frames, queue);
       }
     }

@@ -36,12 +36,20 @@ struct Decimate {
   HOST_DEVICE float operator()(int x, int y, int frame) const { return in.row(2 * y, frame)[x + x]; }
 };
 
-/// Blurs one octave's base into one layer: down the columns, then along the rows, replicating the borders.
-struct Octaves {
-  View<const float> base;  ///< Its pitch is a multiple of 16.
-  View<float> layer;
+struct LayerBlur {
   int radius;
-  float weights[kMaxBlurRadius + 1];
+  float weights[kMaxBlurRadius + 1];  ///< 0 past the radius.
+};
+
+/// Blurs an octave's base into some of its layers, while it is in the cache: down the columns, then along the
+/// rows, replicating the borders.
+struct Octaves {
+  static constexpr int kMaxLayers = 8;  ///< A kernel's parameters must fit in 4 KiB.
+
+  View<const float> base;  ///< Its pitch is a multiple of 16.
+  View<float> layers;      ///< One below the other.
+  int layer_count;
+  LayerBlur blurs[kMaxLayers];  ///< Their radii never fall.
 
   static StageType describe(const Kernels& kernels);
 };

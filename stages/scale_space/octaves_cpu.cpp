@@ -23,17 +23,17 @@ constexpr int kStripWidth = 1024;
 /// A band of a strip, blurred down its columns, with the columns beside it that the second pass reads.
 class BlurredColumns {
  public:
-  BlurredColumns(const Octaves& op, int frame, int left, int top) : left_(left) {
+  BlurredColumns(const Octaves& op, const LayerBlur& layer, int frame, int left, int top) : left_(left) {
     const Size size = op.base.size;
-    const int radius = op.radius;
+    const int radius = layer.radius;
     const float* rows[2 * kMaxBlurRadius + kBandRows];
-    for (int k = -radius; k < kBandRows + radius; ++k) {
+    for (int k = -reach_of(layer); k < kBandRows + reach_of(layer); ++k) {
       rows[kMaxBlurRadius + k] = op.base.row(clamp_to(top + k, 0, size.height - 1), frame);
     }
     const int end = left + kStripWidth + radius;
     for (int x = std::max(left - round_up(radius, kLanes), 0); x < std::min(end, size.width); x += kLanes) {
       Floats sums[kBandRows];
-      blur_neighbours(sums, op, [&](int k) { return load(rows[kMaxBlurRadius + k] + x); });
+      blur_neighbours(sums, layer, [&](int k) { return load(rows[kMaxBlurRadius + k] + x); });
       UNROLL
       for (int row = 0; row < kBandRows; ++row) {
         store(sums[row], at(x, row));
@@ -57,25 +57,33 @@ class BlurredColumns {
   HWY_ALIGN float values_[kBandRows][kStripWidth + 2 * kMaxBlurRadius + 16];
 };
 
-void blur_band(const Octaves& op, int frame, int top) {
+void blur_strip(const Octaves& op, int index, int frame, int left, int top) {
   const Size size = op.base.size;
-  for (int left = 0; left < size.width; left += kStripWidth) {
-    BlurredColumns columns(op, frame, left, top);
-    for (int y = top; y < std::min(top + kBandRows, size.height); ++y) {
-      float* out = op.layer.row(y, frame);
-      for (int x = left; x < std::min(left + kStripWidth, size.width); x += kLanes) {
-        const float* centre = columns.at(x, y - top);
-        const Floats blurred = blur(
-            op.radius, [&](int k) { return splat(op.weights[k]); }, [&](int k) { return load(centre + k); });
-        store_within(blurred, FloatTag(), out + x, size.width - x);
-      }
+  const LayerBlur& layer = op.blurs[index];
+  BlurredColumns columns(op, layer, frame, left, top);
+  for (int y = top; y < std::min(top + kBandRows, size.height); ++y) {
+    float* out = op.layers.row(index * size.height + y, frame);
+    for (int x = left; x < std::min(left + kStripWidth, size.width); x += kLanes) {
+      const float* centre = columns.at(x, y - top);
+      const Floats blurred = blur(
+          layer.radius, [&](int k) { return splat(layer.weights[k]); },
+          [&](int k) { return load(centre + k); });
+      store_within(blurred, FloatTag(), out + x, size.width - x);
+    }
+  }
+}
+
+void blur_band(const Octaves& op, int frame, int top) {
+  for (int left = 0; left < op.base.size.width; left += kStripWidth) {
+    for (int index = 0; index < op.layer_count; ++index) {
+      blur_strip(op, index, frame, left, top);
     }
   }
 }
 
 }  // namespace
 
-void blur_layer(const Octaves& op, int frames) {
+void blur_layers(const Octaves& op, int frames) {
   for_each_item(frames, divide_up(op.base.size.height, kBandRows), kRowGrain / kBandRows,
                 [&](int frame, int band) { blur_band(op, frame, band * kBandRows); });
 }
@@ -86,10 +94,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace skysift {
 
-HWY_EXPORT(blur_layer);
+HWY_EXPORT(blur_layers);
 
 void run_on_cpu(const Octaves& op, int frames) {
-  HWY_DYNAMIC_DISPATCH(blur_layer)(op, frames);
+  HWY_DYNAMIC_DISPATCH(blur_layers)(op, frames);
 }
 
 }  // namespace skysift
