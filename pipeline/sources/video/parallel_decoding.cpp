@@ -29,8 +29,8 @@ class PieceScheduler {
       : context_(context),
         traits_(demuxer.traits()),
         expected_frames_(demuxer.estimated_frames()),
-        cutter_(demuxer),
         choice_(name, demuxer.parameters(), context, Pace::kFile, [this] { return software_threads(); }),
+        cutter_(demuxer, /*cuts_open_h264=*/choice_.takes_hardware()),
         budget_(demuxer, context, choice_.takes_hardware()),
         plain_cost_{picture_bytes(demuxer.parameters(), context)},
         cost_(plain_cost_) {}
@@ -161,7 +161,7 @@ class PieceScheduler {
       return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     });
     threads_.push_back(std::async(std::launch::async, &PieceScheduler::work, this));
-    is_setting_up_ = true;
+    is_setting_up_ = choice_.takes_hardware();
     ++workers_;
   }
 
@@ -266,8 +266,8 @@ class PieceScheduler {
   const ReadContext& context_;
   const StreamTraits traits_;
   const std::size_t expected_frames_;
-  PieceCutter cutter_;
   DecoderChoice choice_;
+  PieceCutter cutter_;
   const PieceBudget budget_;
   const PieceBudget::Cost plain_cost_;
   std::once_flag condenser_sought_;

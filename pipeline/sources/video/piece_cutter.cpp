@@ -32,7 +32,8 @@ std::size_t Piece::bytes() const {
   return sum;
 }
 
-PieceCutter::PieceCutter(Demuxer& demuxer) : demuxer_(demuxer) {
+PieceCutter::PieceCutter(Demuxer& demuxer, bool cuts_open_h264)
+    : demuxer_(demuxer), cuts_open_h264_(cuts_open_h264) {
   const AVCodecParameters& stream = demuxer.parameters();
   parameter_sets_.remember(
       read_packet_head({stream.extradata, static_cast<std::size_t>(stream.extradata_size)},
@@ -87,7 +88,7 @@ std::optional<Piece> PieceCutter::cut(std::size_t most_bytes) {
 /// Returns false, and changes neither, if no piece can start with this unit.
 bool PieceCutter::cut_before(Unit& unit, Piece& piece) {
   const bool is_start = unit.role == PictureRole::kRestart || unit.role == PictureRole::kOpenStart;
-  if (!is_start && !unit.recovers_exactly) {
+  if (!is_start && !(unit.recovers_exactly && cuts_open_h264_)) {
     return false;
   }
   av::Owned<AVPacket> first = parameter_sets_.put_before(*unit.packet);

@@ -33,7 +33,8 @@ class PieceCutter {
  public:
   /// While it lives, the demuxer's word of damage goes with the pieces. Reading ahead then reports nothing
   /// that lies beyond the part of a file that is wanted.
-  explicit PieceCutter(Demuxer& demuxer);
+  /// `cuts_open_h264` is for hardware: which pictures FFmpeg gives after such a start depends on its version.
+  PieceCutter(Demuxer& demuxer, bool cuts_open_h264);
   ~PieceCutter() { demuxer_.divert_damage(on_damage_); }
   PieceCutter(const PieceCutter&) = delete;
   PieceCutter& operator=(const PieceCutter&) = delete;
@@ -62,6 +63,7 @@ class PieceCutter {
   void share_h264_overlap(Unit& key, std::size_t overlap, Piece& piece);
 
   Demuxer& demuxer_;
+  bool cuts_open_h264_;
   Demuxer::DamageHandler on_damage_;
   std::vector<std::string> damage_;
   ParameterSets parameter_sets_;

@@ -203,6 +203,19 @@ TEST(ReadVideo, DamageThatWasOnlyReadAheadIsNotReported) {
   EXPECT_EQ(beginning.damage, "");
 }
 
+TEST(ReadVideo, SoftwareLosesNothingOfOpenGops) {
+  for (const char* clip : {"h264_short_open_gops.mp4", "h264_deep_open_gops.mp4"}) {
+    const std::vector<Seen> plain = frames_of(clip);
+    StandInHardware objecting;
+    objecting.objection_to_all = "too small";
+    EXPECT_EQ(frames_of(clip, &objecting), plain) << clip;
+
+    StandInHardware refusing;
+    refusing.sessions_allowed = 0;
+    EXPECT_EQ(frames_of(clip, &refusing), plain) << clip;
+  }
+}
+
 TEST(ReadVideo, HardwareThatObjectsIsLeftAlone) {
   StandInHardware hardware;
   hardware.objection_to_all = "too small";
