@@ -97,3 +97,7 @@ class Program:
         )
         assert result.stdout == ""
         return Outcome(result.returncode, result.stderr, out)
+
+
+def is_sanitized(binary):
+    return any(mark in binary.read_bytes() for mark in (b"__asan_init", b"__tsan_init"))

@@ -9,7 +9,7 @@ import pytest
 
 from clips import provide
 from media import ffmpeg
-from running import graph_of
+from running import graph_of, is_sanitized
 from stills import encode, gray_tiff, png_of, write_files
 
 STILL = (12000, 8400)
@@ -27,7 +27,7 @@ HUGE = [(40000, 16), (16, 40000), (16000, 16000), (30000, 30000), (60000, 60000)
 @pytest.fixture(scope="module")
 def capped(program, skysift_bin):
     """Runs a graph on two cores, since each thread's stack counts, with so many MiB of memory."""
-    if any(mark in skysift_bin.read_bytes() for mark in (b"__asan_init", b"__tsan_init")):
+    if is_sanitized(skysift_bin):
         pytest.skip("a sanitizer reserves more memory than any cap allows")
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
 

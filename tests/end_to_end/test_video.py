@@ -13,7 +13,7 @@ from folders import digests_in, files_in, sources_run
 from media import H264, ffmpeg, largest_difference, make_clip, texture
 from playback import EXACT
 from publishing import wait_until
-from running import graph_of
+from running import graph_of, is_sanitized
 from stills import decode, encode, write_files
 from videos import PLAIN, last_pictures_of, pictures_of, stream_of, times_of, video_graph
 
@@ -307,7 +307,9 @@ def test_memory_is_flat_while_the_encoder_is_the_slow_part(peak_kib, long_clip):
     assert peak_kib(long_clip, "--end", "60") - peak_kib(long_clip, "--end", "8") < 15_000
 
 
-def test_memory_is_flat_over_many_files(peak_kib, clip, tmp_path):
+def test_memory_is_flat_over_many_files(skysift_bin, peak_kib, clip, tmp_path):
+    if is_sanitized(skysift_bin):
+        pytest.skip("a sanitizer has a heap of its own")
     for folder, count in {"few": 8, "many": 64}.items():
         write_files(tmp_path / folder, {f"{folder}{n}.mp4": clip.read_bytes() for n in range(count)})
     assert peak_kib(tmp_path / "many") < 1.12 * peak_kib(tmp_path / "few")
