@@ -1,4 +1,4 @@
-"""A folder that gains photos gets the results of a fresh run, and only the new photos are read if they can be."""
+"""A folder that gains photos gets the results of a fresh run, from the new photos alone if it can."""
 
 import os
 
