@@ -91,18 +91,21 @@ struct BlockReader {
                                     std::size_t& place) {
     constexpr int kPairsPerRefill =
         56 / kPairBits - 1;  // A prefix remains, so no look-up waits for a refill.
+    // Each look-up comes before the stores of the pair before it. Many virtual machines forbid a load to pass
+    // a store whose address is still unknown.
+    TokenPair next = ac.pairs[in.pair_prefix()];
+    std::size_t bits = ac.bits[in.pair_prefix()];
     for (;;) {
+      in.refill();
 #pragma GCC unroll 4
       for (int turn = 0; turn < kPairsPerRefill; ++turn) {
-        const std::size_t prefix = in.pair_prefix();
-        if (turn == 0) {
-          in.refill();
-        }
-        const TokenPair& pair = ac.pairs[prefix];
+        const TokenPair pair = next;
         if (HWY_UNLIKELY(place + pair.first_step >= kLast)) {
           return false;
         }
-        in.skip(ac.bits[prefix]);
+        in.skip(bits);
+        next = ac.pairs[in.pair_prefix()];
+        bits = ac.bits[in.pair_prefix()];
         put<kKeeps>(out, place + pair.first_step, pair.first_value);
         put<kKeeps>(out, place + pair.second_step, pair.second_value);
         place += pair.step;
