@@ -1,6 +1,8 @@
 // A counting sort on the leading bits of the scores finds the bins that hold the best candidates. Comparing
 // whole keys within each bin then gives every one of them its exact rank.
 
+#include <cooperative_groups.h>
+
 #include <cub/block/block_scan.cuh>
 
 #include "cuda/kernels/sift/steps.cuh"
@@ -29,6 +31,14 @@ __device__ void for_each_index(int count, const Work& work) {
   }
 }
 
+/// Adds 1 to a bin's counter, and returns what it was. Lanes with one bin add together, since a regular
+/// pattern would make all wait for one counter.
+__device__ int count_in(int* counters, int bin) {
+  const auto alike = cooperative_groups::labeled_partition(cooperative_groups::coalesced_threads(), bin);
+  const int first = alike.thread_rank() == 0 ? atomicAdd(counters + bin, static_cast<int>(alike.size())) : 0;
+  return alike.shfl(first, 0) + static_cast<int>(alike.thread_rank());
+}
+
 __global__ void __launch_bounds__(kThreads) tally_regions(OPERATION Sift op) {
   __shared__ unsigned long long regions[kRegions * kRegions];
   const int frame = static_cast<int>(blockIdx.y);
@@ -54,7 +64,7 @@ __global__ void __launch_bounds__(kThreads) score_candidates(OPERATION Sift op) 
     Candidate candidate = op.candidates[frame][i];
     candidate.score = score_of(op, tally, candidate);
     op.candidates[frame][i].score = candidate.score;
-    atomicAdd(&tally.bin_counts[bin_of(rank_key(candidate))], 1);
+    count_in(tally.bin_counts, bin_of(rank_key(candidate)));
   });
 }
 
@@ -84,7 +94,7 @@ __global__ void __launch_bounds__(kThreads) fill_bins(OPERATION Sift op) {
     const std::uint64_t key = rank_key(op.candidates[frame][i]);
     const int bin = bin_of(key);
     if (starts[bin] < op.max_keypoints) {
-      op.ranked[frame][starts[bin] + atomicAdd(&tally.bin_fills[bin], 1)] = {key, i};
+      op.ranked[frame][starts[bin] + count_in(tally.bin_fills, bin)] = {key, i};
     }
   });
 }
@@ -176,20 +186,23 @@ __global__ void __launch_bounds__(kThreads) rank_in_bins(OPERATION Sift op) {
     return;
   }
   const int last_bin = bin_of(ranked[wanted - 1].key);
-  for_each_index(tally.bin_starts[last_bin] + tally.bin_counts[last_bin], [&](int i) {
-    constexpr int kStride = 16;  // Compared between checks, so that their loads overlap.
-    const Ranked mine = ranked[i];
+  constexpr int kSharers = 4;  // Neighbouring lanes that take one entry.
+  for_each_index(kSharers * (tally.bin_starts[last_bin] + tally.bin_counts[last_bin]), [&](int i) {
+    const Ranked mine = ranked[i / kSharers];
     const int bin = bin_of(mine.key);
-    const int end = tally.bin_starts[bin] + tally.bin_counts[bin];
-    int rank = tally.bin_starts[bin];
-    for (int first = rank; first < end && rank < wanted; first += kStride) {
-#pragma unroll
-      for (int other = first; other < first + kStride; ++other) {
-        rank += other < end && ranked[other].key > mine.key ? 1 : 0;
-      }
+    const int start = tally.bin_starts[bin];
+    const int end = start + tally.bin_counts[bin];
+    int better = 0;
+#pragma unroll 16
+    for (int other = start + i % kSharers; other < end; other += kSharers) {
+      better += ranked[other].key > mine.key ? 1 : 0;
     }
-    if (rank < wanted) {
-      op.selected[frame][rank] = op.candidates[frame][mine.candidate];
+    const unsigned sharers = ((1U << kSharers) - 1) << i % cuda::kWarp / kSharers * kSharers;
+    for (int distance = 1; distance < kSharers; distance *= 2) {
+      better += __shfl_xor_sync(sharers, better, distance);
+    }
+    if (i % kSharers == 0 && start + better < wanted) {
+      op.selected[frame][start + better] = op.candidates[frame][mine.candidate];
     }
   });
 }
