@@ -51,36 +51,34 @@ TEAM void sweep(const Grid& grid, const Workspace& work, SeamShared& shared) {
     UNROLL
     for (int i = 0; i < kRowsAhead * kSteps; ++i) {
       costs.at[i / kSteps][i % kSteps] =
-          work.costs[i % kSteps]
-                    [min(top + i / kSteps, grid.rows - 1) * grid.columns + min(x, grid.columns - 1)];
+          work.costs[i % kSteps][min(top + i / kSteps, grid.rows - 1) * grid.columns + x];
     }
     return costs;
   };
+  const bool is_inside = x < grid.columns;
+  if (x < 2) {
+    rows[x][0] = INFINITY;
+    rows[x][grid.columns + 1] = INFINITY;
+  }
   float total = 0;
-  if (x < kMaxGridSide) {
-    const bool is_inside = x < grid.columns;
-    rows[0][1 + x] = is_inside ? total : INFINITY;
-    rows[1][1 + x] = INFINITY;
-    if (x < 2) {
-      rows[x][0] = rows[x][kMaxGridSide + 1] = INFINITY;
-    }
-    Costs coming = fetch(0);
-    for (int top = 0; top < grid.rows; top += kRowsAhead) {
-      const Costs costs = coming;
+  Costs coming{};
+  if (is_inside) {
+    rows[0][1 + x] = total;
+    coming = fetch(0);
+  }
+  for (int top = 0; top < grid.rows; top += kRowsAhead) {
+    const Costs costs = coming;
+    if (is_inside) {
       coming = fetch(top + kRowsAhead);
-      UNROLL
-      for (int i = 0; i < kRowsAhead; ++i) {
-        asm volatile("bar.sync 1, %0;"
-                     :
-                     : "n"(kMaxGridSide)
-                     : "memory");  // Without the block's other threads.
-        float extended = 0;
+    }
+    UNROLL
+    for (int i = 0; i < kRowsAhead; ++i) {
+      __syncthreads();
+      if (is_inside && top + i < grid.rows) {
         const int step = extend_seam(rows[i % 2] + 1 + x, costs.at[i][kUp], costs.at[i][kUpLeft],
-                                     costs.at[i][kUpRight], extended);
-        if (is_inside && top + i < grid.rows) {
-          total = rows[1 - i % 2][1 + x] = extended;
-          shared.steps[(top + i) * grid.columns + x] = static_cast<std::int8_t>(step);
-        }
+                                     costs.at[i][kUpRight], total);
+        rows[1 - i % 2][1 + x] = total;
+        shared.steps[(top + i) * grid.columns + x] = static_cast<std::int8_t>(step);
       }
     }
   }
