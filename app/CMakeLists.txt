@@ -24,4 +24,4 @@ target_link_libraries(skysift_app PRIVATE CLI11::CLI11 PkgConfig::httplib PkgCon
 target_include_directories(skysift_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(skysift main.cpp)
-target_link_libraries(skysift PRIVATE skysift_app CLI11::CLI11)
+target_link_libraries(skysift PRIVATE skysift_app)

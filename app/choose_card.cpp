@@ -6,7 +6,7 @@
 #include <sstream>
 #include <string>
 
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 

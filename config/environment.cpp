@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -13,11 +13,11 @@
 #include "config/read_spec.h"
 #include "config/shipped_graphs.h"
 #include "pipeline/core/error.h"
-#include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/options.h"
-#include "pipeline/graph/wording.h"
-#include "pipeline/graph/yaml_text.h"
 #include "pipeline/sources/inputs.h"
+#include "pipeline/text/looks_like_url.h"
+#include "pipeline/text/wording.h"
+#include "pipeline/text/yaml_text.h"
 
 namespace skysift {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "config/parse_yaml.h"
 #include "config/sections.h"
-#include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/options.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/looks_like_url.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "config/graph_limits.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "config/graph_limits.h"
 #include "pipeline/graph/options.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -6,7 +6,7 @@
 #include "config/overrides.h"
 #include "config/parse_yaml.h"
 #include "config/read_spec.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

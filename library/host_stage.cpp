@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/picture_planes.h"
-#include "pipeline/sources/libav/libav.h"
+#include "pipeline/media/libav.h"
 
 namespace skysift {
 namespace {

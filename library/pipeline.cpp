@@ -10,9 +10,9 @@
 #include "library/image_importer.h"
 #include "library/mailbox.h"
 #include "pipeline/core/host_device.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/media/complaints.h"
 #include "pipeline/run/engine.h"
-#include "pipeline/sources/libav/complaints.h"
+#include "pipeline/text/wording.h"
 #include "stages/catalog.h"
 #include "stages/cpu/cpu_kernels.h"
 

@@ -1,12 +1,9 @@
 #!/usr/bin/env bash
-# Every check that needs a GPU: the conformance suite, the end-to-end tests, compute-sanitizer, the benchmarks.
+# Every check that needs a GPU: the conformance suite, the end-to-end tests, compute-sanitizer.
 #
-#   scripts/check_gpu.sh [VIDEO...]
-#
-# The benchmarks run on the videos, if any are given. It builds nothing: run scripts/test.sh first, or set
+# It builds nothing: run scripts/test.sh first, or set
 #   SKYSIFT_BIN_DIR   to a folder with programs that were built elsewhere.
-#   SKYSIFT_PEERS     names programs that time another SIFT. Each is given the first frame as a PGM file.
-#   SKYSIFT_CHECKS    picks among: conformance end_to_end sanitizer kernels whole_process
+#   SKYSIFT_CHECKS    picks among: conformance end_to_end sanitizer
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
@@ -33,32 +30,13 @@ sanitizer() {
   for stage in Sift Resize Octaves Convolve; do
     "${sanitize[@]}" --tool racecheck --launch-count 24 "${suite[@]}" --gtest_filter="*SameBytesFrom$stage/cuda"
   done
-
-}
-
-kernels() {
-  (($# > 0)) || return 0
-  "$bin/skysift_benchmarks" --benchmark_filter=^cuda --benchmark_min_time=0.1 "$@"
-  local video peer frame
-  frame=$(mktemp --suffix=.pgm)
-  for video in "$@"; do
-    ffmpeg -nostdin -v error -y -i "file:$video" -frames:v 1 "$frame"
-    for peer in ${SKYSIFT_PEERS:-}; do
-      "$peer" "$frame"
-    done
-  done
-  rm "$frame"
-}
-
-whole_process() {
-  (($# == 0)) || "$python" "$ROOT/tests/benchmarks/whole_process.py" gpu "$bin/skysift" "$@"
 }
 
 "$bin/skysift" info
-for check in ${SKYSIFT_CHECKS:-conformance end_to_end sanitizer kernels whole_process}; do
+for check in ${SKYSIFT_CHECKS:-conformance end_to_end sanitizer}; do
   say "$check"
   case $check in
-    conformance | end_to_end | sanitizer | kernels | whole_process) "$check" "$@" ;;
+    conformance | end_to_end | sanitizer) "$check" ;;
     *) fail "there is no check called $check" ;;
   esac
 done

@@ -12,8 +12,8 @@
 #include "app/http/listener.h"
 #include "app/http/local_client.h"
 #include "app/http/refusal.h"
-#include "pipeline/graph/wording.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::http {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "app/http/local_client.h"
-#include "pipeline/sinks/file_descriptor.h"
+#include "pipeline/storage/file_descriptor.h"
 
 namespace skysift::http {
 

@@ -11,8 +11,8 @@
 #include <memory>
 
 #include "pipeline/core/error.h"
-#include "pipeline/graph/wording.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::http {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pipeline/sinks/file_descriptor.h"
+#include "pipeline/storage/file_descriptor.h"
 
 namespace skysift::http {
 

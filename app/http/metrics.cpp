@@ -10,7 +10,7 @@
 #include <fstream>
 #include <vector>
 
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift::http {
 namespace {

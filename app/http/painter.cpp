@@ -6,7 +6,7 @@
 #include "pipeline/core/yuv_planes.h"
 #include "pipeline/graph/lone_stage.h"
 #include "pipeline/graph/viewable.h"
-#include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/media/images/encode_image.h"
 #include "stages/catalog.h"
 #include "stages/common/image_bytes.h"
 

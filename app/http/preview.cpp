@@ -6,7 +6,7 @@
 #include "pipeline/core/yuv_planes.h"
 #include "pipeline/graph/renderings.h"
 #include "pipeline/graph/viewable.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift::http {
 namespace {

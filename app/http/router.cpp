@@ -5,8 +5,8 @@
 #include <charconv>
 
 #include "app/http/limits.h"
-#include "pipeline/graph/wording.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::http {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "app/http/router.h"
 #include "app/http/source_json.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::http {
 namespace {

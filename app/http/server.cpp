@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/start_threads.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/threads/start_threads.h"
 
 namespace skysift::http {
 namespace {

@@ -8,7 +8,7 @@
 #include "app/http/connection.h"
 #include "app/http/limits.h"
 #include "app/http/listener.h"
-#include "pipeline/core/bounded_queue.h"
+#include "pipeline/threads/bounded_queue.h"
 
 namespace skysift::http {
 

@@ -51,6 +51,8 @@ int cut_into_pieces(std::span<const std::uint32_t> ends, Piece* pieces) {
   return count;
 }
 
+}  // namespace
+
 /// A buffer that grows with room to spare, since freeing one stalls the whole card.
 class GrowingBuffer {
  public:
@@ -74,8 +76,6 @@ class GrowingBuffer {
   Buffer buffer_;
   std::size_t bytes_ = 0;
 };
-
-}  // namespace
 
 class GpuDecoder::Session {
  public:

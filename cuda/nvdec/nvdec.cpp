@@ -2,7 +2,7 @@
 
 #include "cuda/cuda_backend.h"
 #include "cuda/nvdec/nvdec_session.h"
-#include "pipeline/sources/libav/libav.h"
+#include "pipeline/media/libav.h"
 
 namespace skysift {
 namespace {

@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "pipeline/sources/libav/libav.h"
-#include "pipeline/sources/video/nal_units.h"
+#include "pipeline/media/libav.h"
+#include "pipeline/media/nal_units.h"
 
 namespace skysift::cuda {
 namespace {

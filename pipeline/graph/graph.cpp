@@ -10,7 +10,7 @@
 #include "pipeline/graph/node_checks.h"
 #include "pipeline/graph/passes.h"
 #include "pipeline/graph/wiring.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "pipeline/graph/options.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

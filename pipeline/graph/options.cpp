@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "pipeline/graph/looks_like_url.h"
-#include "pipeline/graph/parse_number.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/looks_like_url.h"
+#include "pipeline/text/parse_number.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/look_ahead.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

@@ -5,10 +5,10 @@
 #include <charconv>
 #include <cstdint>
 
-#include "pipeline/core/letters.h"
-#include "pipeline/graph/looks_like_url.h"
 #include "pipeline/graph/node_checks.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/letters.h"
+#include "pipeline/text/looks_like_url.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {
@@ -162,7 +162,8 @@ void read_pair(const NodeSpec& node, const Options& options, const std::string& 
                    options.text("align") == "order"};
   if (source.watch && right.pairing.by_order) {
     refuse(node.name.origin, owner,
-           "files that are still arriving have no order to align by; for videos that begin together, give offset 0");
+           "files that are still arriving have no order to align by; for videos that begin together, give "
+           "offset 0");
   }
   const Text& left_place = *find_setting(node, "left");
   const Text& right_place = *find_setting(node, "right");
@@ -236,8 +237,13 @@ SourceSpec resolve_source(const NodeSpec& node) {
   check_names({&node, 1}, "source");
   const std::string owner = node_label("source", node.name.value);
   const Options options(source_options(), node, owner);
-  SourceSpec source{node.name.value, "", options.flag("watch"), std::nullopt,
-                    read_selection(options, node, owner), options.number("settle"), options.number("patience")};
+  SourceSpec source{node.name.value,
+                    "",
+                    options.flag("watch"),
+                    std::nullopt,
+                    read_selection(options, node, owner),
+                    options.number("settle"),
+                    options.number("patience")};
   if (options.has("left") || options.has("right")) {
     read_pair(node, options, owner, source);
   } else if (options.has("path") == options.has("url")) {

@@ -11,7 +11,7 @@
 #include "pipeline/graph/bits_option.h"
 #include "pipeline/graph/kinds.h"
 #include "pipeline/graph/node_checks.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift {
 namespace {

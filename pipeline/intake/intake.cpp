@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "pipeline/core/output_marker.h"
-#include "pipeline/intake/find_inputs.h"
-#include "pipeline/intake/pair_watcher.h"
-#include "pipeline/intake/recipe.h"
-#include "pipeline/intake/watcher.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/intake/finding/find_inputs.h"
+#include "pipeline/intake/resume/recipe.h"
+#include "pipeline/intake/watching/pair_watcher.h"
+#include "pipeline/intake/watching/watcher.h"
+#include "pipeline/storage/output_marker.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 

@@ -4,10 +4,10 @@
 #include <span>
 #include <stop_token>
 
-#include "pipeline/intake/earlier_results.h"
-#include "pipeline/intake/ledger.h"
+#include "pipeline/intake/finding/shard.h"
+#include "pipeline/intake/resume/earlier_results.h"
+#include "pipeline/intake/resume/ledger.h"
 #include "pipeline/intake/scheduler.h"
-#include "pipeline/intake/shard.h"
 #include "pipeline/run/runner.h"
 
 namespace skysift {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/libav/libav.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/media/libav.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "pipeline/sinks/file_descriptor.h"
+#include "pipeline/storage/file_descriptor.h"
 
 namespace skysift {
 

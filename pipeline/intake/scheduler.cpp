@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "pipeline/intake/recipe.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/intake/resume/recipe.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

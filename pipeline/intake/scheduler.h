@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
-#include "pipeline/intake/earlier_results.h"
-#include "pipeline/intake/ledger.h"
+#include "pipeline/intake/resume/earlier_results.h"
+#include "pipeline/intake/resume/ledger.h"
 #include "pipeline/intake/skip_log.h"
 #include "pipeline/run/runner.h"
 

@@ -11,8 +11,8 @@
 #include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
 #include "pipeline/intake/sampled_file.h"
+#include "pipeline/media/demuxer.h"
 #include "pipeline/sources/inputs.h"
-#include "pipeline/sources/libav/demuxer.h"
 #include "pipeline/sources/stills/still_decoder.h"
 
 namespace skysift {

@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "pipeline/core/host_device.h"
-#include "pipeline/core/in_parallel.h"
 #include "pipeline/graph/passes.h"
+#include "pipeline/threads/in_parallel.h"
 
 namespace skysift {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "pipeline/core/start_threads.h"
+#include "pipeline/threads/start_threads.h"
 
 namespace skysift {
 namespace {

@@ -9,11 +9,11 @@
 #include <thread>
 #include <vector>
 
-#include "pipeline/core/bounded_queue.h"
 #include "pipeline/run/dispatcher.h"
 #include "pipeline/run/inbox.h"
 #include "pipeline/run/slot.h"
 #include "pipeline/run/waiting_room.h"
+#include "pipeline/threads/bounded_queue.h"
 
 namespace skysift {
 

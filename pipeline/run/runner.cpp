@@ -5,10 +5,7 @@
 #include <algorithm>
 #include <future>
 
-#include "pipeline/core/either_stop.h"
 #include "pipeline/core/host_device.h"
-#include "pipeline/core/pause.h"
-#include "pipeline/core/start_threads.h"
 #include "pipeline/graph/extendable.h"
 #include "pipeline/graph/kinds.h"
 #include "pipeline/graph/look_ahead.h"
@@ -16,6 +13,9 @@
 #include "pipeline/graph/passes.h"
 #include "pipeline/run/early_stages.h"
 #include "pipeline/run/feeder.h"
+#include "pipeline/threads/either_stop.h"
+#include "pipeline/threads/pause.h"
+#include "pipeline/threads/start_threads.h"
 
 namespace skysift {
 namespace {

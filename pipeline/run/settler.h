@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "pipeline/core/bounded_queue.h"
 #include "pipeline/run/source_run.h"
+#include "pipeline/threads/bounded_queue.h"
 
 namespace skysift {
 

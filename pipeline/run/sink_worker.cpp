@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/start_threads.h"
 #include "pipeline/graph/extendable.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/receipts.h"
+#include "pipeline/threads/start_threads.h"
 
 namespace skysift {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

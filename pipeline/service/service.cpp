@@ -8,9 +8,9 @@
 #include <set>
 #include <tuple>
 
-#include "pipeline/core/either_stop.h"
-#include "pipeline/core/pause.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/threads/either_stop.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift {
 namespace {

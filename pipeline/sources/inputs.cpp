@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "pipeline/core/letters.h"
+#include "pipeline/text/letters.h"
 
 namespace skysift {
 namespace {

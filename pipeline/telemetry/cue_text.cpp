@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/core/letters.h"
 #include "pipeline/telemetry/cue_keys.h"
 #include "pipeline/telemetry/scanning.h"
+#include "pipeline/text/letters.h"
 
 namespace skysift::telemetry {
 namespace {

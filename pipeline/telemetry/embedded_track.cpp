@@ -7,7 +7,7 @@
 #include <map>
 #include <utility>
 
-#include "pipeline/sources/libav/video_file.h"
+#include "pipeline/media/video_file.h"
 #include "pipeline/telemetry/cue_text.h"
 #include "pipeline/telemetry/klv_reader.h"
 #include "pipeline/telemetry/subtitle_packets.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "pipeline/telemetry/srt_reader.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift::telemetry {
 namespace {

@@ -9,8 +9,8 @@
 #include <filesystem>
 
 #include "pipeline/core/error.h"
-#include "pipeline/wire/input_file.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/storage/input_file.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/telemetry/fields.h"
+#include "pipeline/text/describe.h"
 #include "pipeline/wire/format.h"
-#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "pipeline/core/error.h"
-#include "pipeline/graph/looks_like_url.h"
+#include "pipeline/text/looks_like_url.h"
 
 namespace skysift {
 namespace {

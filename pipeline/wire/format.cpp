@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 

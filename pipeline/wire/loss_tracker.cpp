@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
+#include "pipeline/storage/input_file.h"
 #include "pipeline/wire/header.h"
-#include "pipeline/wire/input_file.h"
 
 namespace skysift {
 

@@ -5,7 +5,7 @@
 
 #include "stages/common/lanes.h"
 #include "stages/frame/pictures.h"
-#include "stages/grayscale/grayscale.h"
+#include "stages/common/gray.h"
 
 // One plane of a batch of pictures, upright and in another depth. A "wide" sample is scaled to 16 bits.
 

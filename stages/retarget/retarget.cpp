@@ -8,7 +8,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/kinds.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 #include "stages/common/device_table.h"
 #include "stages/retarget/coherent/cells.h"
 #include "stages/retarget/exact/layout.h"

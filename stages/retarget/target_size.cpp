@@ -7,8 +7,8 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/picture.h"
-#include "pipeline/graph/parse_number.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/parse_number.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::retarget {
 namespace {

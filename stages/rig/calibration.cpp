@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "pipeline/core/error.h"
-#include "pipeline/graph/wording.h"
+#include "pipeline/text/wording.h"
 #include "stages/rig/calibration_values.h"
 
 namespace skysift::rig {

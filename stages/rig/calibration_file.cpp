@@ -12,9 +12,9 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/read_once.h"
-#include "pipeline/graph/wording.h"
-#include "pipeline/graph/yaml_text.h"
-#include "pipeline/wire/input_file.h"
+#include "pipeline/storage/input_file.h"
+#include "pipeline/text/wording.h"
+#include "pipeline/text/yaml_text.h"
 
 namespace skysift::rig {
 namespace {

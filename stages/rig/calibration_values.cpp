@@ -9,7 +9,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/core/picture.h"
-#include "pipeline/graph/parse_number.h"
+#include "pipeline/text/parse_number.h"
 
 namespace skysift::rig {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "pipeline/graph/stage.h"
+#include "stages/common/kernels.h"
 #include "stages/yuv/planes.h"
 
 namespace skysift {

@@ -1,7 +1,7 @@
 """Applies docker/kubernetes to a real control plane on loopback, and runs the pods' commands on this host.
 
     micromamba create -y -p build/kubernetes -c conda-forge kubernetes-server kubernetes-client etcd
-    export PYTHONPATH=tests/end_to_end
+    export PYTHONPATH=tests/end_to_end/support
     build/venv/bin/python tests/cluster/check.py build/bin/skysift build/kubernetes/bin
 
 Run scripts/test.sh once before it, for the Python packages.

@@ -160,7 +160,7 @@ TEST_P(Conformance, JpegPixelsAreThoseOfLibjpeg) {
     }
   }
   for (const Form& form : forms) {
-    SCOPED_TRACE(testing::Message() << "form " << &form - forms.data() << ", seed " << suite_seed());
+    SCOPED_TRACE(::testing::Message() << "form " << &form - forms.data() << ", seed " << suite_seed());
     const Bytes file = make_file(form, random);
     Bytes expected = reference_planes(file);
     EXPECT_TRUE(decode_file(device, file) == expected);

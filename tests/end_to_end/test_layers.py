@@ -1,6 +1,8 @@
 """Includes point one way: pipeline <- stages <- cuda <- app or library, and the same through config."""
 
 import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,22 @@ MAY_INCLUDE = {
     "app": {"pipeline", "stages", "cuda", "config", "app"},
     "library": {"pipeline", "stages", "cuda", "config", "library"},
 }
+# Each includes only those before it.
+PIPELINE = [
+    "core",
+    "threads",
+    "text",
+    "storage",
+    "media",
+    "graph",
+    "telemetry",
+    "wire",
+    "sources",
+    "sinks",
+    "run",
+    "intake",
+    "service",
+]
 OUR_FOLDERS = {*MAY_INCLUDE, "examples", "tests"}
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
@@ -56,6 +74,24 @@ def test_includes_point_one_way(folder):
     ours = [(file, header) for file, header in includes(folder) if is_ours(header)]
     assert ours, f"no includes were found in {folder}/"
     assert [(file, header) for file, header in ours if header.split("/")[0] not in MAY_INCLUDE[folder]] == []
+
+
+def test_the_folders_of_the_pipeline_are_in_order():
+    assert {path.name for path in (ROOT / "pipeline").iterdir() if path.is_dir()} == set(PIPELINE)
+    ours = [(file, header) for file, header in includes("pipeline") if is_ours(header)]
+    rank = {path: PIPELINE.index(path.split("/")[1]) for pair in ours for path in pair}
+    assert [(file, header) for file, header in ours if rank[header] > rank[file]] == []
+
+
+def test_no_folders_include_each_other_in_a_circle():
+    """A folder and its own subfolders count as one part, and may."""
+    needs = defaultdict(set)
+    for top in MAY_INCLUDE:
+        for file, header in includes(top):
+            own, other = Path(file).parent, Path(header).parent
+            if is_ours(header) and not own.is_relative_to(other) and not other.is_relative_to(own):
+                needs[own].add(other)
+    assert len(list(TopologicalSorter(needs).static_order())) > len(PIPELINE)  # It raises for a circle.
 
 
 @pytest.mark.parametrize("folder", sorted(OUR_FOLDERS))

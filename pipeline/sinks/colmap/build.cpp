@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <functional>
 
-#include "pipeline/intake/digest.h"
-#include "pipeline/sinks/colmap/appearance.h"
-#include "pipeline/sinks/colmap/database_writer.h"
+#include "pipeline/sinks/colmap/export/database_writer.h"
 #include "pipeline/sinks/colmap/interruption.h"
-#include "pipeline/sinks/colmap/linker.h"
-#include "pipeline/sinks/colmap/pair_choice.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/sinks/colmap/pairs/appearance.h"
+#include "pipeline/sinks/colmap/pairs/linker.h"
+#include "pipeline/sinks/colmap/pairs/pair_choice.h"
+#include "pipeline/storage/digest.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift::mapping {
 namespace {

@@ -10,13 +10,13 @@
 #include <map>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/output_marker.h"
-#include "pipeline/core/pause.h"
-#include "pipeline/intake/digest.h"
-#include "pipeline/intake/set_aside.h"
 #include "pipeline/sinks/colmap/interruption.h"
-#include "pipeline/sinks/record/atomic_file.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/storage/atomic_file.h"
+#include "pipeline/storage/digest.h"
+#include "pipeline/storage/output_marker.h"
+#include "pipeline/storage/set_aside.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift::mapping {
 namespace {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/sinks/colmap/database_file.h"
-#include "pipeline/sinks/colmap/geo_file.h"
+#include "pipeline/sinks/colmap/export/database_file.h"
+#include "pipeline/sinks/colmap/export/geo_file.h"
 #include "pipeline/sinks/colmap/settings.h"
 #include "pipeline/sinks/colmap/store.h"
-#include "pipeline/sinks/images/image_folder.h"
+#include "pipeline/storage/image_folder.h"
 
 namespace skysift::mapping {
 

@@ -4,8 +4,8 @@
 
 #include <chrono>
 
-#include "pipeline/core/pause.h"
 #include "pipeline/sinks/colmap/interruption.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift::mapping {
 namespace {

@@ -4,14 +4,14 @@
 #include <spdlog/spdlog.h>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/output_marker.h"
 #include "pipeline/core/provenance.h"
 #include "pipeline/graph/kinds.h"
 #include "pipeline/graph/renderings.h"
-#include "pipeline/intake/digest.h"
-#include "pipeline/sinks/colmap/image_names.h"
-#include "pipeline/sinks/colmap/photo_file.h"
-#include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/media/images/encode_image.h"
+#include "pipeline/sinks/colmap/export/image_names.h"
+#include "pipeline/sinks/colmap/export/photo_file.h"
+#include "pipeline/storage/digest.h"
+#include "pipeline/storage/output_marker.h"
 
 namespace skysift::mapping {
 namespace {

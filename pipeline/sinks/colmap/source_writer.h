@@ -9,7 +9,7 @@
 
 #include "pipeline/sinks/colmap/framing.h"
 #include "pipeline/sinks/colmap/project.h"
-#include "pipeline/sinks/images/work_limit.h"
+#include "pipeline/threads/work_limit.h"
 
 namespace skysift::mapping {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/core/database.h"
 #include "pipeline/sinks/colmap/keyframe.h"
+#include "pipeline/storage/database.h"
 
 namespace skysift::mapping {
 

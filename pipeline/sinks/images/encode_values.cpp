@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "pipeline/graph/kinds.h"
-#include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/media/images/encode_image.h"
 
 namespace skysift {
 namespace {

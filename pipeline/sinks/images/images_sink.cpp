@@ -16,17 +16,17 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/output_marker.h"
 #include "pipeline/graph/extendable.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/renderings.h"
 #include "pipeline/graph/viewable.h"
-#include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/media/images/encode_image.h"
 #include "pipeline/sinks/images/encode_values.h"
-#include "pipeline/sinks/images/image_folder.h"
-#include "pipeline/sinks/images/work_limit.h"
-#include "pipeline/sinks/record/atomic_file.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/storage/atomic_file.h"
+#include "pipeline/storage/image_folder.h"
+#include "pipeline/storage/output_marker.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/threads/work_limit.h"
 
 namespace skysift {
 namespace {

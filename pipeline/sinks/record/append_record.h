@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/sinks/record/atomic_file.h"
+#include "pipeline/storage/atomic_file.h"
 #include "pipeline/wire/encode.h"
 
 namespace skysift {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "pipeline/sinks/record/append_record.h"
-#include "pipeline/sinks/record/segment_file.h"
+#include "pipeline/storage/segment_file.h"
 
 namespace skysift {
 namespace {

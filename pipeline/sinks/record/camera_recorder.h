@@ -7,7 +7,7 @@
 
 #include "pipeline/core/message.h"
 #include "pipeline/sinks/record/committer.h"
-#include "pipeline/sinks/record/output_folder.h"
+#include "pipeline/storage/output_folder.h"
 
 namespace skysift {
 

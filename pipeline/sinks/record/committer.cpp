@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "pipeline/sinks/record/segment_file.h"
+#include "pipeline/storage/segment_file.h"
 
 namespace skysift {
 namespace {

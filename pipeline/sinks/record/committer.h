@@ -6,9 +6,9 @@
 #include <thread>
 #include <vector>
 
-#include "pipeline/core/bounded_queue.h"
-#include "pipeline/sinks/record/atomic_file.h"
-#include "pipeline/wire/sparse_log.h"
+#include "pipeline/storage/atomic_file.h"
+#include "pipeline/text/sparse_log.h"
+#include "pipeline/threads/bounded_queue.h"
 
 namespace skysift {
 

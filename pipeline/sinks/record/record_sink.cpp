@@ -10,7 +10,7 @@
 #include "pipeline/sinks/record/append_record.h"
 #include "pipeline/sinks/record/camera_recorder.h"
 #include "pipeline/sinks/record/reopen_recording.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

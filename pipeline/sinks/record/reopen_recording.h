@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/core/message.h"
-#include "pipeline/sinks/record/atomic_file.h"
+#include "pipeline/storage/atomic_file.h"
 
 namespace skysift {
 

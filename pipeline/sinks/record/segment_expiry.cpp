@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/core/output_marker.h"
-#include "pipeline/core/pause.h"
-#include "pipeline/sinks/record/segment_file.h"
+#include "pipeline/storage/output_marker.h"
+#include "pipeline/storage/segment_file.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <thread>
 
-#include "pipeline/wire/sparse_log.h"
+#include "pipeline/text/sparse_log.h"
 
 namespace skysift {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/libav/encode.h"
+#include "pipeline/media/encode.h"
 
 namespace skysift::video {
 namespace {

@@ -9,7 +9,7 @@ extern "C" {
 #include <memory>
 #include <optional>
 
-#include "pipeline/sources/libav/libav.h"
+#include "pipeline/media/libav.h"
 
 namespace skysift::video {
 

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/media/encode.h"
 #include "pipeline/sinks/video/nvenc.h"
 #include "pipeline/sinks/video/software_encoder.h"
-#include "pipeline/sources/libav/encode.h"
 
 namespace skysift::video {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/libav/complaints.h"
+#include "pipeline/media/complaints.h"
 
 namespace skysift::video {
 namespace {

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/output_marker.h"
 #include "pipeline/graph/graph.h"
-#include "pipeline/sinks/record/atomic_file.h"
-#include "pipeline/sinks/record/segment_file.h"
 #include "pipeline/sinks/video/camera_lanes.h"
 #include "pipeline/sinks/video/mp4_writer.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/storage/atomic_file.h"
+#include "pipeline/storage/output_marker.h"
+#include "pipeline/storage/segment_file.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift::video {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/output_marker.h"
+#include "pipeline/storage/output_marker.h"
 #include "pipeline/telemetry/cue_text.h"
 
 namespace skysift::video {

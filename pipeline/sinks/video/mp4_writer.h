@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "pipeline/sinks/record/atomic_file.h"
 #include "pipeline/sinks/video/encoder.h"
 #include "pipeline/sinks/video/source_tracks.h"
+#include "pipeline/storage/atomic_file.h"
 
 namespace skysift::video {
 

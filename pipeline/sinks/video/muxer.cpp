@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "pipeline/sources/rtsp/login_refused.h"
+#include "pipeline/media/login_refused.h"
 
 namespace skysift::video {
 

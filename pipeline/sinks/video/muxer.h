@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pipeline/sources/libav/libav.h"
+#include "pipeline/media/libav.h"
 
 namespace skysift::video {
 

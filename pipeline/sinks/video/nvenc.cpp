@@ -11,7 +11,7 @@ extern "C" {
 #include <mutex>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/libav/encode.h"
+#include "pipeline/media/encode.h"
 
 namespace skysift::video {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "pipeline/core/message.h"
 #include "pipeline/core/yuv_planes.h"
-#include "pipeline/sources/libav/libav.h"
+#include "pipeline/media/libav.h"
 
 namespace skysift::video {
 

@@ -7,12 +7,12 @@
 #include <atomic>
 #include <utility>
 
-#include "pipeline/core/pause.h"
 #include "pipeline/graph/receipts.h"
+#include "pipeline/media/login_refused.h"
 #include "pipeline/sinks/video/camera_lanes.h"
 #include "pipeline/sinks/video/rtsp_stream.h"
-#include "pipeline/sources/rtsp/login_refused.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift::video {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/pause.h"
-#include "pipeline/sources/rtsp/login_refused.h"
+#include "pipeline/media/login_refused.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift::video {
 namespace {

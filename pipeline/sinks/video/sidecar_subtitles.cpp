@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "pipeline/core/provenance.h"
-#include "pipeline/graph/wording.h"
 #include "pipeline/telemetry/cue_text.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::video {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "pipeline/core/host_device.h"
-#include "pipeline/sources/video/nal_units.h"
+#include "pipeline/media/nal_units.h"
 
 namespace skysift::video {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/libav/video_file.h"
+#include "pipeline/media/video_file.h"
 #include "pipeline/telemetry/subtitle_packets.h"
 
 namespace skysift::video {

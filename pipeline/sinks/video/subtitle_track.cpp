@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "pipeline/graph/wording.h"
 #include "pipeline/telemetry/cue_text.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::video {
 namespace {

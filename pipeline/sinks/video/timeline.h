@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "pipeline/core/message.h"
-#include "pipeline/sources/libav/libav.h"
+#include "pipeline/media/libav.h"
 
 namespace skysift::video {
 

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

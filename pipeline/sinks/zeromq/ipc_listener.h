@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "pipeline/sinks/file_descriptor.h"
+#include "pipeline/storage/file_descriptor.h"
 
 namespace skysift {
 

@@ -3,8 +3,8 @@
 #include <vector>
 #include <zmq.hpp>
 
+#include "pipeline/text/sparse_log.h"
 #include "pipeline/wire/curve_key.h"
-#include "pipeline/wire/sparse_log.h"
 
 namespace skysift {
 

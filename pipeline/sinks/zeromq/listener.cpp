@@ -11,8 +11,8 @@
 #include <memory>
 
 #include "pipeline/core/error.h"
+#include "pipeline/text/describe.h"
 #include "pipeline/wire/socket_io.h"
-#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "pipeline/sinks/file_descriptor.h"
 #include "pipeline/sinks/zeromq/ipc_listener.h"
+#include "pipeline/storage/file_descriptor.h"
 #include "pipeline/wire/endpoint.h"
 
 namespace skysift {

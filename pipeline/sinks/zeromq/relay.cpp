@@ -18,7 +18,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/sinks/zeromq/ipc_listener.h"
-#include "pipeline/wire/text.h"
+#include "pipeline/text/describe.h"
 
 namespace skysift {
 namespace {

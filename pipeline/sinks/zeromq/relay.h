@@ -6,7 +6,7 @@
 #include <thread>
 #include <zmq.hpp>
 
-#include "pipeline/sinks/file_descriptor.h"
+#include "pipeline/storage/file_descriptor.h"
 
 namespace skysift {
 

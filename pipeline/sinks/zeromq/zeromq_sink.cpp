@@ -8,9 +8,9 @@
 #include "pipeline/core/error.h"
 #include "pipeline/graph/receipts.h"
 #include "pipeline/sinks/zeromq/publisher.h"
+#include "pipeline/text/describe.h"
 #include "pipeline/wire/encode.h"
 #include "pipeline/wire/endpoint.h"
-#include "pipeline/wire/text.h"
 
 namespace skysift {
 namespace {

@@ -8,7 +8,7 @@
 #include "pipeline/sources/pairs/side_reader.h"
 #include "pipeline/sources/pairs/start_times.h"
 #include "pipeline/sources/video/decoding_needs.h"
-#include "pipeline/wire/sparse_log.h"
+#include "pipeline/text/sparse_log.h"
 
 namespace skysift {
 namespace pairs {

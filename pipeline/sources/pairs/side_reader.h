@@ -4,8 +4,8 @@
 #include <thread>
 #include <variant>
 
-#include "pipeline/core/bounded_queue.h"
 #include "pipeline/sources/reader.h"
+#include "pipeline/threads/bounded_queue.h"
 
 namespace skysift::pairs {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/libav/video_file.h"
+#include "pipeline/media/video_file.h"
 
 extern "C" {
 #include <libavutil/parseutils.h>

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <utility>
 
-#include "pipeline/core/either_stop.h"
 #include "pipeline/sources/pairs/arrival_clock.h"
 #include "pipeline/sources/pairs/matcher.h"
+#include "pipeline/threads/either_stop.h"
 
 namespace skysift {
 namespace pairs {

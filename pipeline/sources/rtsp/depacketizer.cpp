@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "pipeline/sources/video/nal_units.h"
+#include "pipeline/media/nal_units.h"
 
 namespace skysift::rtsp {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "pipeline/sources/libav/complaints.h"
+#include "pipeline/media/complaints.h"
 
 namespace skysift::rtsp {
 namespace {

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/media/packet_screen.h"
+#include "pipeline/media/parameter_sets.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/rtsp/rtp.h"
 #include "pipeline/sources/rtsp/video_track.h"
 #include "pipeline/sources/video/decoder_choice.h"
-#include "pipeline/sources/video/packet_screen.h"
-#include "pipeline/sources/video/parameter_sets.h"
 
 namespace skysift::rtsp {
 

@@ -9,8 +9,8 @@
 #include <random>
 #include <sstream>
 
-#include "pipeline/graph/wording.h"
-#include "pipeline/sources/rtsp/login_refused.h"
+#include "pipeline/media/login_refused.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::rtsp {
 namespace {

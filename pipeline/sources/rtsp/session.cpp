@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "pipeline/media/login_refused.h"
 #include "pipeline/sources/rtsp/connection.h"
-#include "pipeline/sources/rtsp/login_refused.h"
 #include "pipeline/sources/rtsp/udp_ports.h"
 
 namespace skysift::rtsp {

@@ -5,11 +5,11 @@
 #include <random>
 #include <thread>
 
-#include "pipeline/core/pause.h"
+#include "pipeline/media/login_refused.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/rtsp/live_frames.h"
-#include "pipeline/sources/rtsp/login_refused.h"
 #include "pipeline/sources/rtsp/session.h"
+#include "pipeline/threads/pause.h"
 
 namespace skysift {
 namespace {

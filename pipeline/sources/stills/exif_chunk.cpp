@@ -7,8 +7,8 @@ extern "C" {
 #include <algorithm>
 #include <string_view>
 
+#include "pipeline/media/images/png_chunks.h"
 #include "pipeline/sources/jpeg/segments.h"
-#include "pipeline/sources/stills/png_chunks.h"
 
 namespace skysift {
 namespace {

@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include "pipeline/core/host_device.h"
-#include "pipeline/sources/libav/complaints.h"
-#include "pipeline/sources/libav/software_decoder.h"
+#include "pipeline/media/complaints.h"
+#include "pipeline/sources/software/software_decoder.h"
 #include "pipeline/sources/stills/exif_chunk.h"
 #include "pipeline/sources/stills/tiff_tags.h"
 #include "pipeline/sources/stills/unpack_png.h"

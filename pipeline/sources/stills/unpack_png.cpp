@@ -11,7 +11,7 @@ extern "C" {
 #include <memory>
 
 #include "pipeline/core/view.h"
-#include "pipeline/sources/stills/png_chunks.h"
+#include "pipeline/media/images/png_chunks.h"
 
 namespace skysift::png {
 namespace {

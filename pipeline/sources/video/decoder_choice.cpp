@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "pipeline/sources/libav/software_decoder.h"
+#include "pipeline/sources/software/software_decoder.h"
 
 namespace skysift {
 

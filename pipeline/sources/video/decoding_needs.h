@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "pipeline/sources/libav/demuxer.h"
+#include "pipeline/media/demuxer.h"
 #include "pipeline/sources/reader.h"
 
 // What decoding a video takes of the DecodeBudget.

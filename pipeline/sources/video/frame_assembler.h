@@ -5,32 +5,12 @@
 #include <optional>
 #include <vector>
 
+#include "pipeline/media/packet_screen.h"
+#include "pipeline/media/stream_traits.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/video/frame_clock.h"
-#include "pipeline/sources/video/packet_screen.h"
 
 namespace skysift {
-
-/// What a container says of all of a stream's frames.
-struct StreamTraits {
-  Orientation orientation;
-  std::optional<double> pixel_aspect;  ///< If unset, each picture's own counts.
-  int tick_numerator = 1;
-  int tick_denominator = 1;
-  double frame_rate = 1;
-  std::optional<ColorTags> color = {};  ///< If unset, each picture's own count.
-
-  void apply_to(PictureFormat& format) const {
-    format.orientation = orientation;
-    format.pixel_aspect = pixel_aspect.value_or(format.pixel_aspect);
-  }
-};
-
-/// The frames at the start of a video that were passed over without being decoded.
-struct SkippedStart {
-  std::int64_t frames = 0;
-  std::int64_t first_timestamp = 0;
-};
 
 /// Makes numbered, timed frames of a decoder's pictures, and leaves out those that are built on a damaged
 /// one: all until the picture is whole again, and the B-frames shown just before it.

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pipeline/sources/libav/demuxer.h"
+#include "pipeline/media/demuxer.h"
 #include "pipeline/sources/reader.h"
 
 namespace skysift {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/sources/libav/demuxer.h"
-#include "pipeline/sources/video/nal_units.h"
-#include "pipeline/sources/video/parameter_sets.h"
+#include "pipeline/media/demuxer.h"
+#include "pipeline/media/nal_units.h"
+#include "pipeline/media/parameter_sets.h"
 
 namespace skysift {
 

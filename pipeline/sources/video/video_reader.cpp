@@ -1,10 +1,10 @@
-#include "pipeline/sources/libav/demuxer.h"
+#include "pipeline/media/demuxer.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/video/decoder_choice.h"
 #include "pipeline/sources/video/decoding_needs.h"
 #include "pipeline/sources/video/frame_assembler.h"
 #include "pipeline/sources/video/parallel_decoding.h"
-#include "pipeline/telemetry/video_telemetry.h"
+#include "pipeline/sources/video/video_telemetry.h"
 
 namespace skysift {
 namespace {

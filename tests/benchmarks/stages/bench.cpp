@@ -7,8 +7,8 @@
 #include <chrono>
 #include <cstring>
 
-#include "pipeline/sources/libav/demuxer.h"
-#include "pipeline/sources/libav/software_decoder.h"
+#include "pipeline/media/demuxer.h"
+#include "pipeline/sources/software/software_decoder.h"
 
 namespace skysift::testing {
 namespace {

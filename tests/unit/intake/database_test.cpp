@@ -1,4 +1,4 @@
-#include "pipeline/core/database.h"
+#include "pipeline/storage/database.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "pipeline/intake/find_inputs.h"
+#include "pipeline/intake/finding/find_inputs.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {

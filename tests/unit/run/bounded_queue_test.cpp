@@ -1,4 +1,4 @@
-#include "pipeline/core/bounded_queue.h"
+#include "pipeline/threads/bounded_queue.h"
 
 #include <gtest/gtest.h>
 

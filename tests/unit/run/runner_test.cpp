@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "config/load_graph.h"
-#include "pipeline/intake/find_inputs.h"
+#include "pipeline/intake/finding/find_inputs.h"
 #include "stages/catalog.h"
 #include "stages/cpu/cpu_kernels.h"
 #include "tests/unit/run/counting_device.h"

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "config/load_graph.h"
-#include "pipeline/intake/find_inputs.h"
+#include "pipeline/intake/finding/find_inputs.h"
 #include "pipeline/run/runner.h"
 #include "stages/catalog.h"
 #include "stages/cpu/cpu_kernels.h"

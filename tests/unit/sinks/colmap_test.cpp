@@ -6,9 +6,9 @@
 #include <random>
 #include <set>
 
-#include "pipeline/sinks/colmap/epipolar_bands.h"
-#include "pipeline/sinks/colmap/image_names.h"
-#include "pipeline/sinks/colmap/nearby.h"
+#include "pipeline/sinks/colmap/export/image_names.h"
+#include "pipeline/sinks/colmap/pairs/epipolar_bands.h"
+#include "pipeline/sinks/colmap/pairs/nearby.h"
 
 namespace skysift::mapping {
 namespace {

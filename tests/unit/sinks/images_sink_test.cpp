@@ -5,7 +5,7 @@
 #include <chrono>
 #include <thread>
 
-#include "pipeline/sinks/images/encode_image.h"
+#include "pipeline/media/images/encode_image.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {

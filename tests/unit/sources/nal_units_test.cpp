@@ -1,4 +1,4 @@
-#include "pipeline/sources/video/nal_units.h"
+#include "pipeline/media/nal_units.h"
 
 #include <gmock/gmock.h>
 

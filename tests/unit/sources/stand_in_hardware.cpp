@@ -1,6 +1,6 @@
 #include "tests/unit/sources/stand_in_hardware.h"
 
-#include "pipeline/sources/libav/software_decoder.h"
+#include "pipeline/sources/software/software_decoder.h"
 
 namespace skysift {
 namespace {

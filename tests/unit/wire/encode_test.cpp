@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
+#include "pipeline/text/describe.h"
 #include "pipeline/wire/format.h"
-#include "pipeline/wire/text.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {

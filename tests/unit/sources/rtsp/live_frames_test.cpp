@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "pipeline/core/host_device.h"
-#include "pipeline/sources/libav/demuxer.h"
+#include "pipeline/media/demuxer.h"
 #include "tests/unit/sources/clips.h"
 #include "tests/unit/sources/stand_in_hardware.h"
 

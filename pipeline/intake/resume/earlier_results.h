@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "pipeline/intake/candidate.h"
+#include "pipeline/run/runner.h"
+#include "pipeline/text/sparse_log.h"
+
+namespace skysift {
+
+/// Lets a run replace only those results that it makes anew, if perhaps with other options. Others that lie
+/// in its way move to OUT/set-aside/N: those of other stages, of a larger part, or of an unknown input.
+///
+/// What a source's results hold is kept as its "outputs": a word for each input of each sink, of the form
+/// SINK:OUTLINE, which ends in @PART unless the whole source was taken.
+class EarlierResults {
+ public:
+  EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner);
+
+  /// Whether every sink that stores such an input still has the results of the source `name`.
+  [[nodiscard]] bool are_there(const Candidate& candidate, const std::string& name) const;
+
+  /// Clears the way for the source `name`, which had these outputs so far, and returns those that it has from
+  /// now on. For one thread at a time. Throws Error.
+  std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs);
+
+  /// Stores only once what `make_room` has set aside for a second time. It reads whole files, so it belongs
+  /// outside the state's transaction. For the same thread.
+  void save_space(const std::stop_token& stop);
+
+ private:
+  struct Move {
+    std::filesystem::path shelter;
+    std::filesystem::path result;  ///< Relative to it.
+  };
+
+  /// A sink that stores.
+  struct Keeper {
+    const Graph::Sink& description;
+    const Sink& sink;
+    std::string prefix;  ///< "SINK:".
+    std::vector<std::string> outlines;
+  };
+
+  std::filesystem::path out_dir_;
+  std::vector<Keeper> keepers_;
+  std::vector<Move> moves_;  ///< Since `save_space`.
+  SparseLog log_;
+};
+
+}  // namespace skysift

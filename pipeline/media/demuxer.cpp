@@ -1,0 +1,191 @@
+#include "pipeline/media/demuxer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "pipeline/media/complaints.h"
+#include "pipeline/media/nal_units.h"
+#include "pipeline/media/video_file.h"
+
+namespace skysift {
+namespace {
+
+constexpr double kAssumedFrameRate = 25;
+/// A longer GOP is decoded from its start, rather than held in memory.
+constexpr std::size_t kMaxSkippedGop = 1000;
+
+}  // namespace
+
+Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
+    : on_damage_(std::move(on_damage)),
+      file_(av::open_video_file(path, on_damage_)),
+      stream_(av::select_main_video(*file_)),
+      screen_(stream_->codecpar->codec_id == AV_CODEC_ID_H264) {
+  if (const AVCodecID codec = stream_->codecpar->codec_id;
+      codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) {
+    converter_.emplace(*stream_->codecpar);
+  }
+  if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_start(*file_, *stream_)) {
+    last_is_incomplete_ = shortfall->is_in_last_packet;
+    on_damage_(shortfall->cause);
+  }
+}
+
+av::Owned<AVPacket> Demuxer::read() {
+  for (;;) {
+    while (ahead_.size() < 2) {
+      ahead_.push_back(read_entry());
+    }
+    Entry entry = std::move(ahead_.front());
+    ahead_.pop_front();
+    if (!entry.packet) {
+      return nullptr;
+    }
+    const Entry& next = ahead_.front();
+    const bool damage_starts_in_it =
+        (!next.packet && last_is_incomplete_) ||
+        (next.follows_damage && converter_ && AnnexBConverter::ends_in_zeros(*entry.packet));
+    if (entry.follows_damage || damage_starts_in_it) {
+      screen_.report_loss();
+    }
+    if (!damage_starts_in_it && screen_.admit(*entry.packet)) {
+      return std::move(entry.packet);
+    }
+  }
+}
+
+Demuxer::Entry Demuxer::read_entry() {
+  Entry entry;
+  const auto report = [&](const std::string& cause) {
+    entry.follows_damage = true;
+    on_damage_(cause);
+  };
+  while (!ended_ && !entry.packet) {
+    av::Owned<AVPacket> packet = av::own(av_packet_alloc());
+    const av::DemuxerComplaint complaint;
+    const int result = av::read_packet(*file_, *packet);
+    if (!complaint.text().empty()) {
+      report(complaint.text());
+    }
+    if (result < 0) {
+      ended_ = true;
+      if (const std::optional<std::string> cause = cause_of_early_end(result)) {
+        report(*cause);
+      }
+    } else if (packet->stream_index != stream_->index) {
+      note_other_stream(*packet);
+    } else if (packet->size > 0) {
+      const std::int64_t position = packet->pos;
+      reach_.add(*packet);
+      if ((packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {
+        entry.packet = converter_ ? converter_->convert(*packet) : std::move(packet);
+      }
+      if (!entry.packet && !entry.follows_damage) {
+        report(position < 0 ? "a frame's data is damaged"
+                            : fmt::format("the data near byte {} is damaged", position));
+      }
+    }
+  }
+  return entry;
+}
+
+/// `result` is what ended the reading.
+std::optional<std::string> Demuxer::cause_of_early_end(int result) {
+  if (result != AVERROR_EOF) {
+    return "cannot read to the end: " + av::error_text(result);
+  }
+  if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_end(*file_, *stream_, reach_)) {
+    last_is_incomplete_ |= shortfall->is_in_last_packet;
+    return shortfall->cause;
+  }
+  if (later_video_ && *later_video_ >= reach_.byte) {
+    return fmt::format("its video goes on in another stream near byte {}, which is not read", *later_video_);
+  }
+  return std::nullopt;
+}
+
+/// The streams that were known at the start are discarded, so this one has begun on the way.
+void Demuxer::note_other_stream(const AVPacket& packet) {
+  const AVStream& stream = *file_->streams[packet.stream_index];
+  if (!later_video_ && stream.discard != AVDISCARD_ALL && stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO) {
+    later_video_ = packet.pos;
+  }
+}
+
+// `ahead_` holds the packets since the last key frame that is not past the time. Those before it are counted.
+SkippedStart Demuxer::skip_towards(double seconds) {
+  const std::optional<std::int64_t> origin = av::timestamp(stream_->start_time);
+  const AVFieldOrder fields = stream_->codecpar->field_order;
+  if (seconds <= 0 || !origin || (fields != AV_FIELD_PROGRESSIVE && fields != AV_FIELD_UNKNOWN)) {
+    return {};  // Packets of single fields could not be counted as frames.
+  }
+  const auto is_shown = [](const Entry& entry) { return (entry.packet->flags & AV_PKT_FLAG_DISCARD) == 0; };
+  SkippedStart skipped{0, *origin};
+  std::int64_t key_timestamp = *origin;
+  std::int64_t last_decoded = AV_NOPTS_VALUE;
+  while (ahead_.size() < kMaxSkippedGop) {
+    const Entry& entry = ahead_.emplace_back(read_entry());
+    const AVPacket* packet = entry.packet.get();
+    if (packet == nullptr || entry.follows_damage || packet->pts == AV_NOPTS_VALUE ||
+        packet->dts < std::exchange(last_decoded, packet->dts)) {
+      break;
+    }
+    const bool is_past = static_cast<double>(packet->pts - *origin) * av_q2d(stream_->time_base) > seconds;
+    const bool is_key = (packet->flags & AV_PKT_FLAG_KEY) != 0;
+    if (is_key && (is_past || !starts_cleanly(*packet))) {
+      break;
+    }
+    if (is_key && packet->pts > key_timestamp) {
+      key_timestamp = packet->pts;
+      skipped.frames += std::count_if(ahead_.begin(), ahead_.end() - 1, is_shown);
+      ahead_.erase(ahead_.begin(), ahead_.end() - 1);
+    } else if (skipped.frames > 0 && packet->pts < key_timestamp) {
+      skipped.frames += is_shown(entry) ? 1 : 0;  // It leads an open GOP.
+      ahead_.pop_back();
+    }
+  }
+  return skipped;
+}
+
+/// Whether a decoder that has seen only the header can begin with this key frame.
+bool Demuxer::starts_cleanly(const AVPacket& key) const {
+  if (!converter_) {
+    return true;
+  }
+  const PacketHead head = read_packet_head(key, parameters());
+  const bool is_start = head.role == PictureRole::kRestart || head.role == PictureRole::kOpenStart;
+  // Once the stream has brought parameter sets of its own, the header's may be out of date.
+  const bool first_brought_sets =
+      !read_packet_head(*ahead_.front().packet, parameters()).parameter_sets.empty();
+  return is_start && (!head.parameter_sets.empty() || !first_brought_sets);
+}
+
+const AVCodecParameters& Demuxer::parameters() const {
+  return converter_ ? converter_->parameters() : *stream_->codecpar;
+}
+
+StreamTraits Demuxer::traits() const {
+  const AVCodecParameters& codec = *stream_->codecpar;
+  const AVRational aspect = stream_->sample_aspect_ratio;
+  const AVRational rate = av_guess_frame_rate(file_.get(), stream_, nullptr);
+  return {
+      .orientation = av::orientation_of(*stream_),
+      .pixel_aspect = aspect.num > 0 && aspect.den > 0 ? std::optional(av_q2d(aspect)) : std::nullopt,
+      .tick_numerator = stream_->time_base.num,
+      .tick_denominator = stream_->time_base.den,
+      .frame_rate = rate.num > 0 && rate.den > 0 ? av_q2d(rate) : kAssumedFrameRate,
+      .color = ColorTags{codec.color_primaries, codec.color_trc, codec.color_space, codec.chroma_location}};
+}
+
+std::int64_t Demuxer::estimated_frames() const {
+  if (stream_->nb_frames > 0) {
+    return stream_->nb_frames;
+  }
+  const double seconds = static_cast<double>(std::max<std::int64_t>(file_->duration, 0)) / AV_TIME_BASE;
+  return std::llround(seconds * traits().frame_rate);
+}
+
+}  // namespace skysift

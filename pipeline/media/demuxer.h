@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "pipeline/media/annex_b.h"
+#include "pipeline/media/libav.h"
+#include "pipeline/media/packet_screen.h"
+#include "pipeline/media/shortfall.h"
+#include "pipeline/media/stream_traits.h"
+
+namespace skysift {
+
+/// Reads the packets of a file's video stream. H.264 and HEVC come in Annex B form.
+class Demuxer {
+ public:
+  using DamageHandler = std::function<void(const std::string& cause)>;
+
+  /// Throws Error if the file holds no video.
+  Demuxer(const std::filesystem::path& path, DamageHandler on_damage);
+
+  /// Passes over whole GOPs before a time, as far as the timestamps allow. Call it before `read`.
+  SkippedStart skip_towards(double seconds);
+
+  /// Sends word of damage to another handler from now on, and returns the one so far.
+  DamageHandler divert_damage(DamageHandler on_damage) {
+    return std::exchange(on_damage_, std::move(on_damage));
+  }
+
+  /// Null at the end. Damaged packets are left out, with those that depend on them.
+  av::Owned<AVPacket> read();
+
+  [[nodiscard]] const AVFormatContext& container() const { return *file_; }
+  [[nodiscard]] const AVStream& stream() const { return *stream_; }
+  [[nodiscard]] const AVCodecParameters& parameters() const;
+  [[nodiscard]] StreamTraits traits() const;
+  [[nodiscard]] PacketScreen& screen() { return screen_; }
+  /// 0 if the file does not tell.
+  [[nodiscard]] std::int64_t estimated_frames() const;
+
+ private:
+  struct Entry {
+    av::Owned<AVPacket> packet;  ///< Null at the end.
+    bool follows_damage = false;
+  };
+
+  Entry read_entry();
+  std::optional<std::string> cause_of_early_end(int result);
+  void note_other_stream(const AVPacket& packet);
+  [[nodiscard]] bool starts_cleanly(const AVPacket& key) const;
+
+  DamageHandler on_damage_;
+  av::Owned<AVFormatContext> file_;
+  AVStream* stream_;
+  std::optional<AnnexBConverter> converter_;
+  PacketScreen screen_;
+  std::deque<Entry> ahead_;
+  bool last_is_incomplete_ = false;
+  bool ended_ = false;
+  av::Reach reach_;
+  std::optional<std::int64_t> later_video_;  ///< The byte at which another video stream begins.
+};
+
+}  // namespace skysift

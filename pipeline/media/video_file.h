@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "pipeline/media/libav.h"
+
+// Opening and reading a video file. Whatever it holds, no other file and no URL is opened.
+
+namespace skysift::av {
+
+/// Opens the file and probes its streams. Throws Error, with the cause, if it is no video file.
+Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
+                                       const std::function<void(const std::string&)>& on_damage);
+
+/// The same, for a second reading that wants no pictures. The streams' `discard` is for the caller to set.
+Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path);
+
+/// As av_read_frame, but it goes on past a long stretch of junk. AVERROR_EOF is the file's true end.
+int read_packet(AVFormatContext& file, AVPacket& packet);
+
+/// When the header says that the video was taken; empty if it does not, or cannot be read.
+std::string creation_time(const std::filesystem::path& path);
+
+struct FirstPacket {
+  std::string bytes;      ///< Empty if the video cannot be read.
+  bool is_whole = false;  ///< Another one follows, so a copy that grows will not change it.
+};
+
+FirstPacket first_video_packet(const std::filesystem::path& path);
+
+/// The largest video that is not cover art. The file's other streams are set to be discarded.
+AVStream* select_main_video(AVFormatContext& file);
+
+}  // namespace skysift::av

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "pipeline/storage/file_descriptor.h"
+#include "pipeline/text/describe.h"
+
+namespace skysift {
+
+/// A file that gets its name only once it is whole and on the disk.
+///
+/// Until `commit` it is a hidden, locked file in the same folder, which the destructor removes.
+/// Throws Error with the path and the cause; after that it is only fit to be destroyed.
+class AtomicFile {
+ public:
+  /// The folder must exist. Fails if someone else is writing `path`.
+  explicit AtomicFile(std::filesystem::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  /// Returns none if there is a file at `path`, or one is being written. So it never replaces any.
+  static std::unique_ptr<AtomicFile> make_if_free(const std::filesystem::path& path);
+
+  void append(std::span<const std::span<const std::byte>> pieces);
+  /// A library may fill `temporary` by itself. `append` then needs this call first.
+  void skip_to_end();
+  /// Replaces any earlier file at the path.
+  void commit();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+ private:
+  void lock_temporary();
+  void limit_dirty_pages();
+  [[noreturn]] void fail(int error_number) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path temporary_;
+  FileDescriptor file_;  ///< Holds the lock. None after `commit`.
+  std::int64_t size_ = 0;
+  std::int64_t written_back_ = 0;  ///< The disk has been asked to write the bytes before this.
+};
+
+/// Whether anything has this name, even a link that leads nowhere.
+bool is_taken(const std::filesystem::path& path);
+
+/// Throws Error with the path and the cause.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, const std::string& cause = errno_text());
+
+/// Removes a file, unless there is none. Throws Error.
+void remove_file(const std::filesystem::path& path);
+
+/// Replaces any file at `to`. Throws Error.
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Writes `bytes` as an AtomicFile.
+void write_whole_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
+
+/// Makes the names in `folder` last through a power cut. Throws Error.
+void sync_folder(const std::filesystem::path& folder);
+
+/// Makes `folder` and those above it if need be, so that they last through a power cut. Throws Error.
+void make_folders(const std::filesystem::path& folder);
+
+/// Removes the temporary files that killed processes left in `folder`.
+void remove_abandoned_files(const std::filesystem::path& folder);
+
+/// Does the last two. Throws Error if no file can be made in `folder`.
+void prepare_output_folder(const std::filesystem::path& folder);
+
+}  // namespace skysift
