@@ -20,7 +20,6 @@ NOT_RUN = {
     "kubectl ": "It needs a cluster. test_manifests.py runs the pods' commands",
     "tests/cluster/": "It starts a cluster",
     "sbatch ": "It needs Slurm and a GPU",
-    "tests/benchmarks/": "It measures for minutes",
 }
 
 
