@@ -17,6 +17,18 @@ constexpr double kAssumedFrameRate = 25;
 /// A longer GOP is decoded from its start, rather than held in memory.
 constexpr std::size_t kMaxSkippedGop = 1000;
 
+/// Of a stream's first packet. The decoders of these codecs would build its picture on a made-up one.
+bool is_in_mid_gop(const AVPacket& first, const AVCodecParameters& stream) {
+  if ((first.flags & AV_PKT_FLAG_KEY) != 0) {
+    return false;
+  }
+  if (stream.codec_id != AV_CODEC_ID_HEVC) {
+    return stream.codec_id == AV_CODEC_ID_MPEG4;
+  }
+  const PictureRole role = read_packet_head(first, stream).role;
+  return role == PictureRole::kOther || role == PictureRole::kLeading || role == PictureRole::kStraddling;
+}
+
 }  // namespace
 
 Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
@@ -48,7 +60,8 @@ av::Owned<AVPacket> Demuxer::read() {
     const bool damage_starts_in_it =
         (!next.packet && last_is_incomplete_) ||
         (next.follows_damage && converter_ && AnnexBConverter::ends_in_zeros(*entry.packet));
-    if (entry.follows_damage || damage_starts_in_it) {
+    const bool lacks_start = std::exchange(is_at_start_, false) && is_in_mid_gop(*entry.packet, parameters());
+    if (entry.follows_damage || damage_starts_in_it || lacks_start) {
       screen_.report_loss();
     }
     if (!damage_starts_in_it && screen_.admit(*entry.packet)) {
@@ -130,6 +143,7 @@ SkippedStart Demuxer::skip_towards(double seconds) {
     const Entry& entry = ahead_.emplace_back(read_entry());
     const AVPacket* packet = entry.packet.get();
     if (packet == nullptr || entry.follows_damage || packet->pts == AV_NOPTS_VALUE ||
+        is_in_mid_gop(*ahead_.front().packet, parameters()) ||
         packet->dts < std::exchange(last_decoded, packet->dts)) {
       break;
     }

@@ -60,6 +60,7 @@ class Demuxer {
   PacketScreen screen_;
   std::deque<Entry> ahead_;
   bool last_is_incomplete_ = false;
+  bool is_at_start_ = true;
   bool ended_ = false;
   av::Reach reach_;
   std::optional<std::int64_t> later_video_;  ///< The byte at which another video stream begins.

@@ -83,3 +83,13 @@ def test_a_recording_that_was_cut_short_is_not_added_to(run, roll, tmp_path):
     run(STORING, status=1)
     assert run(STORING) == run(STORING, out="fresh") == 4
     assert digests_in(tmp_path / "out") == digests_in(tmp_path / "fresh")
+
+
+def test_a_photo_that_was_caught_being_copied_does_not_rename_its_folder(run, roll, tmp_path):
+    write_files(roll, {"5.jpg": photo(5)[:700]})
+    run(STORING, status=1)
+    write_files(roll, photos(5))
+    run(STORING)
+    run(STORING, out="fresh")
+    assert [path.name for path in (tmp_path / "out").glob("*.msgpack")] == ["roll.msgpack"]
+    assert (tmp_path / "out/roll.msgpack").read_bytes() == (tmp_path / "fresh/roll.msgpack").read_bytes()

@@ -136,3 +136,21 @@ def test_an_interlaced_frame_shows_the_moment_of_its_first_field(program, tmp_pa
     combs = np.abs(woven.astype(int) - first).mean()
     for picture in (shown, written):
         assert np.abs(picture.astype(int) - first).mean() < combs / 2.5
+
+
+@pytest.mark.parametrize(
+    "coding",
+    [
+        f"-c:v libx265 -x265-params keyint={GOP}:open-gop={is_open}:scenecut=0:log-level=0"
+        for is_open in (0, 1)
+    ]
+    + [f"-c:v mpeg4 -g {GOP}"],
+    ids=["hevc", "hevc_open", "mpeg4"],
+)
+def test_a_recording_that_joins_in_mid_gop_has_no_made_up_frames(program, tmp_path, coding):
+    whole = make_clip(tmp_path / "whole.mkv", coding, FRAMES, SIZE)
+    ffmpeg("-i", whole, "-c", "copy", "-copyinkf", "-bsf:v", "noise=drop=lt(n\\,3)", tmp_path / "late.mkv")
+    outcome = program.run(GRAY, tmp_path)
+    expected, found = (outcome.recording(name).images("gray") for name in ("whole.mkv", "late.mkv"))
+    assert outcome.recording("late.mkv").status == "complete"
+    assert np.array_equal(found, expected[GOP:])

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "pipeline/core/error.h"
 #include "pipeline/intake/sampled_file.h"
@@ -33,6 +34,12 @@ std::string identify_folder(const fs::path& folder) {
   return fmt::format("{:x} {}.{:09}", system.f_fsid, birth.tv_sec, birth.tv_nsec);
 }
 
+/// The start of a short still may yet grow, if it is being copied.
+bool has_lasting_start(const fs::path& still) {
+  std::error_code ignored;
+  return std::cmp_greater_equal(fs::file_size(still, ignored), kSampleBytes) || !sign_of_shortfall(still, {});
+}
+
 Fingerprint of_file(const Input& input) {
   const SampledFile file(input.path);
   Fingerprint print;
@@ -40,9 +47,7 @@ Fingerprint of_file(const Input& input) {
                             file.tail(kSampleBytes));
   if (!input.stills.empty()) {
     print.marks = {digest_of(file.read(0, kSampleBytes))};
-    // The start of a short file may yet grow, if it is being copied.
-    const bool is_lasting = file.size() >= kSampleBytes || !sign_of_shortfall(input.path, {});
-    print.landmarks = is_lasting ? *print.marks.begin() : "";
+    print.landmarks = has_lasting_start(input.path) ? *print.marks.begin() : "";
   } else if (const std::string taken = av::creation_time(input.path); !taken.empty()) {
     print.landmarks = digest_of(taken);
     print.marks = {print.landmarks};
@@ -68,7 +73,7 @@ Fingerprint of_stills(const Input& input) {
     const std::string mark = start.value_or(digest_of(still.filename().native()));
     print.content = digest_of(print.content + mark + still.filename().native());
     print.marks.insert(mark);
-    if (start) {
+    if (start && has_lasting_start(still)) {
       print.landmarks += (print.landmarks.empty() ? "" : " ") + mark;
     }
   }
