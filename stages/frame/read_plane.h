@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "stages/common/gray.h"
 #include "stages/common/lanes.h"
 #include "stages/frame/pictures.h"
-#include "stages/common/gray.h"
 
 // One plane of a batch of pictures, upright and in another depth. A "wide" sample is scaled to 16 bits.
 

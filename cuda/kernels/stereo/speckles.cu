@@ -52,97 +52,136 @@ struct Regions {
   }
 };
 
-__global__ void __launch_bounds__(kWarps* kWarp) label_tiles(OPERATION Regions regions) {
-  __shared__ Level levels[kSide * kSide];
-  __shared__ int parents[kSide * kSide];
-  __shared__ int sizes[kSide * kSide];
-  __shared__ unsigned run_starts[kSide];
-  const Forest forest{parents};
-  const Size size = regions.levels.size;
-  const int frame = static_cast<int>(blockIdx.z);
-  const int lane = static_cast<int>(threadIdx.x);
-  const int first_row = static_cast<int>(threadIdx.y) * kRowsPerWarp;
-  const int left = static_cast<int>(blockIdx.x) * kSide;
-  const int top = static_cast<int>(blockIdx.y) * kSide;
-  const auto is_inside = [&](int row) { return left + lane < size.width && top + row < size.height; };
-  const auto start_of_run = [&](int row) { return 31 - __clz(run_starts[row] & kAllLanes >> (31 - lane)); };
+struct TileMemory {
+  Level levels[kSide * kSide];
+  int parents[kSide * kSide];
+  int sizes[kSide * kSide];
+  unsigned run_starts[kSide];  ///< A bit for each pixel that is not joined to the one on its left.
+};
 
-  Level loaded[kRowsPerWarp];
-#pragma unroll
-  for (int i = 0; i < kRowsPerWarp; ++i) {
-    loaded[i] = regions.levels.row(min(top + first_row + i, size.height - 1),
-                                   frame)[min(left + lane, size.width - 1)];
+/// One thread's column of kRowsPerWarp pixels in a tile. The block must meet between the steps.
+struct TileColumn {
+  const Regions& regions;
+  TileMemory& tile;
+  Size size = regions.levels.size;
+  int frame = static_cast<int>(blockIdx.z);
+  int lane = static_cast<int>(threadIdx.x);
+  int first_row = static_cast<int>(threadIdx.y) * kRowsPerWarp;
+  int left = static_cast<int>(blockIdx.x) * kSide;
+  int top = static_cast<int>(blockIdx.y) * kSide;
+  unsigned links[kRowsPerWarp] = {};  ///< A bit for each pixel that is joined to the one above.
+  int roots[kRowsPerWarp] = {};
+
+  [[nodiscard]] __device__ bool is_inside(int row) const {
+    return left + lane < size.width && top + row < size.height;
   }
+  [[nodiscard]] __device__ int start_of_run(int row) const {
+    return 31 - __clz(tile.run_starts[row] & kAllLanes >> (31 - lane));
+  }
+
+  __device__ void find_runs() {
+    Level loaded[kRowsPerWarp];
 #pragma unroll
-  for (int i = 0; i < kRowsPerWarp; ++i) {
-    const int row = first_row + i;
-    const Level level = is_inside(row) ? loaded[i] : kInvalid;
-    const Level before = __shfl_up_sync(kAllLanes, level, 1);
-    const unsigned starts = __ballot_sync(kAllLanes, lane == 0 || !are_joined(before, level));
-    if (lane == 0) {
-      run_starts[row] = starts;
+    for (int i = 0; i < kRowsPerWarp; ++i) {
+      loaded[i] = regions.levels.row(min(top + first_row + i, size.height - 1),
+                                     frame)[min(left + lane, size.width - 1)];
     }
-    levels[row * kSide + lane] = level;
-    parents[row * kSide + lane] = row * kSide + lane;
-    sizes[row * kSide + lane] = 0;
-  }
-  __syncthreads();
-
-  unsigned links[kRowsPerWarp];
-  bool is_one_region = regions.speckle < kSide * kSide;
 #pragma unroll
-  for (int i = 0; i < kRowsPerWarp; ++i) {
-    const int row = first_row + i;
-    const int pixel = row * kSide + lane;
-    links[i] = __ballot_sync(kAllLanes, row > 0 && are_joined(levels[pixel], levels[pixel - kSide]));
-    is_one_region &= run_starts[row] == 1 && (row == 0 || links[i] != 0);
+    for (int i = 0; i < kRowsPerWarp; ++i) {
+      const int row = first_row + i;
+      const Level level = is_inside(row) ? loaded[i] : kInvalid;
+      const Level before = __shfl_up_sync(kAllLanes, level, 1);
+      const unsigned starts = __ballot_sync(kAllLanes, lane == 0 || !are_joined(before, level));
+      if (lane == 0) {
+        tile.run_starts[row] = starts;
+      }
+      tile.levels[row * kSide + lane] = level;
+      tile.parents[row * kSide + lane] = row * kSide + lane;
+      tile.sizes[row * kSide + lane] = 0;
+    }
   }
-  if (__syncthreads_and(is_one_region)) {  // As most tiles are. It then lies wholly inside.
+
+  /// Returns whether, as far as these rows show, the tile is one large region.
+  __device__ bool find_links() {
+    bool is_one_region = regions.speckle < kSide * kSide;
+#pragma unroll
+    for (int i = 0; i < kRowsPerWarp; ++i) {
+      const int row = first_row + i;
+      const int pixel = row * kSide + lane;
+      links[i] =
+          __ballot_sync(kAllLanes, row > 0 && are_joined(tile.levels[pixel], tile.levels[pixel - kSide]));
+      is_one_region &= tile.run_starts[row] == 1 && (row == 0 || links[i] != 0);
+    }
+    return is_one_region;
+  }
+
+  /// Such a tile lies wholly inside the picture.
+  __device__ void store_as_large() const {
 #pragma unroll
     for (int row = first_row; row < first_row + kRowsPerWarp; ++row) {
       regions.forest(frame).parents[(top + row) * size.width + left + lane] = kLarge;
     }
-    return;
   }
 
+  __device__ void unite_runs() {
 #pragma unroll
-  for (int i = 0; i < kRowsPerWarp; ++i) {
-    const int row = first_row + i;
-    const unsigned repeats = links[i] << 1 & ~(run_starts[row] | run_starts[max(row - 1, 0)]);
-    if ((links[i] & ~repeats) >> lane & 1) {
-      forest.unite(row * kSide + start_of_run(row), (row - 1) * kSide + start_of_run(row - 1));
-    }
-  }
-  __syncthreads();
-
-  int roots[kRowsPerWarp];
-#pragma unroll
-  for (int i = 0; i < kRowsPerWarp; ++i) {
-    const int row = first_row + i;
-    const int start = start_of_run(row);
-    // The row above often has the same root, and the walk up the tree may end there.
-    const int parent = parents[row * kSide + start];
-    const bool follows = i > 0 && parent == (row - 1) * kSide + start_of_run(row - 1);
-    roots[i] = follows ? roots[max(i - 1, 0)] : forest.root_of(parent);
-    if (lane == kSide - 1 || (run_starts[row] >> (lane + 1) & 1)) {
-      atomicAdd(&sizes[roots[i]], lane + 1 - start);
-    }
-  }
-  __syncthreads();
-
-#pragma unroll
-  for (int i = 0; i < kRowsPerWarp; ++i) {
-    const int row = first_row + i;
-    if (is_inside(row)) {
-      const int pixel = (top + row) * size.width + left + lane;
-      const bool is_small = levels[row * kSide + lane] != kInvalid && sizes[roots[i]] <= regions.speckle;
-      const int root = (top + roots[i] / kSide) * size.width + left + roots[i] % kSide;
-      regions.forest(frame).parents[pixel] = is_small ? root : kLarge;
-      if (is_small) {
-        regions.sizes(frame)[pixel] = sizes[row * kSide + lane];
+    for (int i = 0; i < kRowsPerWarp; ++i) {
+      const int row = first_row + i;
+      const unsigned repeats = links[i] << 1 & ~(tile.run_starts[row] | tile.run_starts[max(row - 1, 0)]);
+      if ((links[i] & ~repeats) >> lane & 1) {
+        Forest{tile.parents}.unite(row * kSide + start_of_run(row),
+                                   (row - 1) * kSide + start_of_run(row - 1));
       }
     }
   }
+
+  __device__ void count_regions() {
+#pragma unroll
+    for (int i = 0; i < kRowsPerWarp; ++i) {
+      const int row = first_row + i;
+      const int start = start_of_run(row);
+      // The row above often has the same root, and the walk up the tree may end there.
+      const int parent = tile.parents[row * kSide + start];
+      const bool follows = i > 0 && parent == (row - 1) * kSide + start_of_run(row - 1);
+      roots[i] = follows ? roots[max(i - 1, 0)] : Forest{tile.parents}.root_of(parent);
+      if (lane == kSide - 1 || (tile.run_starts[row] >> (lane + 1) & 1)) {
+        atomicAdd(&tile.sizes[roots[i]], lane + 1 - start);
+      }
+    }
+  }
+
+  __device__ void store() const {
+#pragma unroll
+    for (int i = 0; i < kRowsPerWarp; ++i) {
+      const int row = first_row + i;
+      if (is_inside(row)) {
+        const int pixel = (top + row) * size.width + left + lane;
+        const bool is_small =
+            tile.levels[row * kSide + lane] != kInvalid && tile.sizes[roots[i]] <= regions.speckle;
+        const int root = (top + roots[i] / kSide) * size.width + left + roots[i] % kSide;
+        regions.forest(frame).parents[pixel] = is_small ? root : kLarge;
+        if (is_small) {
+          regions.sizes(frame)[pixel] = tile.sizes[row * kSide + lane];
+        }
+      }
+    }
+  }
+};
+
+__global__ void __launch_bounds__(kWarps* kWarp) label_tiles(OPERATION Regions regions) {
+  __shared__ TileMemory tile;
+  TileColumn column{regions, tile};
+  column.find_runs();
+  __syncthreads();
+  if (__syncthreads_and(column.find_links())) {  // As most tiles are.
+    column.store_as_large();
+    return;
+  }
+  column.unite_runs();
+  __syncthreads();
+  column.count_regions();
+  __syncthreads();
+  column.store();
 }
 
 /// One warp takes a tile's top edge, and another its left edge.
