@@ -18,6 +18,7 @@ LONGER = 4  # The long run over the short one.
 # First guesses, in pixels a second. One that is too low costs a second try.
 SLOW_GUESS = {"cpu": 2e7, "cuda": 2.5e8}
 DECODING_GUESS = {"cpu": 6e7, "cuda": 5e9}
+MOST_FRAMES_GUESS = 8000  # A second: small frames do not cost by their pixels.
 
 
 class Timing(NamedTuple):
@@ -84,7 +85,8 @@ class ProcessTimer:
         """`guess` is in pixels a second. Returns None if the program has no such work."""
         frames = spec.frames * spec.files
         most = HEAP_FILES if spec.is_heap else math.inf
-        count = max(2, math.ceil(LONGER * self.seconds * guess / (frames * spec.pixels) / (LONGER - 1)))
+        rate = min(guess / spec.pixels, MOST_FRAMES_GUESS)
+        count = max(2, math.ceil(LONGER * self.seconds * rate / frames / (LONGER - 1)))
         while True:
             count = min(count, most)
             few = max(1, count // LONGER)
