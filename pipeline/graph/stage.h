@@ -163,8 +163,8 @@ struct StageType {
   std::function<Kind(const Options&, std::span<const Kind>)> output_for = {};
   /// Set if what the stage does with a frame depends on later ones.
   std::shared_ptr<const LookAhead> look_ahead = {};
-  /// If set, it gets the output for a source's first frame in the host's memory. Any text is logged as a
-  /// warning, after the stage's name.
+  /// If set, it gets a source's outputs in the host's memory until it has no doubt. Its text, after the
+  /// stage's name, is a warning at the first frame and an error at the end.
   std::function<std::optional<std::string>(const PortData&)> doubt = {};
 };
 

@@ -12,7 +12,6 @@ BARS = {
         "stage/stereo_8_paths": "Stereo, 8 paths",
         "stage/convolve_general_7": "Convolution, 7 x 7",
         "stage/convolve_general_3": "Convolution, 3 x 3",
-        "stage/retarget_exact_one_frame": "Exact seams",
         "features/python": "A file to features in Python",
         "frame/jpeg": "A file to JPEGs",
         "frame/video": "A file to H.264",
