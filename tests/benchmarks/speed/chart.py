@@ -50,8 +50,10 @@ def draw(figures, path):
         1, len(panels), figsize=(5 * len(panels), 5), squeeze=False, layout="constrained"
     )
     for axes, (backend, leads) in zip(row, panels.items(), strict=True):
-        bars = axes.barh(list(leads), [lead - 1 for lead in leads.values()], left=1, color="#2f6db0")
-        axes.bar_label(bars, [f"{lead:.1f}x" for lead in leads.values()], padding=3)
+        axes.barh(list(leads), [lead - 1 for lead in leads.values()], left=1, color="#2f6db0")
+        for place, lead in enumerate(leads.values()):
+            backing = {"color": "white", "pad": 0.5}
+            axes.text(1.06 * max(lead, 1), place, f"{lead:.1f}x", va="center", bbox=backing)
         axes.axvline(1, color="black", linewidth=1)
         axes.axvline(2, color="gray", linewidth=1, linestyle=":", zorder=0)
         axes.set(title=TITLES[backend], xscale="log", xlim=(0.7, 64), xticks=[1, 2, 4, 8, 16, 32])
