@@ -21,7 +21,7 @@ def cuda_toolkit(build: Path) -> str:
 def clang_flags_for_cuda(nvcc_arguments: list[str], toolkit: str) -> list[str]:
     """Keeps nvcc's definitions and include folders. The device pass reads host code too."""
     flags = ["-x", "cuda", "-std=c++20", "--cuda-device-only", "--cuda-gpu-arch=sm_90"]
-    flags += ["-D__stwb=__stwt", "-D__stcs=__stwt"]  # clang's headers lack these stores.
+    flags += ["-include", str(Path(__file__).with_name("tidy_cuda.h"))]
     flags += [f"--cuda-path={toolkit}", "-Wno-unknown-cuda-version", "-isystem", f"{toolkit}/include/cccl"]
     arguments = iter(nvcc_arguments)
     for argument in arguments:
