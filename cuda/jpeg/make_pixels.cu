@@ -1,5 +1,6 @@
 #include "cuda/jpeg/token_reader.cuh"
 #include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/shifts.cuh"
 
 namespace skysift::jpeg {
 namespace {
@@ -15,14 +16,6 @@ HOST_DEVICE int Min(int a, int b) {
 }
 HOST_DEVICE int Max(int a, int b) {
   return a > b ? a : b;
-}
-template <int kBits>
-HOST_DEVICE int ShiftLeft(int value) {
-  return value << kBits;
-}
-template <int kBits>
-HOST_DEVICE int ShiftRight(int value) {
-  return value >> kBits;
 }
 
 #include "pipeline/sources/jpeg/idct.inl"

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "cuda/kernels/shifts.cuh"
 #include "stages/flow/steps.h"
 
 // The math of `flow` for one pixel in each thread. stages/flow/site_cpu.inl says what Site's functions do.
@@ -35,14 +36,6 @@ HOST_DEVICE int count_bits(int bits) {
 #else
   return std::popcount(static_cast<unsigned>(bits));
 #endif
-}
-template <int kBits>
-HOST_DEVICE int ShiftLeft(int value) {
-  return value << kBits;
-}
-template <int kBits>
-HOST_DEVICE int ShiftRight(int value) {
-  return value >> kBits;
 }
 
 /// Keeps the compiler from taking a pointer apart, so that adding an int index to it is one instruction.
