@@ -35,7 +35,7 @@ class Timing(NamedTuple):
 class ProcessTimer:
     """Runs a program on few and on many repeats of an input, so that the difference is about `seconds`.
 
-    Even the few are enough to start every decoder, which the input alone would not.
+    A longer clip may get more decoders, and the time to make those counts against skysift.
     """
 
     def __init__(self, skysift, backend, seconds):
