@@ -50,8 +50,9 @@ Override parse_override(const std::string& text) {
   const std::size_t equals = text.find('=');
   // Errors quote the origin before it is known which option is meant.
   const std::string key = text.substr(0, equals);
-  const bool is_secret = equals != std::string::npos &&
-                         (key.ends_with("secret_key") || key.ends_with("url") || may_hold_password(text));
+  const bool names_secret =
+      key.ends_with("secret_key") || key.ends_with("allowed_keys") || key.ends_with("url");
+  const bool is_secret = equals != std::string::npos && (names_secret || may_hold_password(text));
   const std::string origin = "--set " + without_password(is_secret ? key + "=***" : text);
   if (equals == std::string::npos) {
     refuse(origin, kUsage);
@@ -60,7 +61,8 @@ Override parse_override(const std::string& text) {
   const std::string value(trim(std::string_view(text).substr(equals + 1)));
   Override result{split_path(path, origin), parse_yaml({.name = origin, .bytes = value, .has_lines = false})};
   if (result.value.shape == YamlValue::Shape::kNothing && to_lower(value) != "null") {
-    refuse(origin, "the value is empty; write null to remove an entry");
+    refuse(origin, value.empty() ? "the value is empty; write null to remove an entry"
+                                 : "YAML reads this value as empty; put it in quotes");
   }
   result.value.key = result.path.back();
   return result;

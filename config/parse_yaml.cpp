@@ -91,7 +91,8 @@ class ValueBuilder final : public YAML::EventHandler {
     value.text.origin = origin_of(input_, mark);
     value.from_file = input_.from_file;
     if (tag.size() > 1 && tag.starts_with('!')) {
-      refuse(value.text.origin, fmt::format("the YAML tag {} is not supported", in_quotes(tag)));
+      // The tag is not quoted, as it may be a key or a password.
+      refuse(value.text.origin, "YAML tags are not supported; put a value that begins with ! in quotes");
     }
     charge(1, 0, value.text.origin);
     return value;

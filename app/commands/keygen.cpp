@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <cctype>
+
 #include "pipeline/core/error.h"
 #include "pipeline/storage/file_descriptor.h"
 #include "pipeline/text/describe.h"
@@ -29,16 +31,19 @@ void write_new_file(const std::string& path, const CurveKey& key, mode_t mode) {
   }
 }
 
-/// Graphs and shells would take a `$` for a variable, and command lines a leading `-` for an option.
-bool is_easy_to_quote(const CurveKey& key) {
-  return key.text().find('$') == std::string::npos && !key.text().starts_with('-');
+/// Graphs and shells would take a `$` for a variable, and YAML and command lines a sign at either end for
+/// syntax.
+bool is_easy_to_paste(const CurveKey& key) {
+  const auto is_plain = [](unsigned char character) { return std::isalnum(character) != 0; };
+  const std::string& text = key.text();
+  return is_plain(text.front()) && is_plain(text.back()) && text.find('$') == std::string::npos;
 }
 
 }  // namespace
 
 void write_key_pair(const std::string& name) {
   CurveKey secret = CurveKey::make_secret();
-  while (!is_easy_to_quote(secret.public_key())) {
+  while (!is_easy_to_paste(secret) || !is_easy_to_paste(secret.public_key())) {
     secret = CurveKey::make_secret();
   }
   const std::string secret_path = name + ".key";

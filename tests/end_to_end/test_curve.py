@@ -6,6 +6,7 @@ import stat
 import pytest
 
 import skysift
+from curve_keys import key_with, seeded_key_pair
 from publishing import FRAMES, PATIENCE, unused_endpoint
 
 
@@ -97,6 +98,48 @@ def test_keys_as_a_windows_editor_saves_them(launch, clip, endpoint, pairs, tmp_
         [sink(endpoint, f"secret_key_file: {tmp_path}/secret, allowed_keys_file: {tmp_path}/allowed")], clip
     )
     assert count_frames(endpoint, server_key=saved[server.public], secret_key=saved[friend.secret]) == FRAMES
+
+
+def test_keys_from_other_programs_work_whatever_they_resemble(launch, clip, endpoint, tmp_path):
+    server = seeded_key_pair(0, resembling="-.*")
+    friend = seeded_key_pair(0, resembling="[^/]*:.*@.*")
+    odd = [
+        key_with(text) for text in ("rtsp://a:b@c", "http://a", "a${NAME}", "!tag", "&anchor", "[a]", "--")
+    ]
+    environment = os.environ | {"KEY": server.secret, "KEYS": " ".join([*odd, friend.public])}
+    options = 'secret_key: "${KEY}", allowed_keys: "${KEYS}", subscribers: 2'
+    run = launch.run([sink(endpoint, options)], clip, env=environment)
+    secret_file = tmp_path / "friend.key"
+    secret_file.write_text(friend.secret)
+    keys = ["--server-key", server.public, "--secret-key-file", secret_file]
+    command = launch.skysift("subscribe", endpoint, *keys)
+    assert count_frames(endpoint, server_key=server.public, secret_key=friend.secret) == FRAMES
+    assert (run.finish(), command.finish()) == (0, 0)
+
+
+def test_keys_from_keygen_can_be_pasted_without_quotes(program, tmp_path):
+    graph = tmp_path / "graph.yaml"
+    for number in range(12):
+        pair = Pair(program, tmp_path / str(number))
+        options = f"secret_key: {pair.secret}\n    allowed_keys: {pair.public}"
+        graph.write_text(f"sinks:\n  live:\n    type: zeromq\n    input: frame\n    {options}\n")
+        result = program.command("check", graph, "--set", f"sinks.live.allowed_keys={pair.public}")
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("option", ["secret_key", "allowed_keys"])
+@pytest.mark.parametrize("sign", "!&*@%[{>")
+def test_a_key_that_yaml_misreads_is_refused_and_not_shown(program, tmp_path, option, sign):
+    key = key_with(f"{sign}0hunter2")
+    start = "sinks:\n  live:\n    type: zeromq\n    input: frame\n"
+    (tmp_path / "with.yaml").write_text(f"{start}    {option}: {key}\n")
+    (tmp_path / "without.yaml").write_text(start)
+    for result in [
+        program.command("check", tmp_path / "with.yaml"),
+        program.command("check", tmp_path / "without.yaml", "--set", f"sinks.live.{option}={key}"),
+    ]:
+        assert result.returncode == 2
+        assert "hunter2" not in result.stdout + result.stderr
 
 
 def test_keys_for_a_publisher_without_any_are_an_error(launch, clip, endpoint, pairs):

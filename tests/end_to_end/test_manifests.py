@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 import yaml
-import zmq
 
 import skysift
 from coded_video import coded_frames
+from curve_keys import seeded_key_pair
 from folders import files_in, make_tiny_clips
 from pods import MANIFESTS, Node, PodProcess, camera_graph
 from publishing import PATIENCE, wait_until
@@ -18,7 +18,7 @@ from stills import write_files
 
 JOB = yaml.safe_load((MANIFESTS / "base/archive/job.yaml").read_text())
 STATEFUL_SET = yaml.safe_load((MANIFESTS / "base/cameras/statefulset.yaml").read_text())
-SERVER, SUBSCRIBER = ([key.decode() for key in zmq.curve_keypair()] for _ in range(2))  # Public, secret.
+SERVER, SUBSCRIBER = (seeded_key_pair(seed, resembling="[^/]*:.*@.*") for seed in range(2))
 
 
 def pod_of(workload, index, count=None):
@@ -50,7 +50,7 @@ def video(tmp_path_factory):
 @pytest.fixture
 def node(skysift_bin, video, tmp_path):
     footage = write_files(tmp_path / "in", dict.fromkeys(["a.mp4", "b.mp4"], video.read_bytes()))
-    secret = {"CAMERA_PASSWORD": "p@ss", "SERVER_KEY": SERVER[1], "SUBSCRIBER_KEYS": SUBSCRIBER[0]}
+    secret = {"CAMERA_PASSWORD": "p@ss", "SERVER_KEY": SERVER.secret, "SUBSCRIBER_KEYS": SUBSCRIBER.public}
     return Node(
         skysift_bin,
         tmp_path,
@@ -97,7 +97,7 @@ def test_a_camera_pod_serves_its_share(node, cameras, tmp_path, index, camera):
         wait_until(lambda: process.passes("readinessProbe") or not process.is_running(), "readiness")
         assert process.passes("startupProbe") and process.passes("livenessProbe"), process.log
         endpoint = f"tcp://127.0.0.1:{process.ports['zeromq']}"
-        keys = {"server_key": SERVER[0], "secret_key": SUBSCRIBER[1]}
+        keys = {"server_key": SERVER.public, "secret_key": SUBSCRIBER.secret}
         with closing(skysift.subscribe(endpoint, timeout=PATIENCE, **keys)) as messages:
             assert next(messages).source == camera
         process.popen.send_signal(signal.SIGTERM)

@@ -85,7 +85,7 @@ TEST(LoadGraph, RefusesWhatYamlWouldHide) {
             R"(graph.yaml:3: duplicate key "a"; it is also at graph.yaml:2)");
   EXPECT_THAT(error_in("stages:\n  a: {edge: 1, edge: 2}\n"), HasSubstr(R"(duplicate key "edge")"));
   EXPECT_THAT(error_in("stages: {}\n---\nsinks: {}\n"), StartsWith("graph.yaml:2: a second YAML document"));
-  EXPECT_THAT(error_in("stages: !include other.yaml\n"), HasSubstr(R"(tag "!include" is not supported)"));
+  EXPECT_THAT(error_in("stages: !include other.yaml\n"), HasSubstr("YAML tags are not supported"));
 }
 
 TEST(LoadGraph, NamesAWrongShape) {

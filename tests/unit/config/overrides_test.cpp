@@ -81,6 +81,7 @@ TEST_F(Overrides, AreNamedInTheirErrors) {
       {"stages.features.edge.low=6", "expected SECTION.NAME.KEY=VALUE"},
       {"=6", "expected SECTION.NAME.KEY=VALUE"},
       {"stages.features.edge=", "the value is empty"},
+      {"stages.features.edge=&six", "put it in quotes"},
       {"stages.features.input=[a, b", "not valid YAML"},
       {"stages.features.edge={low: 6}", "expected a single value"},
   };
