@@ -15,11 +15,15 @@ namespace {
 
 constexpr int kUsualBatch = 8;
 
-/// The median for a frame. Several batches are enqueued for each wait, so that the time to wake the host does
-/// not count.
-double milliseconds_a_frame(const Backend& backend, int frames, const std::function<bool()>& goes_on,
+/// As with the peers, the time to wake the host from a GPU is spread over several batches. A case whose label
+/// has `one_frame` is about latency, so it counts in full there.
+int batches_for_each_wait(const Backend& backend, const std::string& label) {
+  return backend.device->is_host() || label.find("one_frame") != std::string::npos ? 1 : 8;
+}
+
+/// The median for a frame.
+double milliseconds_a_frame(int batches, int frames, const std::function<bool()>& goes_on,
                             const std::function<void()>& enqueue, const std::function<void()>& finish) {
-  const int batches = backend.device->is_host() || frames == 1 ? 1 : 8;
   const auto milliseconds_of_a_run = [&] {
     const auto start = std::chrono::steady_clock::now();
     for (int batch = 0; batch < batches; ++batch) {
@@ -37,18 +41,18 @@ double milliseconds_a_frame(const Backend& backend, int frames, const std::funct
   return times[times.size() / 2] / (frames * batches);
 }
 
-double milliseconds_of_a_copy(const Backend& backend, std::size_t moved_bytes, int frames) {
+double milliseconds_of_a_copy(const Backend& backend, std::size_t moved_bytes, int batches, int frames) {
   const std::size_t bytes = moved_bytes / 2 * frames;
   const Buffer memory = backend.device->allocate(2 * bytes);
   const std::unique_ptr<Queue> queue = backend.device->make_queue();
   queue->fill(memory.get(), StageRunner::kPoison, 2 * bytes);
   int runs_left = backend.device->is_host() ? 3 : 9;
   return milliseconds_a_frame(
-      backend, frames, [&] { return runs_left-- > 0; },
+      batches, frames, [&] { return runs_left-- > 0; },
       [&] { queue->copy(memory.get() + bytes, memory.get(), bytes); }, [&] { queue->finish(); });
 }
 
-void time_case(benchmark::State& state, const Backend& backend, Case timed) {
+void time_case(benchmark::State& state, const Backend& backend, int batches, Case timed) {
   StageRunner& runner = timed.runner;
   for (int frame = 0; frame < runner.frames(); ++frame) {
     runner.set_input(frame, timed.inputs.at(frame % timed.inputs.size()));
@@ -60,10 +64,10 @@ void time_case(benchmark::State& state, const Backend& backend, Case timed) {
   const auto goes_on = [&] { return runs++ == 0 || std::chrono::steady_clock::now() < enough; };
   while (state.KeepRunning()) {
     state.counters["ms_per_frame"] = milliseconds_a_frame(
-        backend, runner.frames(), goes_on, [&] { runner.enqueue(); }, [&] { runner.finish(); });
+        batches, runner.frames(), goes_on, [&] { runner.enqueue(); }, [&] { runner.finish(); });
   }
   const std::size_t moved = timed.moved_bytes.value_or(timed.inputs[0].size() + runner.output_port().bytes());
-  state.counters["ms_of_a_copy"] = milliseconds_of_a_copy(backend, moved, runner.frames());
+  state.counters["ms_of_a_copy"] = milliseconds_of_a_copy(backend, moved, batches, runner.frames());
   if (const std::optional<std::size_t> offset = runner.output_port().length_offset()) {
     int length = 0;
     std::memcpy(&length, &runner.output(0)[*offset], sizeof(length));
@@ -117,13 +121,13 @@ int Bench::batch() const {
   if (size().area() > Size{4096, 2160}.area()) {
     return 2;
   }
-  const bool is_small = size().area() <= Size{640, 480}.area();
-  return is_small ? std::max(kUsualBatch, backend.device->limits().batch_frames) : kUsualBatch;
+  return is_small() ? std::max(kUsualBatch, backend.device->limits().batch_frames) : kUsualBatch;
 }
 
 void Bench::add(const std::string& label, const std::function<Case()>& make) const {
   const std::string name = fmt::format("{}/{}x{}/{}", backend.name, size().width, size().height, label);
-  const auto body = [*this, make](benchmark::State& state) { time_case(state, backend, make()); };
+  const int batches = batches_for_each_wait(backend, label);
+  const auto body = [=, *this](benchmark::State& state) { time_case(state, backend, batches, make()); };
   benchmark::RegisterBenchmark(name.c_str(), body)
       ->Iterations(1)
       ->UseRealTime()

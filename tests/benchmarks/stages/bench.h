@@ -41,6 +41,7 @@ struct Bench {
   const Clip& clip;
 
   [[nodiscard]] Size size() const { return clip.format.displayed(); }
+  [[nodiscard]] bool is_small() const { return size().area() <= Size{640, 480}.area(); }
   /// Eight frames; two above 4K; and for small frames as many as the engine would take.
   [[nodiscard]] int batch() const;
 

@@ -24,10 +24,12 @@ Bytes stereo_pair(const Bytes& gray, int pitch, const Port& view) {
   return pair;
 }
 
+/// One pair fills a device, unless it is small.
 void add_stereo(const Bench& bench, const std::string& label, Size size, const Settings& settings) {
+  const int frames = bench.is_small() && !label.ends_with("one_frame") ? bench.batch() : 1;
   bench.add(label, [=] {
     const Port view = Port::image(kGrayImage, size);
-    return Case{{bench.backend, "stereo", settings, {view, view}, 1},
+    return Case{{bench.backend, "stereo", settings, {view, view}, frames},
                 {stereo_pair(bench.clip.grays[0], bench.size().width, view)}};
   });
 }
@@ -43,6 +45,7 @@ void add_stereo_benchmarks(const Bench& bench) {
   for (const std::string paths : {"4", "8"}) {
     const std::string label = "stereo_" + paths + "_paths";
     add_stereo(bench, label, bench.size(), {{"paths", paths}});
+    add_stereo(bench, label + "_one_frame", bench.size(), {{"paths", paths}});
     for (const std::string disparities : {"64", "256"}) {
       add_stereo(bench, label + "_" + disparities, bench.size(),
                  {{"paths", paths}, {"disparities", disparities}});
