@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -86,10 +87,19 @@ std::vector<SourceSpec> without_cameras_of_others(std::span<const SourceSpec> gi
   return sources;
 }
 
+/// A camera takes several descriptors, and a shell's usual limit of 1024 is only there for `select`.
+void allow_many_open_files() {
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 }  // namespace
 
 Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
     : graph_(settings.graph), stop_(settings.stop), runner_(settings, monitor) {
+  allow_many_open_files();
   intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_,
                   monitor);
   if (settings.keep_hours) {

@@ -100,6 +100,10 @@ def serve(footage, tmp_path, stack):
 each_server = pytest.mark.parametrize("kind", [GStreamerServer, MediaMtxServer])
 
 
+def md5(*parts):
+    return hashlib.md5(":".join(parts).encode()).hexdigest()
+
+
 def assert_rising(messages):
     for earlier, later in itertools.pairwise(messages):
         assert later.frame > earlier.frame
@@ -295,9 +299,6 @@ def test_a_lost_packet_is_damage_until_the_next_key_frame(backend, view, footage
 
 
 def test_a_session_is_kept_alive_when_its_nonce_expires(view, footage, stack):
-    def md5(*parts):
-        return hashlib.md5(":".join(parts).encode()).hexdigest()
-
     class Camera(ScriptedCamera):
         session = "1234;timeout=1"
         nonce = "first"
@@ -353,6 +354,65 @@ def test_digest_with_qop(algorithm, view, footage, stack):
     camera = stack.enter_context(Camera(footage.coded))
     footage.check(view(camera.url.replace("//", "//viewer:right@")).fresh(2))
     assert counts[:3] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [
+        'Digest realm= "a b", nonce = "n"',
+        'Digest realm="a b", nonce="n" ',
+        'Digest realm="a  b",\r\n nonce=n',
+    ],
+)
+def test_a_challenge_may_be_spaced_in_any_way(offer, view, footage, stack):
+    class Camera(ScriptedCamera):
+        def answer(self, request):
+            secret = md5("viewer", offer.split('"')[1], "right")
+            if md5(secret, "n", md5(request.method, request.url)) in request.headers.get("authorization", ""):
+                return super().answer(request)
+            return 401, {"WWW-Authenticate": offer}, ""
+
+    camera = stack.enter_context(Camera(footage.coded))
+    footage.check(view(camera.url.replace("//", "//viewer:right@")).fresh(2))
+
+
+def test_a_session_outlasts_a_late_timeout_and_a_refused_keep_alive(view, footage, stack):
+    class Camera(ScriptedCamera):
+        def answer(self, request):
+            return {
+                "OPTIONS": (200, {"Public": "PLAY, GET_PARAMETER"}, ""),
+                "PLAY": (200, {"Session": "1234;timeout=1"}, ""),
+                "GET_PARAMETER": (401, {}, ""),
+            }.get(request.method) or super().answer(request)
+
+    camera = stack.enter_context(Camera(footage.coded))
+    viewer = view(camera.url)
+    wait_until(lambda: len(camera.requests) >= 7, "keep-alives")
+    assert [r.method for r in camera.requests[3:7]] == ["PLAY", "GET_PARAMETER", "OPTIONS", "OPTIONS"]
+    assert "0 reconnects" in viewer.stop()
+
+
+def test_a_silent_address_does_not_hide_the_next(view, footage, stack):
+    camera = stack.enter_context(ScriptedCamera(footage.coded))
+    address = ("::1", int(camera.host.partition(":")[2]))  # GLib tries this one first for "localhost".
+    try:
+        stack.enter_context(socket.create_server(address, family=socket.AF_INET6, backlog=0))
+    except OSError as error:
+        pytest.skip(f"no IPv6 on loopback: {error}")
+    stack.enter_context(socket.create_connection(address))  # It fills the queue, so later calls are ignored.
+    footage.check(view(camera.url.replace("127.0.0.1", "localhost")).fresh(2))
+
+
+@pytest.mark.parametrize("limits", ["64:64", "64:1024"])
+def test_more_cameras_than_open_files(limits, view, stack):
+    mute = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=0))
+    url = f"rtsp://127.0.0.1:{mute.getsockname()[1]}/"
+    sources = {f"c{n}": {"url": url, "timeout": 0.5} for n in range(70)}
+    viewer = view(sources=sources, under=["prlimit", f"--nofile={limits}"])
+    viewer.process.await_log("no answer from")
+    if limits == "64:64":
+        viewer.process.await_log("cannot connect to .*: Too many open files")
+    assert ("Too many open files" in viewer.stop()) == (limits == "64:64")
 
 
 def test_basic_does_not_stand_in_for_an_unknown_digest(view, footage, stack):

@@ -10,40 +10,24 @@
 #include <thread>
 
 #include "pipeline/core/error.h"
+#include "pipeline/sources/rtsp/dial.h"
 
 namespace skysift::rtsp {
 namespace {
 
-constexpr guint16 kDefaultPort = 554;
 constexpr std::size_t kMaxHeadBytes = std::size_t{16} << 10;
 constexpr guint kMaxBodyBytes = 64 << 10;
 /// Holds the largest packet, and more than the largest head after it.
 constexpr std::size_t kBufferBytes = std::size_t{128} << 10;
 /// A packet is framed by a dollar sign, its channel, and two bytes of length.
 constexpr std::size_t kFramingBytes = 4;
-/// Requests are so small that sending waits only if the camera has long ceased to read.
-constexpr gint64 kSendMicroseconds = 200'000;
+/// Requests are so small that sending waits only if the camera has long ceased to read. The library
+/// counts in whole seconds.
+constexpr gint64 kSendMicroseconds = G_USEC_PER_SEC;
 constexpr gint64 kNoTimeout = 0;
 
 constexpr const char* kClosed = "the camera closed the connection";
 constexpr const char* kNotRtsp = "the camera's answer is not RTSP, or is too large";
-
-Owned<GSocketConnection> connect_to(const std::string& host, const std::stop_token& stop) {
-  const Owned<GSocketClient> client(g_socket_client_new());
-  g_socket_client_set_enable_proxy(client.get(), FALSE);
-  const Owned<GCancellable> cancellable(g_cancellable_new());
-  const std::stop_callback cancel(stop, [&] { g_cancellable_cancel(cancellable.get()); });
-  GError* raised = nullptr;
-  Owned<GSocketConnection> stream(
-      g_socket_client_connect_to_host(client.get(), host.c_str(), kDefaultPort, cancellable.get(), &raised));
-  if (const Owned<GError> error{raised}) {
-    const std::string_view text = error->message;  // "What was tried: cause".
-    const std::size_t colon = text.rfind(": ");
-    throw Error(fmt::format("cannot connect to {}: {}", host,
-                            colon == std::string_view::npos ? text : text.substr(colon + 2)));
-  }
-  return stream;
-}
 
 }  // namespace
 
@@ -66,19 +50,14 @@ std::string_view Reply::body() const {
   guint8* data = nullptr;
   guint size = 0;
   gst_rtsp_message_get_body(message_.get(), &data, &size);
-  return {reinterpret_cast<const char*>(data), size};
-}
-
-Owned<GstRTSPAuthCredential*> Reply::challenges() const {
-  return Owned<GstRTSPAuthCredential*>(
-      gst_rtsp_message_parse_auth_credentials(message_.get(), GST_RTSP_HDR_WWW_AUTHENTICATE));
+  return {reinterpret_cast<const char*>(data), size > 0 ? size - 1 : 0};  // The library adds a null.
 }
 
 Connection::Connection(const CameraAddress& camera, const std::stop_token& stop, PacketHandler on_packet)
     : camera_(camera),
       stop_(stop),
       on_packet_(std::move(on_packet)),
-      stream_(connect_to(camera.host, stop)),
+      socket_(dial(camera.host, stop)),
       buffer_(kBufferBytes),
       // This wakes whoever waits for the socket, and leaves it fit for a last request.
       on_stop_(stop, [descriptor = g_socket_get_fd(socket())] { ::shutdown(descriptor, SHUT_RD); }) {
@@ -166,10 +145,11 @@ std::size_t Connection::handle_packets(Bytes bytes) const {
 
 std::optional<Reply> Connection::read_message(Bytes known) {
   // The library sets no limit on headers, so it gets the message only once their end is in sight.
-  const std::string_view head(reinterpret_cast<const char*>(known.data()),
-                              std::min(known.size(), kMaxHeadBytes));
-  if (head.find("\r\n\r\n") == std::string_view::npos && head.find("\n\n") == std::string_view::npos) {
-    if (head.size() == kMaxHeadBytes) {
+  const std::string_view start(reinterpret_cast<const char*>(known.data()),
+                               std::min(known.size(), kMaxHeadBytes));
+  const std::size_t head_bytes = std::min(start.find("\r\n\r\n"), start.find("\n\n"));
+  if (head_bytes == std::string_view::npos) {
+    if (start.size() == kMaxHeadBytes) {
       throw Error(kNotRtsp);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));  // Peeking has left the socket readable.
@@ -184,7 +164,7 @@ std::optional<Reply> Connection::read_message(Bytes known) {
     throw Error(result == GST_RTSP_EEOF ? kClosed : kNotRtsp);
   }
   if (message->type == GST_RTSP_MESSAGE_RESPONSE) {
-    return Reply(std::move(message));
+    return Reply(std::move(message), start.substr(0, head_bytes));
   }
   if (message->type != GST_RTSP_MESSAGE_REQUEST) {
     throw Error(kNotRtsp);
@@ -196,7 +176,7 @@ std::optional<Reply> Connection::read_message(Bytes known) {
 }
 
 void Connection::log_in(const Reply& refusal) {
-  login_ = Login(camera_, refusal.challenges().get());
+  login_ = Login(camera_, refusal.challenges());
 }
 
 std::chrono::microseconds Connection::session_timeout() const {

@@ -22,16 +22,17 @@ struct Request {
 
 class Reply {
  public:
-  explicit Reply(Owned<GstRTSPMessage> message) : message_(std::move(message)) {}
+  Reply(Owned<GstRTSPMessage> message, std::string_view head) : message_(std::move(message)), head_(head) {}
 
   [[nodiscard]] int status() const;
   /// Empty if there is none. Repeated headers are joined with commas.
   [[nodiscard]] std::string header(GstRTSPHeaderField field) const;
   [[nodiscard]] std::string_view body() const;
-  [[nodiscard]] Owned<GstRTSPAuthCredential*> challenges() const;
+  [[nodiscard]] std::vector<Challenge> challenges() const { return challenges_in(head_); }
 
  private:
   Owned<GstRTSPMessage> message_;
+  std::string head_;  ///< As it came.
 };
 
 /// The TCP connection to a camera, which carries RTSP messages and, between them, RTP packets. It has no
@@ -49,7 +50,7 @@ class Connection {
 
   /// How long the camera may be left without a request.
   [[nodiscard]] std::chrono::microseconds session_timeout() const;
-  [[nodiscard]] GSocket* socket() const { return g_socket_connection_get_socket(stream_.get()); }
+  [[nodiscard]] GSocket* socket() const { return socket_.get(); }
 
  private:
   std::size_t receive(std::size_t bytes, int flags);
@@ -60,8 +61,8 @@ class Connection {
   const CameraAddress& camera_;
   std::stop_token stop_;
   PacketHandler on_packet_;
-  Owned<GSocketConnection> stream_;
-  Owned<GstRTSPConnection> rtsp_;
+  Owned<GSocket> socket_;
+  Owned<GstRTSPConnection> rtsp_;  ///< Closes the socket at its end.
   std::optional<Login> login_;
   std::vector<std::uint8_t> buffer_;
   std::size_t held_ = 0;  ///< The bytes of an unfinished packet, at the start of `buffer_`.

@@ -17,9 +17,8 @@ struct Free {
   void operator()(GCancellable* cancellable) const { g_object_unref(cancellable); }
   void operator()(GSocket* socket) const { g_object_unref(socket); }
   void operator()(GSocketAddress* address) const { g_object_unref(address); }
-  void operator()(GSocketClient* client) const { g_object_unref(client); }
-  void operator()(GSocketConnection* connection) const { g_object_unref(connection); }
-  void operator()(GstRTSPAuthCredential** list) const { gst_rtsp_auth_credentials_free(list); }
+  void operator()(GSocketAddressEnumerator* list) const { g_object_unref(list); }
+  void operator()(GSocketConnectable* name) const { g_object_unref(name); }
   void operator()(GstRTSPConnection* connection) const { gst_rtsp_connection_free(connection); }
   void operator()(GstRTSPMessage* message) const { gst_rtsp_message_free(message); }
   void operator()(GstSDPMessage* message) const { gst_sdp_message_free(message); }

@@ -15,13 +15,9 @@
 namespace skysift::rtsp {
 namespace {
 
-const char* parameter_of(const GstRTSPAuthCredential& challenge, const char* name) {
-  for (GstRTSPAuthParam** entry = challenge.params; entry != nullptr && *entry != nullptr; ++entry) {
-    if (g_ascii_strcasecmp((*entry)->name, name) == 0) {
-      return (*entry)->value;
-    }
-  }
-  return nullptr;
+const char* parameter_of(const Challenge& challenge, const char* name) {
+  const auto found = challenge.parameters.find(name);
+  return found != challenge.parameters.end() ? found->second.c_str() : nullptr;
 }
 
 /// Whether a list such as "auth-int, auth" has the one quality that needs no hash of the body.
@@ -46,18 +42,18 @@ std::string hash_of(GChecksumType hash, std::initializer_list<std::string_view> 
 
 }  // namespace
 
-Login::Login(const CameraAddress& camera, GstRTSPAuthCredential** challenges)
+Login::Login(const CameraAddress& camera, const std::vector<Challenge>& challenges)
     : user_(camera.user), password_(camera.password) {
   if (user_.empty() && password_.empty()) {
     throw LoginRefused("the camera wants a login, and none was given");
   }
   bool offers_basic = false;
   bool offers_digest = false;
-  for (; challenges != nullptr && *challenges != nullptr && !digest_; ++challenges) {
-    offers_basic |= (*challenges)->scheme == GST_RTSP_AUTH_BASIC;
-    if ((*challenges)->scheme == GST_RTSP_AUTH_DIGEST) {
+  for (const Challenge& challenge : challenges) {
+    offers_basic |= challenge.scheme == "basic";
+    if (challenge.scheme == "digest" && !digest_) {
       offers_digest = true;
-      digest_ = read_digest(**challenges);
+      digest_ = read_digest(challenge);
     }
   }
   // Basic shows the password to the network, so it does not stand in for a Digest that cannot be answered.
@@ -70,7 +66,7 @@ Login::Login(const CameraAddress& camera, GstRTSPAuthCredential** challenges)
   }
 }
 
-std::optional<Login::Digest> Login::read_digest(const GstRTSPAuthCredential& challenge) {
+std::optional<Login::Digest> Login::read_digest(const Challenge& challenge) {
   const char* realm = parameter_of(challenge, "realm");
   const char* nonce = parameter_of(challenge, "nonce");
   const char* qualities = parameter_of(challenge, "qop");

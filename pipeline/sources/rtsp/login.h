@@ -4,6 +4,7 @@
 #include <string>
 
 #include "pipeline/graph/source_spec.h"
+#include "pipeline/sources/rtsp/challenge.h"
 #include "pipeline/sources/rtsp/gstreamer.h"
 
 namespace skysift::rtsp {
@@ -13,8 +14,8 @@ namespace skysift::rtsp {
 /// GStreamer's own answers know neither SHA-256 nor `qop`, which newer cameras insist on.
 class Login {
  public:
-  /// `challenges` may be null, and ends in a null. Throws LoginRefused if none can be answered.
-  Login(const CameraAddress& camera, GstRTSPAuthCredential** challenges);
+  /// Throws LoginRefused if none can be answered.
+  Login(const CameraAddress& camera, const std::vector<Challenge>& challenges);
 
   /// The Authorization header of the next request.
   std::string authorize(const std::string& method, const std::string& url);
@@ -28,7 +29,7 @@ class Login {
     bool has_qop = false;
   };
 
-  static std::optional<Digest> read_digest(const GstRTSPAuthCredential& challenge);
+  static std::optional<Digest> read_digest(const Challenge& challenge);
 
   std::string user_;
   std::string password_;

@@ -91,13 +91,13 @@ class Session {
   }
 
   [[noreturn]] void play(const Depacketizer::Handler& on_picture) {
-    const milliseconds interval = std::clamp(duration_cast<milliseconds>(connection_.session_timeout()) / 2,
-                                             kLeastKeepAlive, kMostKeepAlive);
     depacketizer_.emplace(track_.is_hevc, on_picture);
     const Reply started = ask({GST_RTSP_PLAY, session_url_, {{GST_RTSP_HDR_RANGE, "npt=0.000-"}}});
     tie_tracks(started.header(GST_RTSP_HDR_RTP_INFO));
     for (;;) {
-      receive_until(Clock::now() + interval);
+      const auto timeout =
+          duration_cast<milliseconds>(connection_.session_timeout());  // Any reply may set it.
+      receive_until(Clock::now() + std::clamp(timeout / 2, kLeastKeepAlive, kMostKeepAlive));
       connection_.send({keep_alive_method_, session_url_});
       may_renew_login_ = true;
     }
@@ -214,7 +214,11 @@ class Session {
   /// No failure here ends the session: if it matters, the video stops.
   void check_keep_alive(const Reply& reply) {
     if (reply.status() == GST_RTSP_STS_UNAUTHORIZED && std::exchange(may_renew_login_, false)) {
-      connection_.log_in(reply);  // The nonce has expired.
+      try {
+        connection_.log_in(reply);  // The nonce has expired.
+      } catch (const LoginRefused&) {
+        keep_alive_method_ = GST_RTSP_OPTIONS;
+      }
       connection_.send({keep_alive_method_, session_url_});
     } else if (reply.status() / 100 != 2) {
       keep_alive_method_ = GST_RTSP_OPTIONS;

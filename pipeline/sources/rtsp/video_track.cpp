@@ -10,6 +10,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/sources/rtsp/gstreamer.h"
+#include "pipeline/text/wording.h"
 
 namespace skysift::rtsp {
 namespace {
@@ -17,8 +18,9 @@ namespace {
 constexpr int kJpegPayloadType = 26;
 constexpr int kTransportStreamPayloadType = 33;
 
+/// The library leaves the white space around a value.
 std::string text_of(const char* text) {
-  return text != nullptr ? text : "";
+  return text != nullptr ? std::string(trim(text)) : "";
 }
 
 int number_in(std::string_view text) {
@@ -32,22 +34,37 @@ std::string upper_case(std::string text) {
   return text;
 }
 
-/// The rest of the line "a=KEY:PAYLOAD_TYPE ...".
-std::string attribute_of(const GstSDPMedia& media, const char* key, int payload_type) {
-  for (guint i = 0; const char* line = gst_sdp_media_get_attribute_val_n(&media, key, i); ++i) {
-    std::istringstream words(line);
+/// The rest of each line "a=KEY:PAYLOAD_TYPE ...", by its payload type.
+std::map<int, std::string> attributes_of(const GstSDPMedia& media, std::string_view key) {
+  std::map<int, std::string> values;
+  // Asking the library for the next of one key would search from the start each time.
+  for (guint i = 0; i < gst_sdp_media_attributes_len(&media); ++i) {
+    const GstSDPAttribute& attribute = *gst_sdp_media_get_attribute(&media, i);
+    std::istringstream words(text_of(attribute.value));
     int type = -1;
     std::string rest;
-    if (words >> type >> std::ws && type == payload_type && std::getline(words, rest)) {
-      return rest;
+    if (text_of(attribute.key) == key && words >> type >> std::ws && std::getline(words, rest)) {
+      values.emplace(type, rest);
     }
   }
-  return "";
+  return values;
+}
+
+/// In the camera's order of preference.
+std::vector<int> payload_types_of(const GstSDPMedia& media) {
+  std::vector<int> types;
+  for (guint i = 0; i < gst_sdp_media_formats_len(&media); ++i) {
+    // The library makes an empty one of a space at the line's end.
+    if (const std::string format = text_of(gst_sdp_media_get_format(&media, i)); !format.empty()) {
+      types.push_back(number_in(format));
+    }
+  }
+  return types;
 }
 
 /// Fit to be shown: the camera's own text gets no further than its first few letters and digits.
-std::string codec_name(const GstSDPMedia& media, int payload_type) {
-  std::string name = upper_case(attribute_of(media, "rtpmap", payload_type).substr(0, 12));
+std::string codec_name(const std::string& encoding, int payload_type) {
+  std::string name = upper_case(encoding.substr(0, 12));
   name.erase(std::ranges::find_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }),
              name.end());
   if (!name.empty()) {
@@ -62,7 +79,7 @@ std::string codec_name(const GstSDPMedia& media, int payload_type) {
 /// By their names in upper case.
 std::map<std::string, std::string> format_parameters(const GstSDPMedia& media, int payload_type) {
   std::map<std::string, std::string> parameters;
-  std::istringstream list(attribute_of(media, "fmtp", payload_type));
+  std::istringstream list(attributes_of(media, "fmtp")[payload_type]);
   for (std::string entry; std::getline(list >> std::ws, entry, ';');) {
     if (const std::size_t equals = entry.find('='); equals != std::string::npos) {
       parameters[upper_case(entry.substr(0, equals))] = entry.substr(equals + 1);
@@ -104,9 +121,8 @@ std::optional<KlvTrack> find_klv_track(const GstSDPMessage& sdp) {
   constexpr std::string_view kName = "SMPTE336M/";
   for (guint i = 0; i < gst_sdp_message_medias_len(&sdp); ++i) {
     const GstSDPMedia& media = *gst_sdp_message_get_media(&sdp, i);
-    for (guint j = 0; j < gst_sdp_media_formats_len(&media); ++j) {
-      const int payload_type = number_in(text_of(gst_sdp_media_get_format(&media, j)));
-      const std::string format = upper_case(attribute_of(media, "rtpmap", payload_type));
+    for (const auto& [payload_type, encoding] : attributes_of(media, "rtpmap")) {
+      const std::string format = upper_case(encoding);
       if (const int rate = format.starts_with(kName) ? number_in(format.substr(kName.size())) : 0; rate > 0) {
         return KlvTrack{payload_type, rate, text_of(gst_sdp_media_get_attribute_val(&media, "control"))};
       }
@@ -142,9 +158,9 @@ VideoTrack find_video_track(std::string_view description) {
     if (text_of(gst_sdp_media_get_media(&media)) != "video") {
       continue;
     }
-    for (guint j = 0; j < gst_sdp_media_formats_len(&media); ++j) {
-      const int payload_type = number_in(text_of(gst_sdp_media_get_format(&media, j)));
-      const std::string codec = codec_name(media, payload_type);
+    std::map<int, std::string> encodings = attributes_of(media, "rtpmap");
+    for (const int payload_type : payload_types_of(media)) {
+      const std::string codec = codec_name(encodings[payload_type], payload_type);
       if (codec == "H264" || codec == "H265") {
         VideoTrack track = read_track(media, payload_type, codec == "H265");
         track.session_control = text_of(gst_sdp_message_get_attribute_val(sdp.get(), "control"));

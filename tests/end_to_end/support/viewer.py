@@ -11,9 +11,12 @@ from publishing import PATIENCE, Process
 
 
 class Viewer:
-    """`sources` gives the settings of the graph's sources, and `arguments` go on the command line."""
+    """`sources` gives the settings of the graph's sources, and `arguments` go on the command line.
 
-    def __init__(self, binary, folder, endpoint, *arguments, sources=None, env=None):
+    `under` is a command that starts the binary, such as prlimit with its options.
+    """
+
+    def __init__(self, binary, folder, endpoint, *arguments, sources=None, env=None, under=()):
         graph = {
             "stages": {"gray": {"type": "grayscale", "input": "frame"}},
             "sinks": {
@@ -25,7 +28,7 @@ class Viewer:
         self.out = folder / "out"
         self.seen = defaultdict(list)  # By source.
         self._messages = skysift.subscribe(endpoint, timeout=PATIENCE)
-        command = [binary, "run", folder / "graph.yaml", "--out", self.out, *arguments]
+        command = [*under, binary, "run", folder / "graph.yaml", "--out", self.out, *arguments]
         self.process = Process(command, folder, env=os.environ | (env or {}))
 
     def until(self, condition):

@@ -30,11 +30,29 @@ TEST(VideoTrack, HasHevcsParameterSetsInOrder) {
               ElementsAre(0, 0, 0, 1, 0x40, 1, 0, 0, 0, 1, 0x42, 1, 0, 0, 0, 1, 0x44, 1));
 }
 
+TEST(VideoTrack, MayHaveSpacesAroundItsValues) {
+  const VideoTrack track =
+      find_video_track("a=control: * \nm=video 0 RTP/AVP 96 \na=rtpmap: 96 H264/90000\na=control: track1 \n");
+  EXPECT_THAT(track, testing::FieldsAre(false, 96, testing::IsEmpty(), "track1", "*", testing::IsFalse()));
+}
+
+TEST(VideoTrack, IsFoundAtTheEndOfTheLargestDescription) {
+  std::string formats;
+  std::string lines;
+  for (int i = 0; i < 3000; ++i) {
+    formats += " 1 2 3 4 5";
+    lines += "a=rtpmap:0\n";
+  }
+  const std::string text = "m=video 0 RTP/AVP" + formats + " 96\n" + lines + "a=rtpmap:96 H264/90000\n";
+  EXPECT_EQ(find_video_track(text).payload_type, 96);
+}
+
 TEST(VideoTrack, IsRefusedWithACause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "no video"},
       {"<html>", "no video"},
       {"m=audio 0 RTP/AVP 0\n", "no video"},
+      {"m=video 0 RTP/AVP 26 \n", "the video is JPEG;"},
       {"m=video 0 RTP/AVP 96\na=rtpmap:96 MP4V-ES/90000\n", "the video is MP4V-ES;"},
       {"m=video 0 RTP/AVP 96\na=rtpmap:96 \x1b[2J\n", "the video is of RTP type 96;"},
       {"m=video 0 RTP/AVP 96\na=rtpmap:96 H264/90000\na=fmtp:96 packetization-mode=2\n", "decoding order"},
