@@ -33,12 +33,6 @@ struct Plan {
   std::vector<Pass> passes;
   std::size_t arena_bytes = 0;
   std::size_t staging_bytes = 0;
-
-  /// The part of `memory` at `offset`, which holds a step's output for each frame.
-  [[nodiscard]] PortData data(const Step& step, std::byte* memory, std::size_t offset) const {
-    return {&step.stage.output,
-            {memory + offset * passes[step.pass].batch_frames, step.stage.output.bytes()}};
-  }
 };
 
 /// Throws Error, with the name of the stage or sink that cannot take such frames.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/run/arena.h"
 
 namespace skysift {
 namespace {
@@ -57,25 +58,12 @@ class GraphCondenser final : public Condenser {
   }
 
   void run_stage(std::size_t stage, const std::byte* pixels, Bench& bench, std::byte* results) const {
-    const auto output_of = [&](std::size_t index) {
-      const Plan::Step& step = plan_.steps[index];
-      return PortData{&step.stage.output, {bench.arena.get() + step.output, step.stage.output.bytes()}};
-    };
-    std::vector<PortData> inputs;
-    for (const Graph::Input& input : graph_.stages[stage].inputs) {
-      inputs.push_back(output_of(input.stage));
-    }
-    const Plan::Pass& pass = plan_.passes[0];
+    const Arena arena{graph_, plan_, bench.arena.get(), 1};
     const SourceState no_state;
-    const Batch batch{.frames = 1,
-                      .pictures = {&pixels, 1},
-                      .inputs = inputs,
-                      .output = output_of(stage),
-                      .scratch = {bench.arena.get() + pass.scratch, pass.scratch_bytes},
-                      .states = {&no_state, 1}};
-    plan_.steps[stage].stage.enqueue(batch, *bench.queue);
+    arena.enqueue(stage, {&pixels, 1}, {&no_state, 1}, {}, *bench.queue);
     if (const std::optional<std::size_t> offset = early_.offsets[stage]) {
-      bench.queue->copy(results + *offset, batch.output.memory[0], batch.output.port->bytes());
+      const PortData output = arena.output(stage);
+      bench.queue->copy(results + *offset, output.memory[0], output.port->bytes());
     }
   }
 

@@ -106,27 +106,11 @@ void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
 }
 
 void Slot::run_stage(std::size_t stage) {
-  inputs_.clear();
-  for (const Graph::Input& input : graph_.stages[stage].inputs) {
-    const Plan::Step& step = plan_->steps[input.stage];
-    if (step.pass == pass_) {
-      inputs_.push_back(
-          plan_->data(step, arena_.memory.get(), input.previous ? step.previous.value() : step.output));
-    }
-  }
   gather_states(stage);
-  const Plan::Pass& pass = plan_->passes[pass_];
-  const Batch batch{.frames = static_cast<int>(entries_.size()),
-                    .pictures = pictures_,
-                    .inputs = inputs_,
-                    .output = output(stage),
-                    .scratch = {arena_.memory.get() + pass.scratch * pass.batch_frames, pass.scratch_bytes},
-                    .states = states_,
-                    .directions = directions_};
   if (!timing_.empty()) {
     queue_->record(*timing_[2 * stage]);
   }
-  plan_->steps[stage].stage.enqueue(batch, *queue_);
+  laid_out(arena_).enqueue(stage, pictures_, states_, directions_, *queue_);
   if (!timing_.empty()) {
     queue_->record(*timing_[2 * stage + 1]);
   }
@@ -155,7 +139,7 @@ void Slot::gather_previous(std::size_t stage) {
   const Plan::Step& step = plan_->steps[stage];
   const std::size_t bytes = step.stage.output.bytes();
   const Strided<std::byte> current = output(stage).memory;
-  const Strided<std::byte> previous = plan_->data(step, arena_.memory.get(), step.previous.value()).memory;
+  const Strided<std::byte> previous = laid_out(arena_).previous(stage).memory;
 
   for (int frame = 0; frame < std::ssize(entries_); ++frame) {
     const Entry& entry = entries_[frame];
@@ -175,13 +159,13 @@ void Slot::gather_previous(std::size_t stage) {
   }
 }
 
-PortData Slot::output(std::size_t stage) const {
-  return plan_->data(plan_->steps[stage], arena_.memory.get(), plan_->steps[stage].output);
+Arena Slot::laid_out(const Block& block) const {
+  return {graph_, *plan_, block.memory.get(), plan_->passes[pass_].batch_frames};
 }
 
 PortData Slot::results(std::size_t stage) const {
-  const Plan::Step& step = plan_->steps[stage];
-  return device_.is_host() ? output(stage) : plan_->data(step, staging_.memory.get(), step.download.value());
+  return device_.is_host() ? output(stage)
+                           : laid_out(staging_).at(stage, plan_->steps[stage].download.value());
 }
 
 Snapshot::Output Slot::download(std::size_t stage, int frame) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pipeline/graph/plan.h"
+#include "pipeline/run/arena.h"
 #include "pipeline/run/early_stages.h"
 #include "pipeline/run/work_item.h"
 
@@ -74,7 +75,8 @@ class Slot {
   };
 
   [[nodiscard]] bool skips(const WorkItem& item) const;
-  [[nodiscard]] PortData output(std::size_t stage) const;
+  [[nodiscard]] Arena laid_out(const Block& block) const;
+  [[nodiscard]] PortData output(std::size_t stage) const { return laid_out(arena_).output(stage); }
   void run_stage(std::size_t stage);
   void restore_output(std::size_t stage);
   void gather_states(std::size_t stage);
@@ -94,7 +96,6 @@ class Slot {
   std::vector<Entry> entries_;
   std::vector<const std::byte*> pictures_;
   std::vector<Direction> directions_;
-  std::vector<PortData> inputs_;
   std::vector<SourceState> states_;
   std::vector<std::unique_ptr<Event>> timing_;  ///< Before and after each stage.
 };
