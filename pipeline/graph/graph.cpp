@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/core/yuv_planes.h"
 #include "pipeline/graph/kinds.h"
 #include "pipeline/graph/node_checks.h"
 #include "pipeline/graph/passes.h"
@@ -149,6 +150,11 @@ void add_needed_stages(const Wiring& wiring, Graph& graph) {
   }
   graph.needs_color = std::ranges::any_of(graph.stages, [](const Graph::Stage& stage) {
     return stage.inputs.empty() && stage.kind != kGrayImage && stage.kind != kGray16Image;
+  });
+  graph.needs_depth = std::ranges::any_of(graph.stages, [](const Graph::Stage& stage) {
+    const bool copies_planes = stage.inputs.empty() && stage.kind == kYuvPlanes;
+    return stage.kind == kGray16Image ||
+           (copies_planes && (stage.options.flag("lossless") || stage.options.text("bits") != "8"));
   });
 }
 

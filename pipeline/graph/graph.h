@@ -58,6 +58,7 @@ struct Graph {
   std::vector<Sink> sinks;
   std::vector<std::string> unused;  ///< Stages that were left out because no sink needs them.
   bool needs_color = false;         ///< If false, decoders may drop the chroma.
+  bool needs_depth = false;         ///< If false, no result has more than 8 bits of a picture.
 };
 
 /// Checks names, types, options, kinds and cycles. Throws UsageError: "graph.yaml:14: stage "blur": cause".

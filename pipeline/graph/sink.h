@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -55,7 +56,8 @@ struct SinkContext {
   std::stop_token stop;   ///< Once this is set, no call may wait for others for more than a second or two.
   std::string name = {};  ///< The sink's, in the graph.
   const Graph* graph = nullptr;
-  Device* device = nullptr;  ///< For a sink that runs stages of the graph's catalog itself.
+  Device* device = nullptr;              ///< For a sink that runs stages of the graph's catalog itself.
+  std::optional<double> keep_free = {};  ///< For a sink that stores more than its messages; see DiskReserve.
 };
 
 /// A stage that a sink needs between an input and itself. Its messages have the input's name.

@@ -7,7 +7,6 @@
 
 #include "pipeline/core/host_device.h"
 #include "pipeline/graph/extendable.h"
-#include "pipeline/graph/kinds.h"
 #include "pipeline/graph/look_ahead.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/passes.h"
@@ -26,7 +25,7 @@ std::unique_ptr<Sink> open_sink(const Graph::Sink& sink, const RunnerSettings& s
   };
   try {
     return sink.type->open({sink.options, settings.out_dir, settings.stop.get_token(), sink.name,
-                            &settings.graph, &settings.device});
+                            &settings.graph, &settings.device, settings.keep_free});
   } catch (const Error& error) {
     throw Error(in_context(error));
   } catch (const UsageError& error) {
@@ -46,10 +45,6 @@ std::deque<SinkWorker> open_sinks(const RunnerSettings& settings, Monitor& monit
                        DiskReserve(settings.out_dir, settings.keep_free));
   }
   return sinks;
-}
-
-bool needs_depth(const Graph& graph) {
-  return std::ranges::count(graph.stages, kGray16Image, &Graph::Stage::kind) > 0;
 }
 
 int count_readers(const RunnerSettings& settings) {
@@ -77,7 +72,7 @@ Runner::Runner(RunnerSettings settings, Monitor& monitor)
       monitor_(monitor),
       pool_(settings_.device, settings_.device.limits().decode_bytes / 8),
       budget_({settings_.hardware_sessions, available_cores(), settings_.device.limits().decode_bytes}, 1),
-      context_{{settings_.device, pool_, settings_.graph.needs_color, needs_depth(settings_.graph)},
+      context_{{settings_.device, pool_, settings_.graph.needs_color, settings_.graph.needs_depth},
                budget_,
                settings_.hardware,
                [this](double frame_rate) { return held_frames(settings_.graph, frame_rate); },

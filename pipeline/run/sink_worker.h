@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "pipeline/graph/graph.h"
-#include "pipeline/run/disk_reserve.h"
 #include "pipeline/run/source_run.h"
+#include "pipeline/storage/disk_reserve.h"
 
 namespace skysift {
 

@@ -13,6 +13,7 @@ import pytest
 from flight_logs import srt
 from folders import digests_in, sources_run
 from media import ffmpeg
+from preloading import preload
 from publishing import unused_endpoint
 from running import Outcome, graph_of
 from stills import decode, encode, with_orientation
@@ -496,3 +497,20 @@ def test_inputs_that_would_give_a_wrong_map_are_refused(
 def test_cameras_are_refused(survey):
     with unused_endpoint("tcp") as endpoint:
         assert "not live cameras" in survey(endpoint.replace("tcp", "rtsp"), status=2).log
+
+
+def test_the_database_is_not_made_from_the_disks_reserve(program, out, mapped, card, tmp_path):
+    six_gigabytes_free = preload("full_disk", tmp_path) | {"FULL_WHILE": str(tmp_path / "never")}
+
+    def run_keeping(gigabytes):
+        arguments = [card / "out.mp4", *FEW_FEATURES, "--keep-free", gigabytes, "--out", out]
+        return program.command("run", "mapping", *arguments, "--backend", "cpu", env=six_gigabytes_free)
+
+    assert run_keeping("7").returncode == 0  # It is up to date, and needs no room.
+    min(out.glob("images/back*")).unlink()
+    refused = run_keeping("5.9999")
+    assert refused.returncode == 1
+    assert re.search(r"database.db: the disk of .* would have less than 5.9999 GB free", refused.stderr)
+    assert (out / "database.db").read_bytes() == (mapped / "database.db").read_bytes()
+    assert not (out / ".skysift/colmap-draft.db").exists()
+    assert "verified pair" in run_keeping("5.9").stderr

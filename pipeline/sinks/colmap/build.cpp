@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "pipeline/core/error.h"
 #include "pipeline/sinks/colmap/export/database_writer.h"
 #include "pipeline/sinks/colmap/interruption.h"
 #include "pipeline/sinks/colmap/pairs/appearance.h"
 #include "pipeline/sinks/colmap/pairs/linker.h"
 #include "pipeline/sinks/colmap/pairs/pair_choice.h"
+#include "pipeline/storage/atomic_file.h"
 #include "pipeline/storage/digest.h"
 #include "pipeline/text/describe.h"
 
@@ -32,6 +34,15 @@ std::string digest_of_inputs(std::span<const Keyframe> keyframes, const Settings
                                    at.latitude, at.longitude, at.altitude));
   }
   return digest;
+}
+
+/// Most of what the database takes.
+std::uintmax_t bytes_of_features(std::span<const Keyframe> keyframes) {
+  std::uintmax_t features = 0;
+  for (const Keyframe& keyframe : keyframes) {
+    features += keyframe.feature_count;
+  }
+  return features * (sizeof(Keypoint) + kDescriptorBytes);
 }
 
 /// The mapper makes a model of each group, and says little about why.
@@ -77,6 +88,7 @@ std::string try_to_build(const Build& build) {
     return fmt::format("{} is up to date, with {}", path, count);
   }
 
+  build.check_room_for(bytes_of_features(keyframes));  // Or hours of matching might be in vain.
   Linker linker(build, keyframes);
   const auto descriptors_of = [&](int keyframe) {
     leave_if_stopped(build.stop);
@@ -87,9 +99,9 @@ std::string try_to_build(const Build& build) {
                                          .descriptors_of = descriptors_of,
                                          .match = std::bind_front(&Linker::inlier_counts, &linker),
                                          .stop = build.stop});
-  project.database().draft(inputs, [&](Database& database) {
-    write_tables(database, store, keyframes, pairs, build.settings, build.stop);
-  });
+  build.check_room_for(bytes_of_features(keyframes));
+  project.database().draft(inputs,
+                           [&](Database& database) { write_tables(database, build, keyframes, pairs); });
   project.publish(roster, /*has_draft=*/true);
   store.drop_loose_links();
 
@@ -103,6 +115,14 @@ std::string try_to_build(const Build& build) {
 }
 
 }  // namespace
+
+void Build::check_room_for(std::uintmax_t bytes) const {
+  try {
+    reserve.check_room_for(bytes);
+  } catch (const Error& error) {
+    fail_to_write(project.database().path(), error.what());
+  }
+}
 
 std::string build_database(const Build& build) {
   const FileDescriptor lock = build.project.lock_for_building(build.stop);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <stop_token>
 #include <string>
 
 #include "pipeline/graph/stage.h"
 #include "pipeline/sinks/colmap/project.h"
+#include "pipeline/storage/disk_reserve.h"
 
 namespace skysift::mapping {
 
@@ -14,6 +16,10 @@ struct Build {
   const StageCatalog& catalog;
   Device& device;
   std::stop_token stop;
+  const DiskReserve& reserve;
+
+  /// Throws Error unless the disk has room for so many more bytes.
+  void check_room_for(std::uintmax_t bytes) const;
 };
 
 /// Brings the database and geo.txt up to date with the finished sources, matching only what has not been

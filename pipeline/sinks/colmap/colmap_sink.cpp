@@ -61,6 +61,7 @@ class ColmapSink final : public Sink, public Extendable {
   explicit ColmapSink(const SinkContext& context)
       : settings_(settings_from(context.options)),
         stop_(context.stop),
+        reserve_(context.out_dir, context.keep_free),
         project_(context.out_dir, settings_.rules, context.stop),
         context_{project_, settings_, *context.graph, inputs_in(context), *context.device, limit_} {
     const std::vector<SourceSpec>& sources = context.graph->sources;
@@ -148,7 +149,7 @@ class ColmapSink final : public Sink, public Extendable {
   }
 
   std::string build(const std::stop_token& stop) {
-    return build_database({project_, settings_, *context_.graph.catalog, context_.device, stop});
+    return build_database({project_, settings_, *context_.graph.catalog, context_.device, stop, reserve_});
   }
 
   void rebuild(const std::stop_token& stop) {
@@ -167,6 +168,7 @@ class ColmapSink final : public Sink, public Extendable {
 
   const Settings settings_;
   const std::stop_token stop_;
+  const DiskReserve reserve_;
   mutable Project project_;
   WorkLimit limit_;
   const SourceWriter::Context context_;

@@ -107,7 +107,7 @@ void write_link(Database& database, const Pair& pair, const Link& link) {
 
 /// Calls `write(index, read(index))` in order. Another thread reads the next rows while some are written.
 template <class Read, class Write>
-void copy_rows(std::size_t count, std::size_t at_once, const std::stop_token& stop, const Read& read,
+void copy_rows(std::size_t count, std::size_t at_once, const Build& build, const Read& read,
                const Write& write) {
   const auto read_from = [&](std::size_t first) {
     std::vector<decltype(read(first))> rows;
@@ -118,7 +118,8 @@ void copy_rows(std::size_t count, std::size_t at_once, const std::stop_token& st
   };
   auto next = std::async(std::launch::async, read_from, 0);
   for (std::size_t index = 0; index < count;) {
-    leave_if_stopped(stop);
+    leave_if_stopped(build.stop);
+    build.check_room_for(0);
     const auto rows = next.get();
     next = std::async(std::launch::async, read_from, index + at_once);
     for (const auto& row : rows) {
@@ -129,14 +130,15 @@ void copy_rows(std::size_t count, std::size_t at_once, const std::stop_token& st
 
 }  // namespace
 
-void write_tables(Database& database, Store& store, std::span<const Keyframe> keyframes,
-                  const TriedPairs& pairs, const Settings& settings, const std::stop_token& stop) {
+void write_tables(Database& database, const Build& build, std::span<const Keyframe> keyframes,
+                  const TriedPairs& pairs) {
+  Store& store = build.project.store();
   for (const char* statement : kColmapSchema) {
     database.run(statement);
   }
-  Cameras cameras(database, settings);
+  Cameras cameras(database, build.settings);
   copy_rows(
-      keyframes.size(), kKeyframesAtOnce, stop,
+      keyframes.size(), kKeyframesAtOnce, build,
       [&](std::size_t index) { return store.features(keyframes[index]); },
       [&](std::size_t index, const Features& features) {
         const Keyframe& keyframe = keyframes[index];
@@ -145,7 +147,7 @@ void write_tables(Database& database, Store& store, std::span<const Keyframe> ke
       });
   const std::vector<std::pair<Pair, int>> tried(pairs.begin(), pairs.end());
   copy_rows(
-      tried.size(), kLinksAtOnce, stop,
+      tried.size(), kLinksAtOnce, build,
       [&](std::size_t index) {
         return store.link(keyframes[tried[index].first.first], keyframes[tried[index].first.second]);
       },

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <span>
-#include <stop_token>
 
+#include "pipeline/sinks/colmap/build.h"
 #include "pipeline/sinks/colmap/pairs/pair_choice.h"
-#include "pipeline/sinks/colmap/store.h"
 
 namespace skysift::mapping {
 
@@ -13,7 +12,7 @@ namespace skysift::mapping {
 ///
 /// The tables are those of COLMAP 3.8, plus the `pose_priors` of 3.11, in which later versions look for
 /// positions. Each version up to 4.2 adds or converts what it lacks.
-void write_tables(Database& database, Store& store, std::span<const Keyframe> keyframes,
-                  const TriedPairs& pairs, const Settings& settings, const std::stop_token& stop);
+void write_tables(Database& database, const Build& build, std::span<const Keyframe> keyframes,
+                  const TriedPairs& pairs);
 
 }  // namespace skysift::mapping

@@ -111,6 +111,7 @@ PairMatcher& Linker::matcher_of(int thread) {
 }
 
 void Linker::save(const Links& links) {
+  build_.check_room_for(0);
   store_.transact([&] {
     for (const auto& [pair, link] : links) {
       store_.add_link(keyframes_[pair.first], keyframes_[pair.second], link);

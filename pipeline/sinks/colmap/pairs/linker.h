@@ -16,7 +16,7 @@ class Linker {
   /// There must be a keyframe.
   Linker(const Build& build, std::span<const Keyframe> keyframes);
 
-  /// Throws Stopped.
+  /// Throws Error and Stopped.
   std::vector<int> inlier_counts(std::span<const Pair> pairs);
 
  private:

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 
 namespace skysift {
 
-/// The room on the output folder's disk that is left to other programs. For one thread.
+/// The room on the output folder's disk that is left to other programs.
 class DiskReserve {
  public:
   /// One that is never reached.
@@ -16,11 +17,13 @@ class DiskReserve {
   DiskReserve(std::filesystem::path folder, std::optional<double> gigabytes);
 
   /// Why nothing more should be written; nothing if there is room. The disk is asked ten times a second at
-  /// most, and a shortage is taken to last for `hold`.
+  /// most, and a shortage is taken to last for `hold`. For one thread.
   const std::optional<std::string>& shortage(std::chrono::seconds hold);
+  /// Asks the disk now, and throws Error unless so many more bytes leave the reserve whole. For any thread.
+  void check_room_for(std::uintmax_t bytes) const;
 
  private:
-  [[nodiscard]] std::optional<std::string> measure() const;
+  [[nodiscard]] std::optional<std::string> measure(std::uintmax_t wanted) const;
 
   std::filesystem::path folder_;
   std::optional<double> gigabytes_ = 0;
