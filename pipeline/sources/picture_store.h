@@ -17,8 +17,10 @@ struct Picture {
 struct PictureStore {
   Device& device;
   BufferPool& pool;
-  bool keep_color;          ///< If false, YUV pictures are stored as PixelLayout::kLuma.
-  bool keep_depth = false;  ///< If false, RGB of more than 8 bits is stored as PixelLayout::kRgb.
+  bool keep_color;  ///< If false, YUV pictures are stored as PixelLayout::kLuma.
+  /// If false, deep samples only have to give the right 8 bits: RGB is stored as PixelLayout::kRgb, and full
+  /// range is scaled. If true, they keep their values.
+  bool keep_depth = false;
 };
 
 }  // namespace skysift

@@ -175,9 +175,9 @@ TEST_P(Conformance, LibraryReadsEachPixelFormatWithPaddedRows) {
               ElementsAre(3, 2, 1, 6, 5, 4));
   EXPECT_THAT(color_of(pipeline, {PixelFormat::kGray8, 1, 2, {bytes.data()}, {4}}),
               ElementsAre(1, 1, 1, 4, 4, 4));
-  const std::array<std::uint16_t, 3> deep{10 * 256, 9, 65535};
+  const std::array<std::uint16_t, 3> deep{200 * 257, 9, 65535};
   EXPECT_THAT(color_of(pipeline, {PixelFormat::kGray16, 1, 2, {deep.data()}, {4}}),
-              ElementsAre(10, 10, 10, 255, 255, 255));
+              ElementsAre(200, 200, 200, 255, 255, 255));
 
   // Two rows of BT.601's red, and one of gray.
   const Samples y{81, 0, 81, 0, 126};

@@ -1,10 +1,12 @@
 """Stills and folders of them, against the pictures that were written or OpenCV's reading of them."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 import pytest
 
-from media import largest_difference, texture
+from media import ffmpeg, largest_difference, texture
 from running import GRAY_AND_COLOR
 from stills import (
     decode,
@@ -32,8 +34,6 @@ SIZES = [(64, 48), (64, 48), (1, 1), (33, 71), (64, 48), (301, 7)]
 COMMON_FORMS = {
     "rgb.png": (encode(".png", PICTURE), PICTURE, 0),
     "gray.png": (encode(".png", GRAY_PICTURE), GRAY_AS_RGB, 0),
-    "rgb16.png": (encode(".png", PICTURE.astype(np.uint16) * 256 + 100), PICTURE, 1),
-    "gray16.png": (encode(".png", GRAY_PICTURE.astype(np.uint16) * 256 + 100), GRAY_AS_RGB, 1),
     "palette.png": (palette_png(GRAY_PICTURE, PALETTE), PALETTE[GRAY_PICTURE], 0),
     "alpha.png": (encode(".png", np.dstack([PICTURE, GRAY_PICTURE[::-1]])), PICTURE, 0),
     "png_by_another_name.jpg": (encode(".png", PICTURE), PICTURE, 0),
@@ -126,6 +126,47 @@ def test_other_forms_give_their_picture(program, tmp_path):
     assert outcome.status == 0, outcome.log
     for name in files:
         assert_shows(outcome.recording("forms"), name, PICTURE)
+
+
+def converted(folder, name, pixel_format, samples):
+    """FFmpeg's file of `samples`, in a pixel format that it stores as it is."""
+    size = "{1}x{0}".format(*samples.shape)
+    ffmpeg(f"-f rawvideo -pix_fmt {pixel_format} -s {size} -i -", folder / name, stdin=samples.tobytes())
+    return (folder / name).read_bytes()
+
+
+def test_every_deep_sample_gives_its_nearest_level(program, tmp_path, backend):
+    gray = np.arange(65536, dtype=np.uint16).reshape(256, 256)
+    color = np.dstack([gray, gray.T, ~gray])
+    pictures = {"gray": gray, "rgb": color, "rgba": np.dstack([color, gray[::-1]])}
+    kinds = [*product(pictures, (".png", ".tif")), ("gray", ".pgm"), ("rgb", ".ppm")]
+    files = {name + extension: encode(extension, pictures[name]) for name, extension in kinds}
+    with_alpha = np.dstack([gray, gray.T])
+    files["gray_alpha.png"] = converted(tmp_path, "a.png", "ya16be", with_alpha.astype(">u2"))
+    files["gray_alpha.tif"] = converted(tmp_path, "a.tif", "ya16le", with_alpha)
+    outcome = program.run(GRAY_AND_COLOR, write_files(tmp_path / "in", files), backend=backend)
+    recording = outcome.recording("in")
+    for name in files:
+        is_gray = name.startswith("gray")
+        assert_shows(recording, name, np.uint8(np.rint((np.dstack([gray] * 3) if is_gray else color) / 257)))
+    for message in recording.messages["gray"]:
+        assert not message.file.startswith("gray") or np.array_equal(message["image"], np.rint(gray / 257))
+
+
+def test_other_depths_reach_from_black_to_white(program, tmp_path):
+    files, expected = {}, {}
+    for white in (15, 1023, 4095):
+        samples = np.arange(white + 1)[None]
+        header = f"P5 {white + 1} 1 {white}\n".encode()
+        files[f"{white}.pgm"] = header + samples.astype(">u2" if white > 255 else "u1").tobytes()
+        expected[f"{white}.pgm"] = np.dstack([samples / white] * 3)
+    steps = np.arange(32, dtype=np.uint16)[None].repeat(2, 0)
+    files["555.bmp"] = converted(tmp_path, "a.bmp", "rgb555le", steps << 10 | steps[:, ::-1])
+    repeated = steps << 3 | steps >> 2
+    expected["555.bmp"] = np.dstack([repeated, 0 * steps, repeated[:, ::-1]]) / 255
+    recording = program.run(GRAY_AND_COLOR, write_files(tmp_path / "in", files)).recording("in")
+    for name, shares in expected.items():
+        assert_shows(recording, name, np.uint8(np.rint(255 * shares)))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pipeline/core/error.h"
+#include "pipeline/sources/full_scale.h"
 #include "pipeline/sources/software/deinterlace.h"
 
 namespace skysift {
@@ -69,7 +70,8 @@ PictureFormat format_of(const AVFrame& frame, bool keep_color) {
   return format;
 }
 
-void pack_planes(const AVFrame& frame, const PictureFormat& format, std::byte* out) {
+void pack_planes(const AVFrame& frame, const PictureFormat& format, bool scales, std::byte* pixels) {
+  std::byte* out = pixels;
   const int planes = format.layout == PixelLayout::kPlanar ? 3 : 1;
   for (int plane = 0; plane < planes; ++plane) {
     const Size size = plane == 0 ? format.stored : format.chroma();
@@ -78,6 +80,22 @@ void pack_planes(const AVFrame& frame, const PictureFormat& format, std::byte* o
                         frame.linesize[plane], row_bytes, size.height);
     out += static_cast<std::size_t>(row_bytes) * size.height;
   }
+  if (scales) {
+    scale_to_stage_levels(format, pixels);
+  }
+}
+
+std::uint16_t* deep_row(const AVFrame& frame, int plane, std::ptrdiff_t y) {
+  return reinterpret_cast<std::uint16_t*>(frame.data[plane] + y * frame.linesize[plane]);
+}
+
+/// libswscale would go through YUV, and miss by a level.
+av::Owned<AVFrame> deep_rgb_to_bytes(const AVFrame& deep) {
+  av::Owned<AVFrame> rgb = av::make_like(deep, AV_PIX_FMT_RGB24);
+  for (std::ptrdiff_t y = 0; y < deep.height; ++y) {
+    round_to_bytes({deep_row(deep, 0, y), std::size_t{3} * deep.width}, rgb->data[0] + y * rgb->linesize[0]);
+  }
+  return rgb;
 }
 
 /// The stages read no deep RGB. Unlike libswscale's, this luma leaves grays exactly as they are.
@@ -85,19 +103,16 @@ av::Owned<AVFrame> deep_rgb_to_yuv(const AVFrame& rgb) {
   av::Owned<AVFrame> yuv = av::make_like(rgb, AV_PIX_FMT_YUV444P16LE);
   yuv->color_range = AVCOL_RANGE_JPEG;
   yuv->colorspace = AVCOL_SPC_BT470BG;
-  const auto row_of = [](const AVFrame& frame, int plane, std::ptrdiff_t y) {
-    return reinterpret_cast<std::uint16_t*>(frame.data[plane] + y * frame.linesize[plane]);
-  };
   const auto rounded = [](double level) {
     return static_cast<std::uint16_t>(std::min(level + 0.5, 65535.0));
   };
   for (int y = 0; y < rgb.height; ++y) {
-    const std::uint16_t* pixel = row_of(rgb, 0, y);
+    const std::uint16_t* pixel = deep_row(rgb, 0, y);
     for (int x = 0; x < rgb.width; ++x, pixel += 3) {
       const double luma = 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2];
-      row_of(*yuv, 0, y)[x] = rounded(luma);
-      row_of(*yuv, 1, y)[x] = rounded(32768 + (pixel[2] - luma) * (0.5 / (1 - 0.114)));
-      row_of(*yuv, 2, y)[x] = rounded(32768 + (pixel[0] - luma) * (0.5 / (1 - 0.299)));
+      deep_row(*yuv, 0, y)[x] = rounded(luma);
+      deep_row(*yuv, 1, y)[x] = rounded(32768 + (pixel[2] - luma) * (0.5 / (1 - 0.114)));
+      deep_row(*yuv, 2, y)[x] = rounded(32768 + (pixel[0] - luma) * (0.5 / (1 - 0.299)));
     }
   }
   return yuv;
@@ -119,15 +134,17 @@ Picture FrameImporter::import(const AVFrame& frame, AVCodecID codec) {
     picture.format.pixel_aspect = av_q2d(frame.sample_aspect_ratio);
   }
   picture.pixels = store_.pool.take(picture.format.bytes());
+  // NVDEC cannot scale, and what it might have decoded must give the same bytes here.
+  const bool scales = !store_.keep_depth && (is_gray(descriptor_of(source)) || codec == AV_CODEC_ID_MJPEG);
   if (store_.device.is_host()) {
-    pack_planes(source, picture.format, picture.pixels.get());
+    pack_planes(source, picture.format, scales, picture.pixels.get());
   } else {
-    upload(source, picture);
+    upload(source, scales, picture);
   }
   return picture;
 }
 
-void FrameImporter::upload(const AVFrame& frame, Picture& picture) {
+void FrameImporter::upload(const AVFrame& frame, bool scales, Picture& picture) {
   const std::size_t bytes = picture.format.bytes();
   if (!queue_) {
     queue_ = store_.device.make_queue();
@@ -136,7 +153,7 @@ void FrameImporter::upload(const AVFrame& frame, Picture& picture) {
     staging_ = store_.device.allocate_staging(bytes);
     staging_bytes_ = bytes;
   }
-  pack_planes(frame, picture.format, staging_.get());
+  pack_planes(frame, picture.format, scales, staging_.get());
   queue_->copy(picture.pixels.get(), staging_.get(), bytes);
   queue_->finish();
 }
@@ -149,7 +166,7 @@ av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
     target = deep ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
   } else if (is_yuv(pixels)) {
     target = deep ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
-  } else if (deep && store_.keep_depth) {
+  } else if (deep) {
     target = AV_PIX_FMT_RGB48LE;
   }
   constexpr int kExact =
@@ -165,7 +182,10 @@ av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
   av::check(sws_scale(converter_.get(), frame.data, frame.linesize, 0, frame.height, converted->data,
                       converted->linesize),
             "cannot convert a picture");
-  return target == AV_PIX_FMT_RGB48LE ? deep_rgb_to_yuv(*converted) : std::move(converted);
+  if (target != AV_PIX_FMT_RGB48LE) {
+    return converted;
+  }
+  return store_.keep_depth ? deep_rgb_to_yuv(*converted) : deep_rgb_to_bytes(*converted);
 }
 
 }  // namespace skysift
