@@ -98,7 +98,7 @@ void allow_many_open_files() {
 }  // namespace
 
 Service::Service(const RunnerSettings& settings, bool force, Monitor& monitor)
-    : graph_(settings.graph), stop_(settings.stop), runner_(settings, monitor) {
+    : graph_(settings.graph), stop_(settings.stop), runner_(settings, monitor), keeper_(settings.out_dir) {
   allow_many_open_files();
   intake_.emplace(IntakeSettings{settings.graph, settings.out_dir, force, stop_.get_token()}, runner_,
                   monitor);
@@ -171,7 +171,9 @@ void Service::follow(const SourceSpec& source, const Shard& shard, const std::st
       if (expiry_) {
         expiry_->add(source.name);
       }
+      keeper_.add(source.name);
       runner_.run_camera(source, stop.token());
+      keeper_.remove(source.name);
       if (expiry_) {
         expiry_->remove(source.name);
       }

@@ -10,6 +10,7 @@
 
 #include "pipeline/intake/intake.h"
 #include "pipeline/run/runner.h"
+#include "pipeline/service/segment_keeper.h"
 #include "pipeline/sinks/record/segment_expiry.h"
 
 namespace skysift {
@@ -60,6 +61,7 @@ class Service {
   std::stop_source stop_;
   std::optional<Intake> intake_;  ///< Outlives the runner, which tells it of outcomes.
   Runner runner_;
+  SegmentKeeper keeper_;
   std::optional<SegmentExpiry> expiry_;
   std::atomic<bool> running_ = false;
   std::atomic<bool> failed_ = false;

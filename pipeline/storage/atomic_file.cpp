@@ -49,9 +49,15 @@ bool is_at(const FileDescriptor& file, const fs::path& path) {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
+/// None if it is gone, or someone is writing it.
+FileDescriptor lock_abandoned(const fs::path& temporary) {
+  FileDescriptor file(open(temporary.c_str(), kTemporaryFlags));
+  const bool is_ours = file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && is_at(file, temporary);
+  return is_ours ? std::move(file) : FileDescriptor();
+}
+
 void remove_if_abandoned(const fs::path& temporary) {
-  const FileDescriptor file(open(temporary.c_str(), kTemporaryFlags));
-  if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && is_at(file, temporary)) {
+  if (const FileDescriptor file = lock_abandoned(temporary)) {
     unlink(temporary.c_str());
   }
 }
@@ -70,7 +76,10 @@ void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
 
 }  // namespace
 
-AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), temporary_(temporary_path(path_)) {
+AtomicFile::AtomicFile(const fs::path& path) : AtomicFile(path, temporary_path(path)) {}
+
+AtomicFile::AtomicFile(fs::path path, fs::path temporary)
+    : path_(std::move(path)), temporary_(std::move(temporary)) {
   // What would make the final renaming fail is better known before the work is done.
   struct stat status {};
   if (lstat(path_.c_str(), &status) != 0 && errno != ENOENT) {
@@ -88,19 +97,31 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), temporary_(tempo
   }
 }
 
+AtomicFile::AtomicFile(fs::path path, fs::path temporary, FileDescriptor abandoned)
+    : path_(std::move(path)),
+      temporary_(std::move(temporary)),
+      file_(std::move(abandoned)),
+      is_taken_over_(true) {}
+
 AtomicFile::~AtomicFile() {
-  if (file_) {
+  if (file_ && !is_taken_over_) {
     unlink(temporary_.c_str());
   }
 }
 
-std::unique_ptr<AtomicFile> AtomicFile::make_if_free(const fs::path& path) {
+std::unique_ptr<AtomicFile> AtomicFile::make_if_free(const fs::path& path, const fs::path& temporary) {
   std::error_code ignored;
-  if (fs::exists(temporary_path(path), ignored)) {
+  if (fs::exists(temporary, ignored)) {
     return nullptr;
   }
-  auto file = std::make_unique<AtomicFile>(path);  // While it holds the lock, nobody else can commit.
+  auto file =
+      std::make_unique<AtomicFile>(path, temporary);  // While it holds the lock, nobody else can commit.
   return fs::exists(path, ignored) ? nullptr : std::move(file);
+}
+
+std::unique_ptr<AtomicFile> AtomicFile::take_over(const fs::path& path, const fs::path& temporary) {
+  FileDescriptor file = lock_abandoned(temporary);
+  return std::unique_ptr<AtomicFile>(file ? new AtomicFile(path, temporary, std::move(file)) : nullptr);
 }
 
 void AtomicFile::lock_temporary() {
@@ -147,6 +168,13 @@ void AtomicFile::skip_to_end() {
   }
 }
 
+void AtomicFile::cut(std::int64_t bytes) {
+  if (ftruncate(file_.get(), bytes) != 0) {
+    fail(errno);
+  }
+  skip_to_end();
+}
+
 /// Starts writing each full stretch to the disk, then waits for a much earlier one and drops it from the
 /// cache.
 void AtomicFile::limit_dirty_pages() {
@@ -181,6 +209,15 @@ void AtomicFile::fail(int error_number) const {
 bool is_taken(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+}
+
+std::vector<fs::path> paths_in(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  return paths;
 }
 
 void fail_to_write(const std::filesystem::path& path, const std::string& cause) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "pipeline/storage/file_descriptor.h"
 #include "pipeline/text/describe.h"
@@ -19,17 +20,26 @@ namespace skysift {
 class AtomicFile {
  public:
   /// The folder must exist. Fails if someone else is writing `path`.
-  explicit AtomicFile(std::filesystem::path path);
+  explicit AtomicFile(const std::filesystem::path& path);
+  /// The same with a place of the caller's choice for the time until `commit`, on the same file system.
+  AtomicFile(std::filesystem::path path, std::filesystem::path temporary);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
   /// Returns none if there is a file at `path`, or one is being written. So it never replaces any.
-  static std::unique_ptr<AtomicFile> make_if_free(const std::filesystem::path& path);
+  static std::unique_ptr<AtomicFile> make_if_free(const std::filesystem::path& path,
+                                                  const std::filesystem::path& temporary);
+  /// Takes what an ended process has written, and leaves it there unless it is committed. Returns none if it
+  /// is gone or still being written.
+  static std::unique_ptr<AtomicFile> take_over(const std::filesystem::path& path,
+                                               const std::filesystem::path& temporary);
 
   void append(std::span<const std::span<const std::byte>> pieces);
   /// A library may fill `temporary` by itself. `append` then needs this call first.
   void skip_to_end();
+  /// Drops all after the first `bytes`, and goes on from there.
+  void cut(std::int64_t bytes);
   /// Replaces any earlier file at the path.
   void commit();
 
@@ -38,6 +48,8 @@ class AtomicFile {
   [[nodiscard]] std::int64_t size() const { return size_; }
 
  private:
+  AtomicFile(std::filesystem::path path, std::filesystem::path temporary, FileDescriptor abandoned);
+
   void lock_temporary();
   void limit_dirty_pages();
   [[noreturn]] void fail(int error_number) const;
@@ -45,12 +57,16 @@ class AtomicFile {
   std::filesystem::path path_;
   std::filesystem::path temporary_;
   FileDescriptor file_;  ///< Holds the lock. None after `commit`.
+  bool is_taken_over_ = false;
   std::int64_t size_ = 0;
   std::int64_t written_back_ = 0;  ///< The disk has been asked to write the bytes before this.
 };
 
 /// Whether anything has this name, even a link that leads nowhere.
 bool is_taken(const std::filesystem::path& path);
+
+/// What is in a folder, as far as it can be read.
+std::vector<std::filesystem::path> paths_in(const std::filesystem::path& folder);
 
 /// Throws Error with the path and the cause.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path, const std::string& cause = errno_text());

@@ -28,17 +28,16 @@ fs::path OutputFolder::path_of(const std::string& source) const {
   return root_ / relative;
 }
 
-bool OutputFolder::prepare(const fs::path& folder) {
+void OutputFolder::prepare(const fs::path& folder) {
   std::error_code ignored;
   if (prepared_.contains(folder) && fs::is_directory(folder, ignored)) {
-    return false;
+    return;
   }
   prepare_output_folder(folder);
   if (prepared_.size() >= kMaxFoldersRemembered) {
     prepared_.clear();
   }
   prepared_.insert(folder);
-  return true;
 }
 
 }  // namespace skysift

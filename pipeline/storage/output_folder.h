@@ -16,9 +16,9 @@ class OutputFolder {
   /// ROOT/SOURCE. Throws Error if that is not below the root.
   [[nodiscard]] std::filesystem::path path_of(const std::string& source) const;
 
-  /// Does `prepare_output_folder` and returns true, unless that was done lately. It lists the folder, which
+  /// Does `prepare_output_folder`, unless that was done lately. It lists the folder, which
   /// would be slow to do for each of thousands of files.
-  bool prepare(const std::filesystem::path& folder);
+  void prepare(const std::filesystem::path& folder);
 
  private:
   std::filesystem::path root_;

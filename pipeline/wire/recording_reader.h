@@ -20,6 +20,8 @@ class RecordingReader {
 
   /// Returns nothing after the last message.
   std::optional<WireHeader> next();
+  /// The byte after the message that `next` has just returned.
+  [[nodiscard]] std::uint64_t position() const { return input_.position(); }
 
  private:
   void check_ending() const;

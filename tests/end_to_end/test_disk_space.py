@@ -65,10 +65,10 @@ def test_a_camera_pauses_at_the_reserve_and_is_still_published(launch, camera, d
     sink = "archive: {type: record, input: gray2, segment: 1}"
     with unused_endpoint("tcp") as endpoint:
         run = launch.run([sink, zeromq_sink("gray2", endpoint)], camera.url, env=env)
-        wait_until(lambda: any(launch.out.glob("*/*/.2*")), "a segment to begin")
+        wait_until(lambda: any(launch.out.glob("*/*/*.open")), "a segment to begin")
         ballast.touch()
         run.await_log("stores nothing of cameras until there is room")
-        wait_until(lambda: not any(launch.out.glob("*/*/.2*")), "the segment to be closed")
+        wait_until(lambda: not any(launch.out.glob("*/*/*.open")), "the segment to be closed")
         kept = segments_in(launch.out)
         last_stored = list(skysift.read(kept[-1]))[-1]
         with closing(skysift.subscribe(endpoint, timeout=PATIENCE)) as messages:

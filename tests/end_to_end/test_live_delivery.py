@@ -1,4 +1,4 @@
-"""What the sinks promise for cameras: nobody waits for a subscriber, and a crash costs one segment."""
+"""What the sinks promise for cameras: nobody waits for a subscriber, and segments are whole."""
 
 import json
 import signal
@@ -62,7 +62,7 @@ def test_segments_outlast_a_kill_and_a_restart(launch, camera):
     wait_until(lambda: len(segments_in(launch.out)) > len(before), "a new segment")
     stop(run)
     assert {path: path.read_bytes() for path in before} == before
-    assert list(launch.out.glob("*/*/.*")) == []
+    assert list(launch.out.glob("*/.*/*")) == []
 
     headers = []
     for path in segments_in(launch.out):
@@ -81,7 +81,7 @@ def test_segments_outlast_a_kill_and_a_restart(launch, camera):
 
 def test_stop_commits_the_open_segment(launch, camera):
     run = launch.run([SEGMENTS.replace("0.3", "3600")], camera)
-    wait_until(lambda: any(launch.out.glob("*/*/.2*")), "a segment to begin")
+    wait_until(lambda: any(launch.out.glob("*/*/*.open")), "a segment to begin")
     stop(run)
     (segment,) = segments_in(launch.out)
     assert next(skysift.read(segment)).frame == 0

@@ -1,6 +1,5 @@
 #include "pipeline/sinks/record/camera_recorder.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "pipeline/sinks/record/append_record.h"
@@ -14,14 +13,6 @@ using namespace std::chrono_literals;
 /// Within this time, more messages of the same frame may follow.
 constexpr auto kSilence = 250ms;
 
-void note_sequence(SourceEnd& end, const Message& message) {
-  auto topic = std::ranges::find(end.topics, message.stage, &SourceEnd::Topic::stage);
-  if (topic == end.topics.end()) {
-    topic = end.topics.insert(topic, {message.stage});
-  }
-  topic->sequence = message.sequence + 1;
-}
-
 }  // namespace
 
 CameraRecorder::CameraRecorder(OutputFolder out, std::chrono::duration<double> segment_length)
@@ -30,22 +21,20 @@ CameraRecorder::CameraRecorder(OutputFolder out, std::chrono::duration<double> s
 void CameraRecorder::write(const Message& message) {
   auto open = segments_.extract(message.source);  // It goes back only if all is well.
   Segment segment = open ? std::move(open.mapped()) : begin_segment(message);
-  const bool begins_frame = message.frame.index != segment.last_frame;
+  const bool begins_frame = message.frame.index != segment.tally.last_frame;
   if (open && begins_frame && Clock::now() >= segment.due) {
     close_segment(std::move(segment));
     segment = begin_segment(message);
   }
   append_record(*segment.file, message);
-  note_sequence(segment.end, message);
-  segment.end.frames += begins_frame ? 1 : 0;
-  segment.last_frame = message.frame.index;
+  segment.tally.add(message.source, message.stage, message.frame.index, message.sequence);
   segment.last_write = Clock::now();
   segments_.emplace(message.source, std::move(segment));
 }
 
 void CameraRecorder::end(const SourceEnd& end) {
   if (auto open = segments_.extract(end.source)) {
-    open.mapped().end.topics = end.topics;  // These also show the messages that were dropped last.
+    open.mapped().tally.end.topics = end.topics;  // These also show the messages that were dropped last.
     close_segment(std::move(open.mapped()));
   }
 }
@@ -69,14 +58,13 @@ Committer::Totals CameraRecorder::finish() {
 
 CameraRecorder::Segment CameraRecorder::begin_segment(const Message& first) {
   Segment segment;
-  segment.end = {first.source, Status::kStopped, 0, {}, /*is_live=*/true};
   segment.due = Clock::now() + segment_length_;
   segment.file = begin_segment_file(out_, first, ".msgpack");
   return segment;
 }
 
 void CameraRecorder::close_segment(Segment segment) {
-  append_record(*segment.file, segment.end);
+  append_record(*segment.file, segment.tally.end);
   committer_.add(std::move(segment.file));
 }
 

@@ -7,6 +7,7 @@
 
 #include "pipeline/core/message.h"
 #include "pipeline/sinks/record/committer.h"
+#include "pipeline/sinks/record/segment_tally.h"
 #include "pipeline/storage/output_folder.h"
 
 namespace skysift {
@@ -29,8 +30,7 @@ class CameraRecorder {
 
   struct Segment {
     std::unique_ptr<AtomicFile> file;
-    SourceEnd end;  ///< What would close it now.
-    std::int64_t last_frame = -1;
+    SegmentTally tally;
     Clock::time_point due;
     Clock::time_point last_write;
   };

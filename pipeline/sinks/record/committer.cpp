@@ -30,8 +30,7 @@ Committer::Totals Committer::finish() {
 void Committer::work() {
   while (const auto file = queue_.pop()) {
     try {
-      (*file)->commit();
-      sync_segment_folders((*file)->path());
+      commit_segment(**file);
       const std::lock_guard lock(mutex_);
       ++totals_.files;
       totals_.bytes += (*file)->size();

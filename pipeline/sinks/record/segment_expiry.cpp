@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "pipeline/storage/output_marker.h"
 #include "pipeline/storage/segment_file.h"
@@ -15,15 +14,6 @@ namespace skysift {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<fs::path> paths_in(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  return paths;
-}
 
 /// Whether `name` begins like `model`, with any digits in place of its digits, and is the earlier of the two.
 bool begins_with_earlier_time(const std::string& name, const std::string& model) {

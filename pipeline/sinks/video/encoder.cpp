@@ -51,7 +51,6 @@ av::Owned<AVCodecContext> open_encoder(const Settings& settings, const Message& 
 
 Encoder::Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay)
     : codec_(open_encoder(settings, first, timeline, delay)),
-      delay_(delay),
       last_duration_(
           std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {}
 
@@ -75,10 +74,6 @@ void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const P
     picture = to_p010(*picture);
   }
   picture->pts = timestamp;
-  if (delay_ == Delay::kNone && timestamp >= next_key_) {  // So a viewer who joins waits a second at most.
-    picture->pict_type = AV_PICTURE_TYPE_I;
-    next_key_ = timestamp + av_rescale_q(1, {1, 1}, codec_->time_base);
-  }
   send(picture.get(), handle);
 }
 

@@ -32,11 +32,9 @@ class Encoder {
   void send(const AVFrame* picture, const PacketHandler& handle);
 
   av::Owned<AVCodecContext> codec_;
-  Delay delay_;
   std::map<std::int64_t, std::int64_t> durations_;  ///< Of the pictures that are held, by timestamp.
   std::int64_t last_duration_;
   std::optional<std::int64_t> last_timestamp_;
-  std::int64_t next_key_ = 0;
   bool has_given_a_packet_ = false;
 };
 

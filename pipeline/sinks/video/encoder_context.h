@@ -10,8 +10,8 @@
 
 namespace skysift::video {
 
-/// Whether an encoder may hold pictures back to do better, or must give each out at once.
-enum class Delay { kAny, kNone };
+/// How many pictures an encoder may hold back to do better: any number, about twenty, or none.
+enum class Delay { kAny, kShort, kNone };
 
 /// What a video is, whichever encoder makes it.
 struct VideoForm {

@@ -22,7 +22,16 @@ namespace fs = std::filesystem;
 using Clock = FrameLane::Clock;
 
 /// A segment is closed by the frame after it or, if the camera has fallen silent, so long after it was due.
+/// One whose encoder holds frames back is not left to wait until it is due.
 constexpr std::chrono::seconds kSilence{1};
+
+/// What an encoder holds back is lost in a crash, so it may do that only where frames come fast.
+Delay delay_for_segment(const Message& first, FrameLane& lane) {
+  constexpr double kLongestPeriod = 1 / 14.0;
+  constexpr std::chrono::milliseconds kLongestWait{250};
+  const std::optional<double> second = lane.next_time(Clock::now() + kLongestWait);
+  return second && *second - first.frame.time < kLongestPeriod ? Delay::kShort : Delay::kNone;
+}
 
 /// The sources that are named themselves, and could be taken for the sink's own earlier results.
 std::set<fs::path> named_inputs(const Graph& graph, const std::string& suffix) {
@@ -78,7 +87,8 @@ class FileSink final : public Sink {
     }
     AtomicFile& file = writer->finish();
     check_replaceable(file.path());
-    commit(file);
+    file.commit();
+    count(file);
   }
 
   /// The call that threw has dropped what it had, and so no thread touches what another has.
@@ -135,27 +145,33 @@ class FileSink final : public Sink {
       const std::lock_guard lock(folder_mutex_);
       out_.prepare(path.parent_path());
     }
-    return std::make_unique<Mp4Writer>(std::make_unique<AtomicFile>(path), settings_, first);
+    return std::make_unique<Mp4Writer>(path, settings_, first, Delay::kAny);
   }
 
   /// Any thread may call it.
-  void commit(AtomicFile& file) {
-    file.commit();
+  void count(const AtomicFile& file) {
     const std::lock_guard lock(mutex_);
     ++videos_;
     bytes_ += file.size();
     last_path_ = file.path();
   }
 
+  std::unique_ptr<Mp4Writer> begin_segment(OutputFolder& out, const Message& first, Delay delay) const {
+    std::unique_ptr<AtomicFile> journal = begin_segment_file(out, first, suffix_);
+    const fs::path path = journal->path();
+    return std::make_unique<Mp4Writer>(path, settings_, first, delay, std::move(journal));
+  }
+
   void close_segment(std::unique_ptr<Mp4Writer> segment) {
     AtomicFile& file = segment->finish();
-    commit(file);
-    sync_segment_folders(file.path());
+    commit_segment(file);
+    count(file);
   }
 
   /// Runs on the camera's lane. Draining an encoder and syncing take a while, so the next segment goes ahead.
   void write_segments(FrameLane& lane, OutputFolder out) {
     std::unique_ptr<Mp4Writer> segment;
+    Delay delay = Delay::kNone;
     std::optional<Clock::time_point> deadline;
     std::future<void> closing;
     const auto await_closing = [&] {
@@ -173,13 +189,14 @@ class FileSink final : public Sink {
         deadline.reset();
       }
       if (message && !segment) {
-        segment =
-            std::make_unique<Mp4Writer>(begin_segment_file(out, *message, suffix_), settings_, *message);
+        delay = delay_for_segment(*message, lane);
+        segment = begin_segment(out, *message, delay);
         deadline = Clock::now() + kSilence +
                    duration_cast<Clock::duration>(std::chrono::duration<double>(segment_seconds_));
       }
       if (message) {
         segment->add(*message);
+        deadline = delay == Delay::kShort ? Clock::now() + kSilence : deadline;
       }
     }
     await_closing();

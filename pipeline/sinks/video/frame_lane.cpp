@@ -50,15 +50,24 @@ void FrameLane::finish() {
   }
 }
 
-std::optional<Message> FrameLane::pop(std::optional<Clock::time_point> deadline) {
-  std::unique_lock lock(mutex_);
+bool FrameLane::await_frame(std::unique_lock<std::mutex>& lock, std::optional<Clock::time_point> deadline) {
   const auto has_news = [&] { return is_closed_ || !waiting_.empty(); };
   if (deadline) {
     changed_.wait_until(lock, *deadline, has_news);
   } else {
     changed_.wait(lock, has_news);
   }
-  if (waiting_.empty()) {
+  return !waiting_.empty();
+}
+
+std::optional<double> FrameLane::next_time(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  return await_frame(lock, deadline) ? std::optional(waiting_.front().frame.time) : std::nullopt;
+}
+
+std::optional<Message> FrameLane::pop(std::optional<Clock::time_point> deadline) {
+  std::unique_lock lock(mutex_);
+  if (!await_frame(lock, deadline)) {
     return std::nullopt;
   }
   Message message = std::move(waiting_.front());

@@ -39,9 +39,14 @@ class FrameLane {
 
   /// Nothing if no frame has come by the deadline, or none will.
   std::optional<Message> pop(std::optional<Clock::time_point> deadline = {});
+  /// The `time` of the frame that `pop` would give, which stays in the lane.
+  std::optional<double> next_time(Clock::time_point deadline);
   [[nodiscard]] bool has_ended() const;
 
  private:
+  /// Whether a frame waits.
+  bool await_frame(std::unique_lock<std::mutex>& lock, std::optional<Clock::time_point> deadline);
+
   Backlog backlog_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;

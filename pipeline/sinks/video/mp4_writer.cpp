@@ -7,19 +7,19 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/storage/output_marker.h"
 #include "pipeline/telemetry/cue_text.h"
 
 namespace skysift::video {
 
-Mp4Writer::Mp4Writer(std::unique_ptr<AtomicFile> file, const Settings& settings, const Message& first)
-    : file_(std::move(file)),
+Mp4Writer::Mp4Writer(const std::filesystem::path& path, const Settings& settings, const Message& first,
+                     Delay delay, std::unique_ptr<AtomicFile> journal)
+    : journal_(std::move(journal)),
+      file_(path),
       settings_(settings),
       form_(form_of(first)),
       fitter_(form_),
       timeline_(first.frame, settings.rate),
-      encoder_(settings, first, timeline_, Delay::kAny),
-      muxer_("mp4", "file:" + file_->temporary().string(), "cannot write " + file_->path().string()),
+      encoder_(settings, first, timeline_, delay),
       stream_(muxer_.add_stream(encoder_.codec())) {
   if (settings.codec == Codec::kHevc) {
     stream_.codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');  // Apple's players take no other.
@@ -30,8 +30,8 @@ Mp4Writer::Mp4Writer(std::unique_ptr<AtomicFile> file, const Settings& settings,
   if (needs_telemetry_track(first)) {
     telemetry_.emplace(muxer_);
   }
-  // With the index in front, a browser begins to play before it has the whole file.
-  muxer_.begin("movflags=+faststart:fflags=+bitexact");
+  muxer_.keep_journal(journal_.get());
+  file_.begin();
 }
 
 // No track can be added later on.
@@ -94,11 +94,7 @@ AtomicFile& Mp4Writer::finish() {
     source_tracks_->finish(last_frame_,
                            start() + timeline_.seconds(timeline_.last() + encoder_.last_duration()));
   }
-  muxer_.finish();
-  const std::span<const std::byte> marker = std::as_bytes(std::span(kVideoMarker));
-  file_->skip_to_end();
-  file_->append({&marker, 1});
-  return *file_;
+  return file_.finish();
 }
 
 }  // namespace skysift::video

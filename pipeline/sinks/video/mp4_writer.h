@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "pipeline/sinks/video/encoder.h"
+#include "pipeline/sinks/video/mp4_file.h"
 #include "pipeline/sinks/video/source_tracks.h"
-#include "pipeline/storage/atomic_file.h"
 
 namespace skysift::video {
 
@@ -15,7 +15,8 @@ namespace skysift::video {
 class Mp4Writer {
  public:
   /// `first` must still be added. The settings must outlive it.
-  Mp4Writer(std::unique_ptr<AtomicFile> file, const Settings& settings, const Message& first);
+  Mp4Writer(const std::filesystem::path& path, const Settings& settings, const Message& first, Delay delay,
+            std::unique_ptr<AtomicFile> journal = nullptr);
 
   void add(const Message& message);
   /// Returns the whole file, for the caller to commit.
@@ -36,14 +37,15 @@ class Mp4Writer {
   void note_other_form(const Message& message);
   void write(AVPacket& packet);
 
-  std::unique_ptr<AtomicFile> file_;
+  std::unique_ptr<AtomicFile> journal_;  ///< First, so that it is removed last.
+  Mp4File file_;
   const Settings& settings_;
   PictureForm form_;
   Fitter fitter_;
   bool has_fitted_ = false;
   Timeline timeline_;
   Encoder encoder_;
-  Muxer muxer_;
+  Muxer& muxer_ = file_.muxer();
   AVStream& stream_;
   std::optional<SourceTracks> source_tracks_;
   std::optional<SubtitleTrack> telemetry_;  ///< Made of the frames' own, unless subtitles carry it over.

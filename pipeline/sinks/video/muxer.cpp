@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "pipeline/media/login_refused.h"
+#include "pipeline/sinks/video/journal.h"
 
 namespace skysift::video {
 
@@ -42,6 +43,11 @@ AVStream& Muxer::add_stream(const AVCodecContext& encoder) {
 }
 
 void Muxer::begin(const char* options) {
+  if (journal_ != nullptr) {
+    for (const AVStream* stream : std::span(container_->streams, container_->nb_streams)) {
+      journal_stream(*journal_, *stream);
+    }
+  }
   if ((container_->oformat->flags & AVFMT_NOFILE) == 0) {
     av::check(avio_open(&container_->pb, container_->url, AVIO_FLAG_WRITE), failure_);
   }
@@ -57,6 +63,9 @@ void Muxer::begin(const char* options) {
 }
 
 void Muxer::write(const AVStream& stream, AVPacket& packet, AVRational tick) {
+  if (journal_ != nullptr) {
+    journal_packet(*journal_, stream.index, packet, tick);
+  }
   av_packet_rescale_ts(&packet, tick, stream.time_base);
   packet.stream_index = stream.index;
   av::check(av_write_frame(container_.get(), &packet), failure_);

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "pipeline/media/libav.h"
+#include "pipeline/storage/atomic_file.h"
 
 namespace skysift::video {
 
@@ -19,6 +20,8 @@ class Muxer {
   AVStream& add_stream(AVRational tick);
   AVStream& add_stream(const AVCodecContext& encoder);
   [[nodiscard]] AVDictionary*& tags() { return container_->metadata; }
+  /// Has the streams and packets also go into `journal`, unless that is null. It must outlive the muxer.
+  void keep_journal(AtomicFile* journal) { journal_ = journal; }
 
   /// `options` are as in "name=value:name=value". Throws LoginRefused if the server does that.
   void begin(const char* options);
@@ -33,6 +36,7 @@ class Muxer {
 
   std::string failure_;
   std::unique_ptr<AVFormatContext, Close> container_;
+  AtomicFile* journal_ = nullptr;
   bool is_begun_ = false;
 };
 

@@ -68,7 +68,12 @@ void RtspStream::send(const Message& message) {
   if (!message.is_live()) {
     await_turn(timestamp);
   }
-  encoder_.encode(picture_of(message), timestamp,
+  av::Owned<AVFrame> picture = picture_of(message);
+  if (timestamp >= next_key_) {  // So a viewer who joins waits a second at most.
+    picture->pict_type = AV_PICTURE_TYPE_I;
+    next_key_ = timestamp + av_rescale_q(1, {1, 1}, timeline_.tick());
+  }
+  encoder_.encode(std::move(picture), timestamp,
                   [&](AVPacket& packet) { talk([&] { muxer_.write(stream_, packet, timeline_.tick()); }); });
 }
 

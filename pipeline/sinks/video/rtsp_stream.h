@@ -47,6 +47,7 @@ class RtspStream {
   Clock::time_point began_waiting_;
   bool has_given_up_ = false;  ///< libavformat tries again after an interruption, so this stays set.
   Clock::time_point origin_;   ///< When timestamp 0 is due.
+  std::int64_t next_key_ = 0;
   PictureForm form_;
   Timeline timeline_;
   Muxer muxer_;

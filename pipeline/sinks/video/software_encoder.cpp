@@ -17,6 +17,15 @@ constexpr int kMostThreadsLive = 8;
 constexpr int kHevcThreads = 12;
 constexpr int kHevcFrameThreads = 3;
 
+bool is_preset_from(const std::string& preset, std::string_view fastest) {
+  return std::ranges::find(preset_names(), preset) >= std::ranges::find(preset_names(), fastest);
+}
+
+/// For both encoders. The slower presets would look up to 60 pictures ahead.
+std::string lookahead_setting(const Settings& settings, Delay delay) {
+  return delay == Delay::kShort && is_preset_from(settings.preset, "veryfast") ? "rc-lookahead=10:" : "";
+}
+
 /// x264's threads for a file.
 ///
 /// A B-frame takes its quantiser from pictures up to six places before it, and x264 rounds that anew when
@@ -28,7 +37,7 @@ constexpr int kHevcFrameThreads = 3;
 int x264_threads(const std::string& preset, Size size) {
   constexpr std::array kCounts{7, 11, 13, 17, 23};
   constexpr int kRowsPerThread = 32;  // With fewer, a thread only waits for the others.
-  if (std::ranges::find(preset_names(), preset) >= std::ranges::find(preset_names(), "slow")) {
+  if (is_preset_from(preset, "slow")) {
     return 13;
   }
   const int useful = std::min({available_cores(), size.height / kRowsPerThread, kCounts.back()});
@@ -48,15 +57,16 @@ EncoderOptions x264_options(const Settings& settings, Size size, Delay delay, st
   return {{is_lossless ? "qp" : "crf", std::to_string(is_lossless ? 0 : settings.quality)},
           {"threads", std::to_string(threads.value_or(x264_threads(settings.preset, size)))},
           {"thread_type", is_prompt ? "slice" : "frame"},
-          {"x264-params", fmt::format("{}cpu-independent=1", is_prompt ? "" : x264_thread_settings(size))}};
+          {"x264-params", fmt::format("{}{}cpu-independent=1", lookahead_setting(settings, delay),
+                                      is_prompt ? "" : x264_thread_settings(size))}};
 }
 
 EncoderOptions x265_options(const Settings& settings, Delay delay, int threads) {
   const int frame_threads = delay == Delay::kNone ? 1 : std::min(threads, kHevcFrameThreads);
   // Its `info` would write the processor's features into the file.
   return {{"crf", std::to_string(settings.quality)},
-          {"x265-params",
-           fmt::format("log-level=none:info=0:pools={}:frame-threads={}", threads, frame_threads)}};
+          {"x265-params", fmt::format("{}log-level=none:info=0:pools={}:frame-threads={}",
+                                      lookahead_setting(settings, delay), threads, frame_threads)}};
 }
 
 }  // namespace

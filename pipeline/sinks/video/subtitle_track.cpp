@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "pipeline/sinks/video/extradata.h"
 #include "pipeline/telemetry/cue_text.h"
 #include "pipeline/text/wording.h"
 
@@ -54,13 +55,7 @@ SubtitleTrack::SubtitleTrack(Muxer& muxer, std::shared_ptr<const Telemetry> at_s
   AVCodecParameters& text = *stream_.codecpar;
   text.codec_type = AVMEDIA_TYPE_SUBTITLE;
   text.codec_id = AV_CODEC_ID_MOV_TEXT;
-  text.extradata =
-      static_cast<std::uint8_t*>(av_mallocz(sizeof(kDescription) + AV_INPUT_BUFFER_PADDING_SIZE));
-  if (text.extradata == nullptr) {
-    throw std::bad_alloc();
-  }
-  std::ranges::copy(kDescription, text.extradata);
-  text.extradata_size = sizeof(kDescription);
+  set_extradata(text, std::as_bytes(std::span(kDescription)));
 }
 
 void SubtitleTrack::add(double start, double end, std::string_view cue) {

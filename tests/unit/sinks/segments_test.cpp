@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
+#include <sys/xattr.h>
 
 #include <thread>
 
+#include "pipeline/service/segment_keeper.h"
 #include "pipeline/sinks/record/record_sink.h"
 #include "pipeline/wire/recording_finder.h"
 #include "tests/unit/wire/samples.h"
@@ -39,6 +41,16 @@ class SegmentsTest : public testing::Test {
     end.topics[0].sequence = message.sequence + 1;
     return record_of(message) + record_of(end);
   }
+
+  /// Leaves an open segment of these bytes, as a killed process does, and returns its path.
+  std::filesystem::path leave_open(const std::string& bytes) const {
+    const std::filesystem::path path = out_ / "gate/.skysift-open/20261231T235959.000Z.msgpack.open";
+    std::filesystem::create_directories(path.parent_path());
+    samples::write_file(path, bytes);
+    return path;
+  }
+
+  void start_anew() const { const SegmentKeeper keeper(out_.path()); }
 
   samples::Folder out_;
 };
@@ -93,13 +105,49 @@ TEST_F(SegmentsTest, NeverOverwritesOneOfTheSameTime) {
                                                segment_of(live_message(0, 3))));
 }
 
-TEST_F(SegmentsTest, ClearsAwayWhatACrashLeftOnAnEarlierDay) {
-  std::filesystem::create_directories(out_ / "gate/2026-11-05");
-  samples::write_file(out_ / "gate/2026-11-05/.20261105T120000.000Z.msgpack.skysift-partial", "litter");
+TEST_F(SegmentsTest, OneThatWasLeftKeepsItsWholeMessagesWhereverItIsCut) {
+  const std::string first = record_of(live_message(0));
+  const std::string second = record_of(live_message(1));
+  const std::string whole = first + second + record_of(live_end(2));
+  const std::size_t both = first.size() + second.size();
+  for (const std::size_t length : {first.size(), first.size() + 1, both - 1, both, both + 9, whole.size()}) {
+    std::filesystem::remove_all(out_ / "gate");
+    leave_open(whole.substr(0, length));
+    start_anew();
+    EXPECT_THAT(out_.files(), ElementsAre("gate/2026-12-31/20261231T235959.000Z.msgpack")) << length;
+    EXPECT_THAT(contents_in_order(), ElementsAre(length < both ? segment_of(live_message(0)) : whole));
+  }
+}
+
+TEST_F(SegmentsTest, OneThatWasLeftWithoutAWholeMessageIsRemoved) {
+  for (const std::string& bytes :
+       {std::string(), std::string(5000, '\0'), record_of(live_message(0)).substr(0, 40)}) {
+    leave_open(bytes);
+    start_anew();
+    EXPECT_THAT(out_.files(), testing::IsEmpty());
+  }
+}
+
+TEST_F(SegmentsTest, AfterAPowerCutOnlyWhatWasSyncedCounts) {
+  const std::string first = record_of(live_message(0));
+  std::string second = record_of(live_message(1, 9000));
+  second.replace(second.size() - 5000, 4096, 4096, '\0');
+  const std::string note = std::to_string(first.size() + 100) + " an-earlier-boot";
+  if (setxattr(leave_open(first + second).c_str(), "user.skysift.synced", note.data(), note.size(), 0) != 0) {
+    GTEST_SKIP() << "this file system has no extended attributes";
+  }
+  start_anew();
+  EXPECT_THAT(contents_in_order(), ElementsAre(segment_of(live_message(0))));
+}
+
+TEST_F(SegmentsTest, OneThatIsBeingWrittenIsLeftAlone) {
   const auto sink = open_sink("1000");
   sink->write(live_message(0));
+  start_anew();
+  EXPECT_THAT(out_.files(), ElementsAre(testing::EndsWith(".open")));
+  std::filesystem::remove(out_ / "gate/2026-12-31");  // As at its expiry.
   sink->close();
-  EXPECT_THAT(out_.files(), ElementsAre("gate/2026-12-31/20261231T235959.000Z.msgpack"));
+  EXPECT_THAT(contents_in_order(), ElementsAre(segment_of(live_message(0))));
 }
 
 TEST_F(SegmentsTest, GoesOnAfterItsFolderWasDeleted) {

@@ -1,0 +1,157 @@
+"""A camera's open segments outlast a kill, and are whole files after the next start."""
+
+import itertools
+import os
+import signal
+import struct
+import time
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import skysift
+from coded_video import coded_frames
+from folders import files_in
+from media import H264, make_clip
+from publishing import wait_until
+from scripted_camera import ScriptedCamera
+from videos import pictures_of, times_of
+
+MOST_HELD_BACK = 25
+
+
+@pytest.fixture(scope="module")
+def pan(tmp_path_factory):
+    return make_clip(tmp_path_factory.mktemp("pan") / "pan.mp4", H264, 10, (96, 64))
+
+
+class HastyCamera(ScriptedCamera):
+    """Sends its frames at four times their pace."""
+
+    def start_time(self):
+        return time.monotonic() - 3600
+
+    def send(self, connection, frame, packets):
+        time.sleep(0.01)
+        super().send(connection, frame, packets)
+
+
+@pytest.fixture(scope="module")
+def camera(pan):
+    with HastyCamera(coded_frames(pan)) as camera:
+        yield camera
+
+
+def open_segment(out, kind):
+    pattern = f"*/.skysift-open/*.{kind}.open"
+    wait_until(lambda: any(out.glob(pattern)), f"an open {kind}")
+    return min(out.glob(pattern))
+
+
+def start_anew(launch, pan):
+    """With another graph, and without the camera."""
+    run = launch.run(["other: {type: record, input: gray}"], pan)
+    assert run.finish() == 0, run.log
+    (launch.out / "pan.mp4.msgpack").unlink()
+    return run.log
+
+
+def messages_in(recording):
+    return recording.read_bytes().count(b"\xa5event\xa5frame")
+
+
+def packets_in(journal):
+    """The whole ones."""
+    data, at, packets = journal.read_bytes(), 0, 0
+    while at + 12 <= len(data):
+        kind, length = struct.unpack_from("<II", data, at)
+        at += 12 + length
+        packets += kind == 2 and at <= len(data)
+    return packets
+
+
+@pytest.mark.parametrize(
+    ("film", "options", "held_back"),
+    [
+        ("preset: slow", [], MOST_HELD_BACK),
+        ("preset: medium, codec: hevc", [], MOST_HELD_BACK),
+        ("preset: slow", ["--every", "2"], 0),
+    ],
+)
+def test_the_last_frames_before_a_kill_are_kept(launch, camera, pan, film, options, held_back):
+    sinks = [
+        "archive: {type: record, input: gray, segment: 3600}",
+        f"film: {{type: video, input: gray, segment: 3600, threads: 8, {film}}}",
+    ]
+    run = launch.run(sinks, camera.url, *options)
+    recording, journal = open_segment(launch.out, "msgpack"), open_segment(launch.out, "mp4")
+    wait_until(lambda: 10 < packets_in(journal) >= messages_in(recording) - held_back, "the encoder")
+    run.popen.kill()
+    run.finish()
+    recorded, encoded = messages_in(recording), packets_in(journal)
+
+    assert start_anew(launch, pan).count("which an earlier run left open") == 2
+    video, recording = sorted((launch.out / name for name in files_in(launch.out)), key=lambda f: f.suffix)
+    *messages, end = skysift.read(recording, ends=True)
+    assert len(messages) in (recorded - 1, recorded)  # The kill may have cut one.
+    assert (end.status, end.frames) == ("stopped", len(messages))
+    assert launch.skysift("dump", recording).finish() == 0
+
+    pictures = dict(zip(np.round(times_of(video), 3), pictures_of(video), strict=True))
+    assert len(pictures) == encoded
+    for message in messages[:5]:
+        picture = pictures[round(message.time - messages[0].time, 3)]
+        assert np.abs(picture[..., 0].astype(int) - message["image"]).mean() < 5
+
+
+def test_a_segment_does_not_keep_frames_in_its_encoder_when_the_camera_falls_silent(launch, pan):
+    class Camera(HastyCamera):
+        def frames(self):
+            return itertools.islice(super().frames(), 30)
+
+    def are_safe():
+        """On a busy machine they may have come so slowly that the encoder holds none."""
+        with suppress(FileNotFoundError):
+            if any(packets_in(journal) == 30 for journal in launch.out.glob("*/*/*.open")):
+                return True
+        return any(launch.out.glob("*/*/*.mp4"))
+
+    with Camera(coded_frames(pan)) as camera:
+        launch.run(["film: {type: video, input: frame, segment: 3600}"], camera.url, "--timeout", "3600")
+        wait_until(are_safe, "the last frames")
+
+
+def test_a_journal_gives_the_bytes_of_its_video_or_as_much_as_is_sound(launch, camera, pan, tmp_path):
+    run = launch.run(["film: {type: video, input: frame, segment: 3600}"], camera.url)
+    journal = open_segment(launch.out, "mp4")
+    os.link(journal, tmp_path / "journal")
+    wait_until(lambda: journal.stat().st_size > 8000, "packets")
+    run.popen.send_signal(signal.SIGTERM)
+    assert run.finish() == 0, run.log
+    video = min(launch.out.glob("*/*/*.mp4"))
+    whole, frames, entries = video.read_bytes(), len(times_of(video)), (tmp_path / "journal").read_bytes()
+
+    def mended(data):
+        video.unlink(missing_ok=True)
+        journal.write_bytes(data)
+        start_anew(launch, pan)
+        assert not journal.exists()
+        return video
+
+    assert mended(entries + bytes(4096)).read_bytes() == whole
+    assert len(pictures_of(mended(entries[:-1]))) == frames - 1
+    assert 0 < len(pictures_of(mended(entries[:6000] + bytes(512) + entries[6512:]))) < frames - 1
+    assert not mended(entries[:200]).exists()
+
+
+def test_an_open_recording_is_synced_as_it_grows(launch, camera):
+    launch.run(["archive: {type: record, input: gray, segment: 3600}"], camera.url)
+    recording = open_segment(launch.out, "msgpack")
+    try:
+        os.setxattr(launch.out, "user.probe", b"")
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    wait_until(lambda: recording.stat().st_size > 0, "a message")
+    size = recording.stat().st_size
+    wait_until(lambda: int(os.getxattr(recording, "user.skysift.synced").split()[0]) >= size, "a sync")
