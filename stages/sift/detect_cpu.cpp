@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <cstring>
+#include <span>
 #include <utility>
 
 #include "stages/cpu/parallel.h"
@@ -16,15 +19,51 @@ namespace skysift::sift::HWY_NAMESPACE {
 namespace {
 
 #include "stages/cpu/vectors.inl"
+// These need the vectors.
 #include "stages/scale_space/blur.inl"
+#include "stages/sift/bundle_cpu.inl"
 #include "stages/sift/layers.inl"
 
+// A tile keeps its rows in four planes, one for each phase: column x is in plane x % 4, at x / 4. A group of
+// four vectors then shares its loads in the horizontal blur. Those straddle cache lines, and would otherwise
+// take three times as long as the arithmetic.
+constexpr int kPhases = 4;
+constexpr int kGroupWidth = kPhases * kLanes;
+using Group = Bundle<kPhases>;
+
+/// The rows that the vertical blur does in one go.
+constexpr int kBandRows = 4;
+
 // A tile stores the layers of kTileWidth x kTileHeight pixels, and seeks peaks in the same area moved one
-// pixel right and down. So it blurs two more rows, and a vector's worth of columns more.
+// pixel right and down. So it blurs two more rows, and some more columns. The last tile of a row takes all
+// that is left, up to kMostWidth, since a narrow one would be mostly margin.
 constexpr int kTileWidth = 496;
 constexpr int kTileHeight = 62;
 constexpr int kBlurredWidth = kTileWidth + 16;
-constexpr int kPaddedWidth = kBlurredWidth + 2 * kMaxRadius;
+constexpr int kMostWidth = 640;
+constexpr int kPaddedWidth = kMostWidth + 2 * kMaxRadius + 16;  // Its rows spread over all cache sets.
+static_assert(kBlurredWidth % kGroupWidth == 0 && kMostWidth % kGroupWidth == 0);
+
+int tiles_across(const Octave& octave) {
+  return 1 + divide_up(std::max(octave.pitch - kMostWidth, 0), kTileWidth);
+}
+
+/// Where column `x` is in planes that are `pitch` apart. `x` may be negative.
+constexpr int in_planes(int x, int pitch) {
+  return (x & (kPhases - 1)) * pitch + (x >> 2);
+}
+
+/// Stores the lanes of two vectors in turn, as far as there is `room`.
+template <class Tag>
+HWY_INLINE void store_zipped(hn::Vec<Tag> even, hn::Vec<Tag> odd, Tag tag, hn::TFromD<Tag>* to, int room) {
+  if (room >= 2 * kLanes) {
+    hn::StoreInterleaved2(even, odd, tag, to);
+    return;
+  }
+  hn::TFromD<Tag> all[2 * kLanes];
+  hn::StoreInterleaved2(even, odd, tag, all);
+  std::memcpy(to, all, std::max(room, 0) * sizeof(*to));
+}
 
 /// Does all the work for one tile of an octave, in buffers that stay in the core's cache.
 template <Base kBase>
@@ -38,7 +77,9 @@ class Tile {
         size_(op.octaves[octave].size),
         left_(left),
         top_(top),
-        width_(std::min(kBlurredWidth, op.octaves[octave].pitch - left)),
+        is_last_(op.octaves[octave].pitch - left <= kMostWidth),
+        stored_width_(is_last_ ? op.octaves[octave].pitch - left : kTileWidth),
+        width_(is_last_ ? round_up(stored_width_, kGroupWidth) : kBlurredWidth),
         height_(std::min(kTileHeight + 2, size_.height - top)) {}
 
   void run() {
@@ -46,8 +87,13 @@ class Tile {
       load_base(row);
     }
     for (int row = 0; row < height_; ++row) {
-      load_base(row + kMaxRadius);
-      blur_columns(row);
+      if (row % kBandRows == 0) {
+        const int rows = std::min(kBandRows, height_ - row);
+        for (int i = 0; i < rows; ++i) {
+          load_base(row + kMaxRadius + i);
+        }
+        blur_columns(row, rows);
+      }
       blur_rows(row, std::make_integer_sequence<int, kLayers>());
       const int y = top_ + row - 1;
       if (row >= 2 && y >= kBorder && y < size_.height - kBorder) {
@@ -58,6 +104,9 @@ class Tile {
   }
 
  private:
+  /// Of the planes of the base and of the vertical pass, which have margins and follow each other closely.
+  [[nodiscard]] int padded_pitch() const { return (width_ + 2 * kMaxRadius) / kPhases; }
+
   /// Reads columns `first` to `last` - 1 of a row of the octave's base.
   void read_base(int y, int first, int last, float* HWY_RESTRICT out) const {
     if constexpr (kBase == Base::kHalved) {
@@ -83,23 +132,36 @@ class Tile {
   }
 
   void load_base(int row) {
-    float* padded = base_[kMaxRadius + row];
+    alignas(64) float padded[kPaddedWidth];
     const int origin = left_ - kMaxRadius;
     const int first = std::max(origin, 0);
     const int last = std::min(left_ + width_ + kMaxRadius, size_.width);
     read_base(clamp_to(top_ + row, 0, size_.height - 1), first, last, padded + (first - origin));
     std::fill(padded, padded + (first - origin), padded[first - origin]);
     std::fill(padded + (last - origin), padded + width_ + 2 * kMaxRadius, padded[last - origin - 1]);
+
+    const int pitch = padded_pitch();
+    for (int next = 0; next < pitch; next += kLanes) {
+      const int at = std::min(next, pitch - kLanes);  // The last vector overlaps the one before it.
+      Floats phases[kPhases];
+      hn::LoadInterleaved4(FloatTag(), padded + kPhases * at, phases[0], phases[1], phases[2], phases[3]);
+      for (int phase = 0; phase < kPhases; ++phase) {
+        store(phases[phase], &base_[kMaxRadius + row][phase * pitch + at]);
+      }
+    }
   }
 
-  void blur_columns(int row) {
+  /// It goes down the rows first, while their part of the base is in the nearest cache.
+  HWY_NOINLINE HWY_FLATTEN void blur_columns(int first_row, int rows) {
     const int width = width_ + 2 * kMaxRadius;
     for (int x = 0; x < width; x += kLanes) {
-      Floats layers[kLayers];
-      const auto at = [&](int k) { return load(&base_[kMaxRadius + row + k][x]); };
-      blur_all_layers<kBase>(at, layers);
-      for (int layer = 0; layer < kLayers; ++layer) {
-        store(layers[layer], &columns_[layer][x]);
+      for (int row = 0; row < rows; ++row) {
+        const float* centre = &base_[kMaxRadius + first_row + row][x];
+        Floats layers[kLayers];
+        blur_all_layers<kBase>([&](int k) { return load(centre + k * kPaddedWidth); }, layers);
+        for (int layer = 0; layer < kLayers; ++layer) {
+          store(layers[layer], &columns_[row][layer][x]);
+        }
       }
     }
   }
@@ -110,78 +172,124 @@ class Tile {
   }
 
   template <int kLayer>
-  void blur_row(int row) {
-    constexpr int kRadius = kBlurs<kBase>.radius[kLayer];
-    Floats weights[kRadius + 1];
-    for (int k = 0; k <= kRadius; ++k) {
-      weights[k] = splat(kBlurs<kBase>.weights[kLayer][k]);
-    }
-    const int width = width_;
-    for (int x = 0; x < width; x += kLanes) {
-      const float* centre = &columns_[kLayer][kMaxRadius + x];
-      const Floats blurred = blur(
-          kRadius, [&](int k) { return weights[k]; }, [&](int k) { return load(centre + k); });
-      if constexpr (kLayer > 0) {
-        store(blurred - load(&layer_[x]), &dog_[row % 3][kLayer - 1][x]);
+  HWY_FLATTEN void blur_row(int row) {
+    const float* const columns = columns_[row % kBandRows][kLayer] + kMaxRadius / kPhases;
+    const int pitch = padded_pitch();
+    const int lanes = width_ / kPhases;
+    for (int lane = 0; lane < lanes; lane += kLanes) {
+      const auto weight = [](int k) { return splat(kBlurs<kBase>.weights[kLayer][k]); };
+      const auto at = [&](int k) {
+        return bundle_of<kPhases>(
+            [&](int phase) { return load(columns + in_planes(phase + k, pitch) + lane); });
+      };
+      const Group blurred = blur(kBlurs<kBase>.radius[kLayer], weight, at);
+      for (int phase = 0; phase < kPhases; ++phase) {
+        const int place = phase * kPitch + lane;
+        if constexpr (kLayer > 0) {
+          store(blurred.parts[phase] - load(&layer_[place]), &dog_[row % 3][kLayer - 1][place]);
+        }
+        if constexpr (kLayer + 1 < kLayers) {
+          store(blurred.parts[phase], &layer_[place]);
+        }
       }
-      store(blurred, &layer_[x]);
     }
     if (row < kTileHeight) {
       store_layer(kLayer, top_ + row);
     }
   }
 
+  /// Two columns give a word of a stored layer, or a float of the next octave's base.
   void store_layer(int layer, int y) const {
-    const int width = std::min(width_, kTileWidth);
+    const int pairs = stored_width_ / 2;
+    const auto phase_at = [&](int phase, int pair) { return load(&layer_[phase * kPitch + pair / 2]); };
     if (layer < kIntervals) {
-      std::uint16_t* out = op_.layer(octave_, layer).row(y, frame_) + left_;
-      const hn::Rebind<std::uint16_t, FloatTag> stored_tag;
-      for (int x = 0; x < width; x += kLanes) {
-        const auto bits = hn::BitCast(hn::RebindToUnsigned<FloatTag>(), to_stored_bits(load(&layer_[x])));
-        hn::StoreU(hn::TruncateTo(stored_tag, bits), stored_tag, out + x);
+      auto* out = reinterpret_cast<std::int32_t*>(op_.layer(octave_, layer).row(y, frame_) + left_);
+      for (int pair = 0; pair < pairs; pair += 2 * kLanes) {
+        const auto bits = [&](int phase) {
+          return hn::BitCast(IntTag(), to_stored_bits(phase_at(phase, pair)));
+        };
+        const auto word = [&](int phase) {
+          return (bits(phase) & hn::Set(IntTag(), 0xFFFF)) | hn::ShiftLeft<16>(bits(phase + 1));
+        };
+        store_zipped(word(0), word(2), IntTag(), out + pair, pairs - pair);
       }
     } else if (layer == kIntervals && y % 2 == 0 && octave_ + 1 < op_.octave_count) {
-      float* HWY_RESTRICT out = op_.base(octave_ + 1).row(y / 2, frame_) + left_ / 2;
-      for (std::ptrdiff_t x = 0; x < width / 2; ++x) {
-        out[x] = layer_[2 * x];
+      float* out = op_.base(octave_ + 1).row(y / 2, frame_) + left_ / 2;
+      for (int pair = 0; pair < pairs; pair += 2 * kLanes) {
+        store_zipped(phase_at(0, pair), phase_at(2, pair), FloatTag(), out + pair, pairs - pair);
       }
     }
   }
 
-  /// Few samples beat their six nearest neighbours, so that test runs on vectors, and the rest on those few.
-  void find_peaks(int row) {
-    const float* const rows[3] = {dog_[(row + 2) % 3][0], dog_[row % 3][0], dog_[(row + 1) % 3][0]};
-    const int first = std::max(1, kBorder - left_);
-    const int last = std::min(kTileWidth + 1, size_.width - kBorder - left_);
+  /// For each sample of the middle row, the largest magnitude among the three rows and layers around it, or
+  /// the least contrast.
+  HWY_FLATTEN void find_rivals() {
     const Floats contrast = splat(op_.contrast);
-
-    std::int32_t survivors[kIntervals * kBlurredWidth + kLanes];
-    std::size_t count = 0;
-    for (int layer = 1; layer <= kIntervals; ++layer) {
-      for (int x = 0; x < last; x += kLanes) {
-        const int at = layer * kDogPitch + x;
-        const auto magnitude = [&](int dy, int offset) { return hn::Abs(load(rows[1 + dy] + at + offset)); };
-        const Floats in_plane =
-            hn::Max(hn::Max(magnitude(0, -1), magnitude(0, 1)), hn::Max(magnitude(-1, 0), magnitude(1, 0)));
-        const Floats rivals =
-            hn::Max(hn::Max(magnitude(0, -kDogPitch), magnitude(0, kDogPitch)), hn::Max(in_plane, contrast));
-        const auto survives = hn::RebindMask(IntTag(), magnitude(0, 0) >= rivals);
-        const Ints places = hn::Iota(IntTag(), at);
-        hn::StoreU(hn::Compress(places, survives), IntTag(), survivors + count);
-        count += hn::CountTrue(IntTag(), survives);
+    const int lanes = width_ / kPhases;
+    for (int phase = 0; phase < kPhases; ++phase) {
+      for (int at = phase * kPitch; at < phase * kPitch + lanes; at += kLanes) {
+        Floats largest[kLayers - 1];
+        for (int layer = 0; layer < kLayers - 1; ++layer) {
+          const auto magnitude = [&](int row) { return hn::Abs(load(&dog_[row][layer][at])); };
+          largest[layer] = hn::Max(hn::Max(magnitude(0), magnitude(1)), magnitude(2));
+        }
+        for (int i = 0; i < kIntervals; ++i) {
+          const Floats* layers = largest + i;
+          store(hn::Max(hn::Max(layers[0], layers[1]), hn::Max(layers[2], contrast)), &rivals_[i][at]);
+        }
       }
     }
+  }
 
-    for (std::size_t i = 0; i < count; ++i) {
-      const int at = survivors[i];
-      const int x = at % kDogPitch;
-      const auto dog = [&](int dx, int dy, int ds) { return rows[1 + dy][at + ds * kDogPitch + dx]; };
-      const Site site{octave_, at / kDogPitch, left_ + x, top_ + row};
-      if (x >= first && x < last && is_peak(dog) && fit_peak(op_, site, dog, found_[found_count_])) {
-        ++found_count_;
+  /// Lists the lanes in which a sample has no larger rival around it, and returns their number. An entry is
+  /// the lane's place among the row's layers, above a bit for each such phase.
+  HWY_FLATTEN int list_unbeaten(int row, std::int32_t* list) const {
+    const int lanes = width_ / kPhases;
+    int count = 0;
+    for (int layer = 1; layer <= kIntervals; ++layer) {
+      for (int lane = 0; lane < lanes; lane += kLanes) {
+        const auto rival = [&](int x) { return load(&rivals_[layer - 1][in_planes(x, kPitch) + lane]); };
+        Ints bits = hn::Zero(IntTag());
+        UNROLL
+        for (int phase = 0; phase < kPhases; ++phase) {
+          const auto is_unbeaten = hn::Abs(load(&dog_[row % 3][layer][phase * kPitch + lane])) >=
+                                   hn::Max(hn::Max(rival(phase - 1), rival(phase)), rival(phase + 1));
+          bits |= hn::IfThenElseZero(hn::RebindMask(IntTag(), is_unbeaten), hn::Set(IntTag(), 1 << phase));
+        }
+        const auto has_any = bits > hn::Zero(IntTag());
+        const Ints places = hn::Iota(IntTag(), 0) + hn::Set(IntTag(), layer * kPitch + lane);
+        hn::StoreU(hn::Compress(hn::ShiftLeft<kPhases>(places) | bits, has_any), IntTag(), list + count);
+        count += static_cast<int>(hn::CountTrue(IntTag(), has_any));
       }
-      if (found_count_ == kFoundCapacity) {
-        hand_in_candidates();
+    }
+    return count;
+  }
+
+  /// Vectors find the few samples that nothing around them beats. Ties and the fit are left to the shared
+  /// math.
+  void find_peaks(int row) {
+    find_rivals();
+    std::int32_t unbeaten[kIntervals * kPitch + kLanes];
+    const int count = list_unbeaten(row, unbeaten);
+
+    const float* const rows[3] = {dog_[(row + 2) % 3][0], dog_[row % 3][0], dog_[(row + 1) % 3][0]};
+    const int first = std::max(1, kBorder - left_);
+    const int end = std::min(stored_width_ + 1, size_.width - kBorder - left_);
+    for (const unsigned entry : std::span(unbeaten, count)) {
+      const int layer = (entry >> kPhases) / kPitch;
+      const int lane = (entry >> kPhases) % kPitch;
+      for (unsigned phases = entry % (1 << kPhases); phases != 0; phases &= phases - 1) {
+        const int x = kPhases * lane + std::countr_zero(phases);
+        const auto dog = [&](int dx, int dy, int ds) {
+          return rows[1 + dy][(layer + ds) * kPhases * kPitch + in_planes(x + dx, kPitch)];
+        };
+        const Site site{octave_, layer, left_ + x, top_ + row};
+        if (x >= first && x < end && is_peak(dog) && fit_peak(op_, site, dog, found_[found_count_])) {
+          ++found_count_;
+        }
+        if (found_count_ == kFoundCapacity) {
+          hand_in_candidates();
+        }
       }
     }
   }
@@ -194,7 +302,7 @@ class Tile {
     found_count_ = 0;
   }
 
-  static constexpr int kDogPitch = kBlurredWidth + 16;
+  static constexpr int kPitch = kMostWidth / kPhases + 16;  ///< Of the planes after the horizontal pass.
   static constexpr int kFoundCapacity = 64;
 
   const Sift& op_;
@@ -203,23 +311,26 @@ class Tile {
   const Size size_;
   const int left_;
   const int top_;
-  const int width_;
+  const bool is_last_;
+  const int stored_width_;
+  const int width_;  ///< That is blurred: whole groups.
   const int height_;
 
   alignas(64) float base_[kTileHeight + 2 + 2 * kMaxRadius][kPaddedWidth];
-  alignas(64) float columns_[kLayers][kPaddedWidth];  ///< One row of each layer, after the vertical pass.
-  alignas(64) float layer_[kBlurredWidth];            ///< One row of the layer that was blurred last.
-  alignas(64) float dog_[3][kLayers - 1][kDogPitch];  ///< The last three rows.
+  alignas(64) float columns_[kBandRows][kLayers][kPaddedWidth];  ///< After the vertical pass.
+  alignas(64) float layer_[kPhases * kPitch];                ///< One row of the layer that was blurred last.
+  alignas(64) float dog_[3][kLayers - 1][kPhases * kPitch];  ///< The last three rows.
+  alignas(64) float rivals_[kIntervals][kPhases * kPitch];
   Candidate found_[kFoundCapacity];
   int found_count_ = 0;
 };
 
 }  // namespace
 
-void detect_octave(const Sift& op, int frames, int octave) {
+void detect_octave(const Sift& op, int frame, int octave) {
   const Size size = op.octaves[octave].size;
-  const int across = divide_up(size.width, kTileWidth);
-  for_each_item(frames, across * divide_up(size.height, kTileHeight), 1, [&](int frame, int tile) {
+  const int across = tiles_across(op.octaves[octave]);
+  for_each_item(1, across * divide_up(size.height, kTileHeight), 1, [&](int /*only*/, int tile) {
     const int left = tile % across * kTileWidth;
     const int top = tile / across * kTileHeight;
     if (octave > 0) {
@@ -240,8 +351,8 @@ namespace skysift::sift {
 
 HWY_EXPORT(detect_octave);
 
-void detect_on_cpu(const Sift& op, int frames, int octave) {
-  HWY_DYNAMIC_DISPATCH(detect_octave)(op, frames, octave);
+void detect_on_cpu(const Sift& op, int frame, int octave) {
+  HWY_DYNAMIC_DISPATCH(detect_octave)(op, frame, octave);
 }
 
 }  // namespace skysift::sift

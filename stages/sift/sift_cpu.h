@@ -7,7 +7,7 @@
 namespace skysift::sift {
 
 /// Makes one octave's stored layers and the next one's base, and adds its candidates to the list.
-void detect_on_cpu(const Sift& op, int frames, int octave);
+void detect_on_cpu(const Sift& op, int frame, int octave);
 
 /// `index` counts selected candidates.
 void orient_on_cpu(const Sift& op, int frame, int index);

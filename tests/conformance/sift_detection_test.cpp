@@ -76,7 +76,10 @@ TEST_P(Conformance, SiftFindsThePeaksAtSizesAroundItsTiles) {
                                                    {501, 69},
                                                    {504, 70},
                                                    {505, 71},
-                                                   {1001, 67}},
+                                                   {640, 37},
+                                                   {641, 38},
+                                                   {1001, 67},
+                                                   {1137, 35}},
                                                   {});
   check(GetParam(), cases);
 }
