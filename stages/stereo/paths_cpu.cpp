@@ -31,13 +31,23 @@ namespace {
 constexpr int kRows = CpuSums::kBandRows;
 constexpr int kSkew = CpuSums::kSkew;
 
-/// The steps for which nibbles are unpacked at once, and after which the next band hears of the progress.
+/// A band tells the next of its progress about so many times, so that several are under way at any width.
+constexpr int kReports = 16;
+constexpr int kFewestStepsToReport = 16;
+
+/// The steps for which nibbles are unpacked at once.
 constexpr int kChunkSteps = 256;
 static_assert(kChunkSteps + kMaxDisparities <= kNibblePitch);
 
 /// How many steps early the lines and the rows of planes are asked for.
 constexpr int kLinesAhead = 4;
 constexpr int kRowsAhead = 48;
+
+void wait_for(const std::atomic<int>& progress, int steps) {
+  for (int seen = progress; seen < steps; seen = progress) {
+    progress.wait(seen);
+  }
+}
 
 template <int kAxes, Sweep kSweep>
 class Band {
@@ -57,22 +67,23 @@ class Band {
   /// Both count a band's finished steps. The first band has no leader.
   void run(const std::atomic<int>* leader, std::atomic<int>& progress) {
     const int steps = layout_.steps();
+    const int report_steps = std::max(steps / kReports, kFewestStepsToReport);
     for (int done = 0; done < steps;) {
       const int count = std::min(kChunkSteps, steps - done);
       const int first = kSweep == kForward ? done : steps - done - count;
       unpack_codes(first, count);
-      done += count;
-      for (int seen = 0;
-           leader && (seen = leader->load()) < std::min(done + kSkew * kRows + kLinesAhead, steps);) {
-        leader->wait(seen);
-      }
       for (int i = 0; i < count; ++i) {
+        if (leader && done % report_steps == 0) {
+          wait_for(*leader, std::min(done + report_steps + kSkew * kRows + kLinesAhead, steps));
+        }
         const int in_chunk = kSweep == kForward ? i : count - 1 - i;
         prefetch(first + in_chunk);
         take_step(first + in_chunk, in_chunk);
+        if (++done % report_steps == 0 || done == steps) {
+          progress = done;
+          progress.notify_all();
+        }
       }
-      progress = done;
-      progress.notify_all();
     }
     hwy::FlushStream();
   }
