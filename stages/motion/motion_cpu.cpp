@@ -19,7 +19,7 @@ namespace {
 /// A team of one. The compiler vectorises its loops for the instruction set.
 struct OneThread {
   template <class Work>
-  HWY_NOINLINE void each(int count, const Work work) const {
+  void each(int count, const Work work) const {
     for (int i = 0; i < count; ++i) {
       work(i);
     }
@@ -31,7 +31,7 @@ struct OneThread {
   }
 
   template <class Value>
-  [[nodiscard]] HWY_NOINLINE int sum(int count, const Value value) const {
+  [[nodiscard]] int sum(int count, const Value value) const {
     int total = 0;
     for (int i = 0; i < count; ++i) {
       total += value(i);
@@ -40,7 +40,7 @@ struct OneThread {
   }
 
   template <class Value>
-  [[nodiscard]] HWY_NOINLINE int least(int count, const Value value) const {
+  [[nodiscard]] int least(int count, const Value value) const {
     int lowest = std::numeric_limits<int>::max();
     const auto sum_alone = [this](int terms, const auto& term) { return this->sum(terms, term); };
     for (int i = 0; i < count; ++i) {
@@ -50,12 +50,22 @@ struct OneThread {
   }
 };
 
+/// The loops over matches ask whether the model is epipolar. They are vectorised only if the compiler knows,
+/// which it does in one flat function with its own copy of `op`.
+template <bool kIsEpipolar>
+HWY_NOINLINE HWY_FLATTEN void estimate(const Motion& op, int frame) {
+  const Motion known = op;
+  if ((known.model == motion::Model::kFundamental) == kIsEpipolar) {
+    const OneThread team;
+    ransac::Workspace workspace;
+    ransac::Estimator(known, frame, team, workspace).run();
+  }
+}
+
 }  // namespace
 
 void estimate_motion(const Motion& op, int frame) {
-  const OneThread team;
-  ransac::Workspace workspace;
-  ransac::Estimator(op, frame, team, workspace).run();
+  (op.model == motion::Model::kFundamental ? estimate<true> : estimate<false>)(op, frame);
 }
 
 }  // namespace skysift::HWY_NAMESPACE
