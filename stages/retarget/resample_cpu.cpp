@@ -20,6 +20,21 @@ HWY_INLINE bool any_lane(hn::Mask<FloatTag> mask) {
 
 #include "stages/retarget/resample.inl"
 
+/// A row's pixels at these columns. Unless the image is much squeezed there, two vectors hold them all, and
+/// picking from those is far quicker than a gather.
+HWY_INLINE Ints pixels_at(const std::int32_t* row, int width, Ints columns) {
+  constexpr int kSpan = 2 * kLanes;
+  const auto all = [](int value) { return hn::Set(IntTag(), value); };
+  const int first = std::min(hn::GetLane(columns), width - kSpan);
+  const Ints lanes = columns - all(first);
+  if (first < 0 || !hn::AllTrue(IntTag(), (lanes & all(-kSpan)) == all(0))) {
+    return hn::GatherIndex(IntTag(), row, columns);
+  }
+  const auto indices = hn::IndicesFromVec(IntTag(), lanes & all(kLanes - 1));
+  const auto pick = [&](int from) { return hn::TableLookupLanes(hn::LoadU(IntTag(), row + from), indices); };
+  return hn::IfThenElse(lanes < all(kLanes), pick(first), pick(first + kLanes));
+}
+
 }  // namespace
 
 void resample_row(const Resample& op, int frame, int y) {
@@ -33,7 +48,7 @@ void resample_row(const Resample& op, int frame, int y) {
   const auto* in = reinterpret_cast<const std::int32_t*>(op.in.row(y, frame));
   const Floats last = splat(static_cast<float>(op.in.size.width - 1));
   const auto read = [&](Floats x, Floats(&bytes)[sizeof(Pixel)]) {
-    const Ints pixels = hn::GatherIndex(IntTag(), in, to_ints(Min(Max(x, splat(0)), last)));
+    const Ints pixels = pixels_at(in, op.in.size.width, to_ints(Min(Max(x, splat(0)), last)));
     UNROLL
     for (int i = 0; i < 4; ++i) {
       bytes[i] = to_floats(hn::And(hn::ShiftRightSame(pixels, 8 * i), hn::Set(IntTag(), 0xFF)));

@@ -73,10 +73,7 @@ void find_seams(const CoherentSeams& op, int frames) {
   });
   for_each_item(frames, grid.rows, 1, [&](int frame, int row) {
     place_cells(grid, op.width, row, *op.work[frame]);
-    float* edges = op.map.edges.row(row, frame);
-    for (int x = 0; x <= op.width; ++x) {
-      edges[x] = source_edge(grid, *op.work[frame], op.width, x, row);
-    }
+    map_row(op, grid, frame, row);
   });
 }
 

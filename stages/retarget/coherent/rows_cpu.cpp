@@ -1,7 +1,7 @@
 #include "stages/retarget/coherent/rows_cpu.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 #include <vector>
 
 #undef HWY_TARGET_INCLUDE
@@ -9,9 +9,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-// The compiler vectorises these loops.
 HWY_BEFORE_NAMESPACE();
 namespace skysift::retarget::HWY_NAMESPACE {
+
+#include "stages/cpu/vectors.inl"
+
+// The compiler vectorises the loops of the first two.
 
 /// Adds to `sums`, which has a row of `width` for each Measure.
 void measure_line(const Pixel* line, const Pixel* below, int width, int step, int* sums) {
@@ -45,6 +48,35 @@ void extend_seams(const Workspace& work, int cell, int columns, const float* HWY
   }
 }
 
+/// Gives what `source_edge` does, but walks along the cells where that searches them for each pixel.
+void follow_cells(const Grid& grid, const float* edges, int width, float* out) {
+  const int columns = grid.columns;
+  const Floats step = splat(edges[columns] / static_cast<float>(width));
+  int column = 0;
+  int left = 0;
+  int right = grid.left(1);
+  for (int x = 0; x <= width; x += kLanes) {
+    const Floats positions = to_floats(hn::Iota(IntTag(), 0) + hn::Set(IntTag(), x)) * step;
+    const auto within_cell = [&] {
+      const float kept = Max(edges[column + 1] - edges[column], 1e-3F);
+      const float scale = static_cast<float>(right - left) / kept;
+      return splat(static_cast<float>(left)) +
+             hn::Min(positions - splat(edges[column]), splat(kept)) * splat(scale);
+    };
+    Floats sources = within_cell();
+    while (column + 1 < columns) {
+      const auto is_further = positions >= splat(edges[column + 1]);
+      if (hn::AllFalse(FloatTag(), is_further)) {
+        break;
+      }
+      ++column;
+      left = std::exchange(right, grid.left(column + 1));
+      sources = hn::IfThenElse(is_further, within_cell(), sources);
+    }
+    store(sources, out + x);
+  }
+}
+
 }  // namespace skysift::retarget::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -53,6 +85,7 @@ namespace skysift::retarget {
 
 HWY_EXPORT(measure_line);
 HWY_EXPORT(extend_seams);
+HWY_EXPORT(follow_cells);
 
 void measure_row(const CoherentSeams& op, int frame, int row) {
   const Grid grid(op.in.size);
@@ -63,11 +96,13 @@ void measure_row(const CoherentSeams& op, int frame, int row) {
     const Pixel* below = op.in.row(std::min(y + step, height - 1), frame);
     HWY_DYNAMIC_DISPATCH(measure_line)(op.in.row(y, frame), below, width, step, columns.data());
   }
-  for (int column = 0; column < grid.columns; ++column) {
-    PixelSums sums;
-    for (int i = 0; i < kMeasures; ++i) {
-      const int* values = columns.data() + i * width;
-      sums[i] = std::accumulate(values + grid.left(column), values + grid.left(column + 1), 0);
+  for (int column = 0, x = 0; column < grid.columns; ++column) {
+    PixelSums sums{};
+    for (const int end = grid.left(column + 1); x < end; ++x) {
+      UNROLL
+      for (int i = 0; i < kMeasures; ++i) {
+        sums[i] += columns[i * width + x];
+      }
     }
     store_cell(grid, column, row, sums, *op.work[frame]);
   }
@@ -76,6 +111,11 @@ void measure_row(const CoherentSeams& op, int frame, int row) {
 void sweep_row(const Workspace& work, int cell, int columns, const float* above, float* totals,
                std::int8_t* steps) {
   HWY_DYNAMIC_DISPATCH(extend_seams)(work, cell, columns, above, totals, steps);
+}
+
+void map_row(const CoherentSeams& op, const Grid& grid, int frame, int row) {
+  const float* edges = op.work[frame]->edges + row * (grid.columns + 1);
+  HWY_DYNAMIC_DISPATCH(follow_cells)(grid, edges, op.width, op.map.edges.row(row, frame));
 }
 
 }  // namespace skysift::retarget

@@ -14,4 +14,7 @@ void measure_row(const CoherentSeams& op, int frame, int row);
 void sweep_row(const Workspace& work, int cell, int columns, const float* above, float* totals,
                std::int8_t* steps);
 
+/// Fills a row of the SourceMap, once its cells are placed.
+void map_row(const CoherentSeams& op, const Grid& grid, int frame, int row);
+
 }  // namespace skysift::retarget
