@@ -92,7 +92,7 @@ void interpret(const std::vector<Entries>& files, Calibration& calibration) {
 
   Entries all = files.front();
   for (const auto& [key, entry] : files.back()) {
-    add_entry(all, entry);
+    add_entry(all, key, entry);
   }
   const CalibrationValues values(std::move(all));
   if (values.has_camera(Which::kFirst) || values.has_camera(Which::kSecond)) {
@@ -155,7 +155,7 @@ void Calibration::check_size(Size picture, const std::string& input) const {
 }
 
 std::vector<OptionSpec> calibration_options() {
-  return {{"calibration", FileName{}, "", "What OpenCV or ROS wrote: YAML, XML or JSON"},
+  return {{"calibration", FileName{}, "", "What OpenCV, ROS or Kalibr wrote: YAML, XML or JSON"},
           {"calibration2", FileName{}, "",
            "The second file, if there are two: the extrinsics, or the other camera"}};
 }

@@ -15,6 +15,7 @@
 #include "pipeline/storage/input_file.h"
 #include "pipeline/text/wording.h"
 #include "pipeline/text/yaml_text.h"
+#include "stages/rig/kalibr.h"
 
 namespace skysift::rig {
 namespace {
@@ -56,19 +57,37 @@ std::string without_tabs(const std::string& text) {
   return spaced;
 }
 
+Entries entries_in(const YAML::Node& map) {
+  Entries entries;
+  for (const auto& item : map) {
+    Entry entry{item.first.Scalar(), {}};
+    collect_words(item.second, 3, entry.words);
+    add_entry(entries, entry.key, entry);
+  }
+  return entries;
+}
+
+/// Kalibr's cam0, cam1 and so on. Three are enough to tell that there are too many.
+std::vector<Entries> chained_cameras(const YAML::Node& root) {
+  std::vector<Entries> cameras;
+  for (const char* name : {"cam0", "cam1", "cam2"}) {
+    const YAML::Node camera = root[name];
+    if (!camera || !camera.IsMap()) {
+      break;
+    }
+    cameras.push_back(entries_in(camera));
+  }
+  return cameras;
+}
+
 Entries read_yaml(const std::string& text) {
   try {
     const YAML::Node root = YAML::Load(without_tabs(with_line_feeds(text)));
     if (!root.IsMap()) {
       throw Error("it holds no keys and values in YAML, JSON or XML");
     }
-    Entries entries;
-    for (const auto& item : root) {
-      Entry entry{item.first.Scalar(), {}};
-      collect_words(item.second, 3, entry.words);
-      add_entry(entries, std::move(entry));
-    }
-    return entries;
+    const std::vector<Entries> chain = chained_cameras(root);
+    return chain.empty() ? entries_in(root) : from_kalibr(chain);
   } catch (const YAML::Exception& error) {
     throw Error(
         fmt::format("line {} is not valid YAML or JSON: {}", error.mark.line + 1, in_quotes(error.msg)));
@@ -126,7 +145,7 @@ Entries read_xml(const std::string& text) {
     for (std::string word; entry.words.size() < kMaxWords && words >> word;) {
       entry.words.push_back(word);
     }
-    add_entry(entries, std::move(entry));
+    add_entry(entries, entry.key, entry);
   }
   return entries;
 }
@@ -140,15 +159,23 @@ Entries read_file(const std::string& path) {
   if (text.size() > kMaxFileBytes) {
     throw Error(fmt::format("a calibration may have at most {} MiB", kMaxFileBytes >> 20));
   }
-  return to_lower(path).ends_with(".xml") ? read_xml(text) : read_yaml(text);
+  const std::string extension = to_lower(std::filesystem::path(path).extension().string());
+  if (extension == ".npz" || extension == ".npy" || extension == ".pkl" || extension == ".mat") {
+    throw Error("it is not text; save the matrices with cv2.FileStorage, or as lists in JSON");
+  }
+  return extension == ".xml" ? read_xml(text) : read_yaml(text);
 }
 
 }  // namespace
 
-void add_entry(Entries& entries, Entry entry) {
-  std::string key = to_lower(entry.key);
-  std::erase_if(key, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-  const auto [known, is_new] = entries.try_emplace(key, entry);
+std::string plain_key(std::string_view key) {
+  std::string plain = to_lower(key);
+  std::erase_if(plain, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return plain;
+}
+
+void add_entry(Entries& entries, std::string_view key, const Entry& entry) {
+  const auto [known, is_new] = entries.try_emplace(plain_key(key), entry);
   if (!is_new && known->second.words != entry.words) {
     known->second.is_contradicted = true;
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace skysift::rig {
@@ -13,13 +14,16 @@ struct Entry {
   bool is_contradicted = false;    ///< The key has come again, with another value.
 };
 
-/// By their keys in lower case, with nothing but letters and digits.
+/// In lower case, with nothing but letters and digits.
+std::string plain_key(std::string_view key);
+
+/// By their plain keys.
 using Entries = std::map<std::string, Entry>;
 
-/// Reads YAML, JSON or a .xml file as OpenCV and ROS write them, once in a process. Throws Error with the
-/// cause alone.
+/// Reads YAML, JSON or a .xml file as OpenCV, ROS and Kalibr write them, once in a process. Throws Error
+/// with the cause alone.
 Entries read_entries(const std::string& path);
 
-void add_entry(Entries& entries, Entry entry);
+void add_entry(Entries& entries, std::string_view key, const Entry& entry);
 
 }  // namespace skysift::rig

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import yaml
 
 import skysift
 from media import texture
@@ -116,7 +117,39 @@ def test_colour_is_rectified_too(program, tmp_path, backend):
     assert np.abs(found[..., ::-1].astype(int) - cv2.undistort(picture, RIG.M1, RIG.D1)).max() <= 2
 
 
+def kalibr_camera(matrix, distortion, model="radtan"):
+    return {
+        "camera_model": "pinhole",
+        "intrinsics": matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist(),
+        "distortion_model": model,
+        "distortion_coeffs": np.ravel(distortion)[:4].tolist(),
+        "resolution": list(SIZE),
+        "rostopic": "/image_raw",
+    }
+
+
+def kalibr_chain(**changes):
+    """The rig, without its lenses' fifth coefficients. `changes` are to the second camera."""
+    pose = {"T_cn_cnm1": np.block([[RIG.R, RIG.T], [np.eye(4)[3]]]).tolist()}
+    return {"cam0": kalibr_camera(RIG.M1, RIG.D1), "cam1": kalibr_camera(RIG.M2, RIG.D2) | pose | changes}
+
+
+def write_kalibr(folder, chain):
+    (folder / "camchain.yaml").write_text(yaml.safe_dump(chain))
+    return folder / "camchain.yaml"
+
+
+@pytest.mark.parametrize("model", ["radtan", "equidistant", "none"])
+def test_one_camera_from_kalibr_is_undistorted_as_by_opencv(program, ramps, tmp_path, model):
+    distortion = np.zeros(4) if model == "none" else np.array([0.03, -0.01, 0.004, -0.001])
+    camera = kalibr_camera(RIG.M1, [] if model == "none" else distortion, model)
+    lens = cv2.fisheye if model == "equidistant" else cv2
+    expected = lens.initUndistortRectifyMap(RIG.M1, distortion, np.eye(3), RIG.M1, SIZE, cv2.CV_32FC1)
+    expect_map(program, ramps, "cpu", expected, write_kalibr(tmp_path, {"cam0": camera}))
+
+
 CALIBRATIONS = {
+    "kalibr": lambda folder: [write_kalibr(folder, kalibr_chain())],
     "R and T alone": lambda folder: [write_opencv(folder / "rig.xml", **RIG.values())],
     "black borders": lambda folder: split_files(folder, alpha=1),
     "centres apart": lambda folder: split_files(folder, flags=0),
@@ -204,6 +237,11 @@ BAD_FILES = {
     "distortion model is": RIG.values() | {"distortion_model": "omni"},
     "one above the other": RIG.values() | {"T": RIG.T[[1, 0, 2]]},
     "in one place": RIG.values() | {"T": 0 * RIG.T},
+    'cam1.camera_model is "omni"': yaml.safe_dump(kalibr_chain(camera_model="omni")),
+    'cam1.distortion_model is "fov"': yaml.safe_dump(kalibr_chain(distortion_model="fov")),
+    "cam1.T_cn_cnm1 has 3 values": yaml.safe_dump(kalibr_chain(T_cn_cnm1=[1, 0, 0])),
+    "cam0.resolution and cam1.resolution differ": yaml.safe_dump(kalibr_chain(resolution=[640, 480])),
+    "more than two cameras": yaml.safe_dump(kalibr_chain() | {"cam2": kalibr_chain()["cam1"]}),
     "it has one camera": {"camera_matrix": RIG.M1, "distortion_coefficients": RIG.D1},
 }
 
