@@ -50,8 +50,9 @@ Override parse_override(const std::string& text) {
   const std::size_t equals = text.find('=');
   // Errors quote the origin before it is known which option is meant.
   const std::string key = text.substr(0, equals);
-  const bool names_secret =
-      key.ends_with("secret_key") || key.ends_with("allowed_keys") || key.ends_with("url");
+  const bool names_secret = key.ends_with("secret_key") || key.ends_with("allowed_keys") ||
+                            key.ends_with("url") || key.ends_with("password") ||
+                            text.find("secret_key", equals) != std::string::npos;
   const bool is_secret = equals != std::string::npos && (names_secret || may_hold_password(text));
   const std::string origin = "--set " + without_password(is_secret ? key + "=***" : text);
   if (equals == std::string::npos) {

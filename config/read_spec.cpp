@@ -62,6 +62,13 @@ std::vector<std::vector<Text>> read_rows(const YamlValue& list, std::string_view
   return rows;
 }
 
+/// A URL or a login stays as it is, since with a folder in front it would be printed like any path.
+std::string starting_at(const std::filesystem::path& folder, const std::string& place) {
+  std::error_code ignored;
+  const bool is_login = may_be_login(place) && !std::filesystem::exists(folder / place, ignored);
+  return place.empty() || looks_like_url(place) || is_login ? place : (folder / place).string();
+}
+
 Setting read_setting(const YamlValue& entry, const Section& section, const std::filesystem::path& folder,
                      std::string_view owner) {
   if (entry.shape == Shape::kList && section.is_typed) {
@@ -70,10 +77,8 @@ Setting read_setting(const YamlValue& entry, const Section& section, const std::
   Setting setting{entry.key, read_scalar(entry, in_quotes(entry.key.value), owner)};
   setting.folder = entry.from_file ? folder : "";
   const std::string& key = entry.key.value;
-  const bool is_path =
-      key == "path" || ((key == "left" || key == "right") && !looks_like_url(setting.value.value));
-  if (!section.is_typed && is_path && !setting.value.value.empty()) {
-    setting.value.value = std::filesystem::path(setting.folder) / setting.value.value;
+  if (!section.is_typed && (key == "path" || key == "left" || key == "right")) {
+    setting.value.value = starting_at(setting.folder, setting.value.value);
   }
   return setting;
 }
@@ -96,8 +101,13 @@ NodeSpec read_node(const YamlValue& node, const Section& section, const std::fil
   const std::string owner = node_label(section.noun, node.key.value);
   NodeSpec spec;
   spec.name = node.key;
+  bool has_url = false;
   for (const YamlValue& entry : node.children) {
     const std::string& key = entry.key.value;
+    if (has_url && entry.shape == Shape::kNothing) {  // The key may be the rest of a password.
+      refuse(entry.key.origin, owner, "a key has no value; inside {...}, a URL with a comma needs quotes");
+    }
+    has_url = has_url || looks_like_url(entry.text.value);
     if (section.is_typed && key == "type") {
       spec.type = read_scalar(entry, key, owner);
     } else if (section.is_typed && key == "input") {

@@ -216,8 +216,10 @@ Options::Options(std::span<const OptionSpec> specs, const NodeSpec& node, std::s
       refuse(key.origin, owner, fmt::format("{} is given twice", spec->name));
     }
     // A stage or sink would print it, as a file's name or in `skysift check`.
-    if (!spec->is_secret && !is_source(node) && may_hold_password(setting.value.value)) {
-      refuse(key.origin, owner, fmt::format("{} takes no URL that may hold a password", spec->name));
+    std::error_code ignored;
+    if (!spec->is_secret && !is_source(node) && may_hold_password(setting.value.value) &&
+        !std::filesystem::exists(std::filesystem::path(setting.folder) / setting.value.value, ignored)) {
+      refuse(key.origin, owner, fmt::format("{} takes no URL or login that may hold a password", spec->name));
     }
     if (spec->is_secret) {
       stand_ins_.emplace(spec->name, kHidden);

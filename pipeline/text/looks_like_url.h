@@ -15,15 +15,17 @@ inline bool looks_like_url(std::string_view location) {
   return lower.find("://") != std::string::npos || lower.starts_with("rtsp:") || lower.starts_with("rtsps:");
 }
 
-/// Whether `path` has the form USER:PASSWORD@HOST, and neither it nor the folder before the colon exists.
+/// Whether `path` has the form USER:PASSWORD@HOST, and does not exist. A folder before the colon makes it a
+/// path, unless that is a mistyped scheme.
 inline bool may_be_login(std::string_view path) {
   const std::size_t colon = path.find(':');
   if (colon == std::string::npos || path.find('@', colon) == std::string::npos) {
     return false;
   }
+  const std::string before = to_lower(path.substr(0, colon));
+  const bool is_in_folder = std::filesystem::path(before).parent_path().has_relative_path() &&
+                            before.find("//") == std::string::npos && !before.starts_with("rtsp/");
   std::error_code ignored;
-  const std::filesystem::path folder = std::filesystem::path(path.substr(0, colon)).parent_path();
-  const bool is_in_folder = folder.has_relative_path() && std::filesystem::exists(folder, ignored);
   return !is_in_folder && !std::filesystem::exists(path, ignored);
 }
 
@@ -33,8 +35,8 @@ inline bool may_be_login(std::string_view path) {
 inline std::size_t start_of_secret(std::string_view text) {
   const std::string lower = to_lower(text);
   const std::size_t slashes = lower.find("://");
-  const bool has_login =
-      slashes != std::string::npos && lower.find('@', lower.find(':', slashes + 1)) != std::string::npos;
+  const bool has_login = slashes != std::string::npos && !lower.starts_with("ipc://") &&
+                         lower.find('@', lower.find(':', slashes + 1)) != std::string::npos;
   std::size_t scheme_end = has_login ? slashes : std::string::npos;
   for (const std::string_view scheme : {"rtsp:/", "rtsps:/"}) {
     if (const std::size_t at = lower.find(scheme); at != std::string::npos) {
