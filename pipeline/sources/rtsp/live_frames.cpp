@@ -19,8 +19,13 @@ StreamTraits live_traits() {
   return traits;
 }
 
+/// A thread that is held up between reading the two clocks gets too late a time, so the best of three counts.
 std::chrono::system_clock::time_point on_system_clock(Clock::time_point time) {
-  return std::chrono::system_clock::now() - (Clock::now() - time);
+  const auto estimate = [time] {
+    const Clock::duration age = Clock::now() - time;
+    return std::chrono::system_clock::now() - age;
+  };
+  return std::min({estimate(), estimate(), estimate()});
 }
 
 }  // namespace

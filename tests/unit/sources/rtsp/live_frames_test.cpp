@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <numeric>
-
 #include "pipeline/core/host_device.h"
 #include "pipeline/media/demuxer.h"
 #include "tests/unit/sources/clips.h"
@@ -92,14 +90,11 @@ TEST_P(LiveFramesTest, OneHardwareSessionGivesEveryFrameWithItsArrival) {
   EXPECT_EQ(hardware.opened, 1);
   EXPECT_EQ(hardware.closed, 1);
   EXPECT_EQ(hardware.pieces, 1);
-  // The two clocks are read one after the other, so a loaded machine may spoil a few.
-  const auto fits = [&](const FrameInfo& frame, const FrameInfo& next) {
-    const std::chrono::duration<double> step = next.received.value() - frame.received.value();
-    return std::abs(step.count() - 0.04) < 0.01 ? 1 : 0;
-  };
-  EXPECT_GT(std::inner_product(live.infos.begin(), live.infos.end() - 1, live.infos.begin() + 1, 0,
-                               std::plus(), fits),
-            kFrames - 10);
+  for (std::size_t frame = 1; frame < live.infos.size(); ++frame) {
+    const std::chrono::duration<double> step =
+        live.infos[frame].received.value() - live.infos[frame - 1].received.value();
+    EXPECT_NEAR(step.count(), 0.04, 0.01) << frame;
+  }
 }
 
 TEST_P(LiveFramesTest, SoftwareTakesOverAtAnObjection) {
