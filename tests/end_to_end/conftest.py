@@ -15,6 +15,17 @@ from publishing import Launcher
 from running import Program
 
 
+@pytest.fixture(scope="session", autouse=True)
+def plain_environment():
+    """Without the settings that the manual has users export, and with no proxy before loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("SKYSIFT_RTSP_USER", "SKYSIFT_RTSP_PASSWORD", "SKYSIFT_HTTP_TOKEN"):
+            patch.delenv(name, raising=False)
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            patch.delenv(name)
+        yield
+
+
 @pytest.fixture(scope="session")
 def skysift_bin():
     path = Path(os.environ.get("SKYSIFT_BIN", ROOT / "build/bin/skysift")).resolve()

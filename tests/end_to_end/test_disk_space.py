@@ -1,5 +1,6 @@
 """A run leaves room on the disk for other programs, and deletes nothing unless it is told to."""
 
+import glob
 import os
 import signal
 from contextlib import closing
@@ -34,7 +35,8 @@ def disk(tmp_path):
 
 
 def segments_in(out):
-    return sorted(out.glob("*/*/2*Z.msgpack"))
+    """Path.glob would raise if a day's folder were deleted under it."""
+    return sorted(out / name for name in glob.glob("*/*/2*Z.msgpack", root_dir=out))
 
 
 def stop(run):

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from publishing import PATIENCE
+
 GRAPH = """\
 stages:
   gray: {type: grayscale, input: frame}
@@ -30,7 +32,7 @@ def command(skysift_bin, tmp_path):
             env=os.environ | (env or {}),
             capture_output=True,
             text=True,
-            timeout=30,
+            timeout=PATIENCE,
             check=False,
         )
 

@@ -93,7 +93,7 @@ def test_a_port_is_not_shared_but_is_free_after_a_stop(start, program, clip):
 
 def test_a_run_of_files_waits_in_good_health_and_ends_when_they_are_done(start, clip):
     with unused_endpoint("tcp") as endpoint:
-        daemon = start(clip, "--publish", endpoint, "--stuck-after", "5")
+        daemon = start(clip, "--publish", endpoint)
         daemon.process.await_log("(?i)waiting for .*subscriber")
         assert daemon.get("/healthz").status == 200
         refused = daemon.post(name="more", path=clip)
@@ -133,7 +133,9 @@ def test_a_hung_disk_fails_health_until_it_is_back(start, program, clip, tmp_pat
 
     hung.touch()
     daemon.add(name="again", path=shutil.copy(clip, tmp_path / f"second-{clip.name}"))
+    # A stop before the sink has reached the disk would drop the file, and leave nothing to drain.
     wait_until(lambda: daemon.metrics()["skysift_frames_total"] == 2 * FRAMES, "the second file")
+    wait_until(lambda: 'stuck: sink "archive"' in daemon.get("/healthz").text, "the sink to hang again")
     daemon.process.popen.send_signal(signal.SIGTERM)
     wait_until(lambda: daemon.get("/readyz").status == 503, "readiness to end while it drains")
     hung.unlink()
@@ -144,7 +146,9 @@ def test_a_locked_state_fails_health_and_does_not_hold_up_a_stop(start, clip, tm
     inbox = tmp_path / "inbox"
     inbox.mkdir()
     daemon = start(inbox, "--watch", "--settle", "0.05", "--stuck-after", "1")
-    with closing(sqlite3.connect(daemon.out / ".skysift/stored.db", isolation_level=None)) as state:
+    with closing(
+        sqlite3.connect(daemon.out / ".skysift/stored.db", timeout=PATIENCE, isolation_level=None)
+    ) as state:
         state.execute("BEGIN IMMEDIATE")
         shutil.copy(clip, inbox)
         wait_until(lambda: "stuck: the state" in daemon.get("/healthz").text, "the state to be blamed")
@@ -432,6 +436,7 @@ def test_slow_clients_starve_nobody_and_are_sent_away(start):
 
         last.settimeout(0.3)
         wait_until(is_answered, "the time limit")
+        last.settimeout(PATIENCE)
         assert reply_on(last).status == 408
         wait_until(lambda: daemon.metrics()["process_open_fds"] <= before["process_open_fds"], "closing")
 

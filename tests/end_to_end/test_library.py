@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from media import ROOT, texture
+from publishing import PATIENCE
 
 WIDTH, HEIGHT, FRAMES = 320, 240, 6
 
@@ -41,7 +42,7 @@ def test_the_example_follows_a_camera_through_haze(own_stage, backend):
     ground = 120 + texture(WIDTH + 3 * FRAMES, HEIGHT + FRAMES)[..., 0] // 32  # Too faint for SIFT as it is.
     frames = b"".join(ground[n : n + HEIGHT, 3 * n : 3 * n + WIDTH].tobytes() for n in range(FRAMES))
     command = [own_stage, str(WIDTH), str(HEIGHT), "25", backend]
-    result = subprocess.run(command, input=frames, capture_output=True, check=False, timeout=60)
+    result = subprocess.run(command, input=frames, capture_output=True, check=False, timeout=PATIENCE)
 
     assert (result.returncode, result.stderr) == (0, b"")
     lines = [

@@ -1,6 +1,5 @@
 """Large inputs work and oversized ones are refused, both within a cap on memory."""
 
-import os
 import struct
 
 import cv2
@@ -9,7 +8,7 @@ import pytest
 
 from clips import provide
 from media import ffmpeg
-from running import graph_of, is_sanitized
+from running import ON_TWO_CORES, graph_of, is_sanitized
 from stills import encode, gray_tiff, png_of, write_files
 
 STILL = (12000, 8400)
@@ -29,12 +28,10 @@ def capped(program, skysift_bin):
     """Runs a graph on two cores, since each thread's stack counts, with so many MiB of memory."""
     if is_sanitized(skysift_bin):
         pytest.skip("a sanitizer reserves more memory than any cap allows")
-    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
 
     def run(mebibytes, graph, *inputs):
-        return program.run(
-            graph, *inputs, under=["taskset", "-c", cores, "prlimit", f"--data={mebibytes << 20}"]
-        )
+        limits = [f"--data={mebibytes << 20}", f"--stack={8 << 20}"]
+        return program.run(graph, *inputs, under=[*ON_TWO_CORES, "prlimit", *limits])
 
     return run
 

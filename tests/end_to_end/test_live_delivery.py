@@ -1,6 +1,7 @@
 """What the sinks promise for cameras: nobody waits for a subscriber, and segments are whole."""
 
 import json
+import re
 import signal
 import time
 from contextlib import closing
@@ -10,7 +11,9 @@ import pytest
 
 import skysift
 from camera_servers import GStreamerServer
+from coded_video import TICKS_PER_SECOND, coded_frames
 from publishing import FRAMES, PATIENCE, unused_endpoint, wait_until, zeromq_sink
+from scripted_camera import ScriptedCamera
 
 SEGMENTS = "archive: {type: record, input: [gray, gray2], segment: 0.3}"
 
@@ -117,11 +120,29 @@ def test_joining_late_and_a_stop_are_no_loss(launch, camera, endpoint):
     assert (run.finish(), command.finish()) == (0, 0)
 
 
-def test_frozen_subscriber_misses_only_the_camera_and_delays_nobody(launch, camera, clip, endpoint):
+class ConsiderateCamera(ScriptedCamera):
+    """It slows down while `subscriber` is half a second behind, so that one keeps up on any machine."""
+
+    subscriber = None
+
+    def send(self, connection, frame, packets):
+        times = re.findall(r'"time":([\d.]+),"received"', self.subscriber.output)
+        if frame.shown / TICKS_PER_SECOND > max(map(float, times), default=0) + 0.5:
+            time.sleep(0.5)
+        super().send(connection, frame, packets)
+
+
+@pytest.fixture
+def considerate(clip):
+    with ConsiderateCamera(coded_frames(clip)) as camera:
+        yield camera
+
+
+def test_frozen_subscriber_misses_only_the_camera_and_delays_nobody(launch, considerate, clip, endpoint):
+    healthy = considerate.subscriber = launch.skysift("subscribe", endpoint)
     # "huge" fills a subscriber's queue with a few frames.
-    run = launch.run([zeromq_sink("huge", endpoint, subscribers=2)], camera, clip)
+    run = launch.run([zeromq_sink("huge", endpoint, subscribers=2)], considerate.url, clip)
     frozen = skysift.subscribe(endpoint, timeout=PATIENCE)
-    healthy = launch.skysift("subscribe", endpoint)
     with closing(frozen):
         first = next(frozen).header
         run.await_log("is behind, and misses messages of cameras")

@@ -206,7 +206,9 @@ def test_a_watched_folder_keeps_the_database_up_to_date(launch, card, mapped, tm
     process.await_log("wrote .* with 2 keyframes")
     shutil.rmtree(inbox / "trial")
     shutil.rmtree(launch.out)
-    shutil.copytree(card, inbox, dirs_exist_ok=True)
+    # Whole, and the sidecars first: a video that is done without its own would be done again later.
+    for file in sorted(card.iterdir(), key=lambda file: file.suffix == ".mp4"):
+        shutil.copy(file, tmp_path / file.name).rename(inbox / file.name)
     process.await_log(f"wrote .* with {len(Database(mapped).names)} keyframes")
     assert digests_in(launch.out) == digests_in(mapped)
     process.popen.terminate()

@@ -348,7 +348,7 @@ def test_cameras_stay_in_step_when_one_reconnects(skysift_bin, cameras, tmp_path
         right.hangs_up = False
         await_step()
         log = viewer.stop()
-    assert "1 reconnects" in log
+    assert " 1 reconnects" in log
     assert "right frames had no partner" in log
 
 

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from folders import SAME_FLIGHT, STATE, digests_in, endings, files_in, make_tiny_clips, photo, sources_run
-from publishing import Launcher, record_sink, unused_endpoint, wait_until, zeromq_sink
+from publishing import record_sink, unused_endpoint, wait_until, zeromq_sink
 from running import GRAY, graph_of
 from stills import write_files
 
@@ -46,12 +46,6 @@ def run(program, tmp_path):
         return outcome
 
     return run
-
-
-@pytest.fixture
-def launcher(skysift_bin, tmp_path):
-    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
-        yield launcher
 
 
 def frames_by_source(outcome):
@@ -175,17 +169,17 @@ def test_a_source_that_a_sink_failed_on_is_not_finished(run, card):
 
 
 @pytest.mark.parametrize("records", [True, False])
-def test_a_one_off_run_that_publishes_always_sends(launcher, card, records):
+def test_a_one_off_run_that_publishes_always_sends(launch, card, records):
     stored = [record_sink("gray2")] * records
     for _ in range(2):
         with unused_endpoint("ipc") as endpoint:
-            subscriber = launcher.skysift("subscribe", endpoint)
-            assert launcher.run([zeromq_sink("gray, frame", endpoint), *stored], card).finish() == 0
+            subscriber = launch.skysift("subscribe", endpoint)
+            assert launch.run([zeromq_sink("gray, frame", endpoint), *stored], card).finish() == 0
             assert subscriber.finish() == 0
         assert subscriber.output.count('"event":"end"') == 2 * len(ALL)
-    assert launcher.out.exists() == records
+    assert launch.out.exists() == records
     if records:
-        without_publisher = launcher.run(stored, card)
+        without_publisher = launch.run(stored, card)
         assert (without_publisher.finish(), sources_run(without_publisher.log)) == (0, [])
 
 
@@ -298,46 +292,46 @@ def test_different_files_may_have_different_parts_taken(run, card):
 # Crashes and company
 
 
-def test_kills_at_any_moment_leave_what_an_undisturbed_run_does(launcher, data, tmp_path):
+def test_kills_at_any_moment_leave_what_an_undisturbed_run_does(launch, data, tmp_path):
     folder, sinks = many(data, tmp_path / "in", 80), [record_sink("gray2")]
-    assert launcher.run(sinks, folder).finish() == 0
-    expected = digests_in(launcher.out)
-    shutil.rmtree(launcher.out)
+    assert launch.run(sinks, folder).finish() == 0
+    expected = digests_in(launch.out)
+    shutil.rmtree(launch.out)
 
     chance, finished = random.Random(7), []
     for _ in range(8):
-        process, count = launcher.run(sinks, folder), chance.randrange(6)
+        process, count = launch.run(sinks, folder), chance.randrange(6)
         while (len(endings(process.log)) < count or "Back end" not in process.log) and process.is_running():
             time.sleep(0.001)
         time.sleep(chance.uniform(0, 0.005))
         process.popen.kill()
         process.finish()
         finished += sources_run(process.log)
-    last = launcher.run(sinks, folder)
+    last = launch.run(sinks, folder)
     assert last.finish() == 0, last.log
-    assert digests_in(launcher.out) == expected
+    assert digests_in(launch.out) == expected
     assert finished
     assert len(set(finished + sources_run(last.log))) == len(finished + sources_run(last.log))
 
 
-def test_processes_on_one_folder_share_the_work(launcher, data, tmp_path):
+def test_processes_on_one_folder_share_the_work(launch, data, tmp_path):
     folder = many(data, tmp_path / "in", 150)
-    processes = [launcher.run([record_sink("gray2")], folder) for _ in range(3)]
+    processes = [launch.run([record_sink("gray2")], folder) for _ in range(3)]
     assert [process.finish() for process in processes] == [0, 0, 0], [process.log for process in processes]
     done = sorted(f"{source}.msgpack" for process in processes for source in sources_run(process.log))
-    assert done == files_in(launcher.out)
+    assert done == files_in(launch.out)
     assert len(done) == 150
 
 
-def test_a_process_takes_over_from_one_that_dies(launcher, clip):
+def test_a_process_takes_over_from_one_that_dies(launch, clip):
     with unused_endpoint("ipc") as endpoint:
-        held = launcher.run([record_sink("gray2"), zeromq_sink("large", endpoint)], clip)
+        held = launch.run([record_sink("gray2"), zeromq_sink("large", endpoint)], clip)
         held.await_log("(?i)waiting")
-        second = launcher.run([record_sink("gray2")], clip)
+        second = launch.run([record_sink("gray2")], clip)
         second.await_log("another process is at work")
         held.popen.kill()
         assert second.finish() == 0
-    assert files_in(launcher.out) == ["clip.mp4.msgpack"]
+    assert files_in(launch.out) == ["clip.mp4.msgpack"]
 
 
 # The state

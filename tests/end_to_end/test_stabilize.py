@@ -147,13 +147,15 @@ def test_sources_that_run_together_give_what_each_gives_alone_on_the_cpu(program
 
 
 class BriefCamera(ScriptedCamera):
-    """Its first connection gives ten frames and falls silent. Later ones give none."""
+    """Its first connection gives ten frames and hangs up. Later ones give none."""
 
     has_played = False
 
     def frames(self):
-        count, self.has_played = 0 if self.has_played else 10, True
-        return itertools.islice(super().frames(), count)
+        if not self.has_played:
+            self.has_played = True
+            yield from itertools.islice(super().frames(), 10)
+            raise EOFError
 
 
 def has_let_frames_out(daemon):
@@ -163,7 +165,7 @@ def has_let_frames_out(daemon):
 def test_a_camera_that_goes_away_has_its_held_frames_let_out(skysift_bin, clip, tmp_path):
     with BriefCamera(coded_frames(clip)) as camera:
         graph = tracking_graph("steady", steady=f"{STEADY}, smoothing: 60")
-        graph += f'sources:\n  gate: {{url: "{camera.url}", timeout: 1}}\n'
+        graph += f'sources:\n  gate: {{url: "{camera.url}", timeout: 3600}}\n'
         with Daemon(skysift_bin, tmp_path, graph=graph) as daemon:
             wait_until(lambda: has_let_frames_out(daemon), "a steady frame")
 

@@ -289,30 +289,19 @@ def test_a_full_disk_leaves_no_file(program, clip):
     assert files_in(outcome.out) == []
 
 
-@pytest.fixture
-def peak_kib(launch, monkeypatch):
-    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")  # It would keep what is freed.
-
-    def peak(*arguments):
-        process = launch.run(["out: {type: video, input: frame}"], *arguments)
-        _, status, usage = os.wait4(process.popen.pid, 0)
-        assert status == 0, process.log
-        return usage.ru_maxrss
-
-    return peak
-
-
-def test_memory_is_flat_while_the_encoder_is_the_slow_part(peak_kib, long_clip):
+def test_memory_is_flat_while_the_encoder_is_the_slow_part(program, long_clip):
     # The longer run's frames come to 46 MB.
-    assert peak_kib(long_clip, "--end", "60") - peak_kib(long_clip, "--end", "8") < 15_000
+    shorter, longer = (program.peak_mebibytes(PLAIN, long_clip, "--end", end) for end in ("8", "60"))
+    assert longer < shorter + 15
 
 
-def test_memory_is_flat_over_many_files(skysift_bin, peak_kib, clip, tmp_path):
+def test_memory_is_flat_over_many_files(skysift_bin, program, clip, tmp_path):
     if is_sanitized(skysift_bin):
         pytest.skip("a sanitizer has a heap of its own")
     for folder, count in {"few": 8, "many": 64}.items():
         write_files(tmp_path / folder, {f"{folder}{n}.mp4": clip.read_bytes() for n in range(count)})
-    assert peak_kib(tmp_path / "many") < 1.12 * peak_kib(tmp_path / "few")
+    few, many = (program.peak_mebibytes(PLAIN, tmp_path / folder) for folder in ("few", "many"))
+    assert many < 1.12 * few
 
 
 def test_wrong_graphs_are_refused_with_the_cause(program, clip):

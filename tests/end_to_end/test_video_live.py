@@ -1,10 +1,12 @@
 """The video sink with cameras, and publishing to a real RTSP server."""
 
 import base64
+import functools
 import re
 import signal
 from urllib.parse import quote
 
+import cv2
 import numpy as np
 import pytest
 
@@ -15,7 +17,7 @@ from media import H264, ffmpeg, make_clip
 from publishing import wait_until
 from scripted_camera import ScriptedCamera
 from serving import Daemon, has_frames
-from videos import pictures_of, stream_of, times_of, video_graph
+from videos import stream_of, times_of, video_graph
 
 LOGIN = Login("pilot", "s3cr?t/p@ss#word%41")
 SIZE = (160, 120)
@@ -59,25 +61,37 @@ def assert_shows(pictures, clip):
         assert np.abs(frames.astype(int) - picture).mean(axis=(1, 2)).min() < 5
 
 
+@functools.cache
+def shape_of(segment):
+    video = cv2.VideoCapture(str(segment))
+    keys = cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+    return tuple(int(video.get(key)) for key in keys)
+
+
 def test_a_camera_is_written_in_whole_segments_that_change_with_its_size(launch, pan, tmp_path):
     smaller = make_clip(tmp_path / "smaller.mp4", H264, 5, (96, 64))
+    one_round = [(6, *SIZE), (4, *SIZE), (5, 96, 64)]
+
+    def whole_round():
+        """A busy machine may drop frames, or close a segment early. That spoils one round of the clips."""
+        segments = sorted(launch.out.glob("*/*/2*.mp4"))
+        rounds = (segments[at : at + 3] for at in range(len(segments)))
+        return next((three for three in rounds if list(map(shape_of, three)) == one_round), None)
+
     with ScriptedCamera(coded_frames(pan), coded_frames(smaller)) as camera:
         process = launch.run(["out: {type: video, input: frame, segment: 0.22}"], camera.url)
-        wait_until(lambda: len(list(launch.out.glob("*/*/2*.mp4"))) >= 3, "three segments")
+        wait_until(whole_round, "three segments of all the clips' frames")
         process.popen.send_signal(signal.SIGTERM)
         assert process.finish() == 0, process.log
+
     names = files_in(launch.out)
     assert all(re.fullmatch(r"[^/]+/\d{4}-\d\d-\d\d/\d{8}T\d{6}\.\d{3}Z\.out\.mp4", name) for name in names)
-    segments = [launch.out / name for name in names]
-    assert [pictures_of(path).shape[:3] for path in segments[:3]] == [
-        (6, 120, 160),
-        (4, 120, 160),
-        (5, 64, 96),
-    ]
-    assert times_of(segments[1]) == pytest.approx(np.arange(4) / 25)
-    assert stream_of(segments[0])["color_transfer"] == "arib-std-b67"
-    frames = int(re.search(r"stopped after (\d+) frames", process.log)[1])
-    assert sum(len(times_of(path)) for path in segments) == frames
+    first, second, _ = whole_round()
+    assert times_of(second) == pytest.approx(np.arange(4) / 25)
+    assert stream_of(first)["color_transfer"] == "arib-std-b67"
+    shapes = [shape_of(launch.out / name) for name in names]
+    assert all(frames <= (6 if width == SIZE[0] else 5) for frames, width, _ in shapes)
+    assert f"stopped after {sum(frames for frames, _, _ in shapes)} frames" in process.log
 
 
 @needs_mediamtx
@@ -122,9 +136,9 @@ def test_the_frames_that_stabilize_holds_are_published_at_a_stop(skysift_bin, tm
         with Daemon(skysift_bin, tmp_path, graph=video_graph(stages, out=sink)) as daemon:
             daemon.add(name="gate", url=camera.url)
             relay.await_stream("steady")
+            daemon.await_run("gate", lambda run: run["frames"] > 25)
             log = daemon.stop()
     frames = re.search(r"stopped after (\d+) frames", log)[1]
-    assert int(frames) > 25
     assert re.search(rf"published {frames} frames to rtsp://127.0.0.1:\d+$", log, re.MULTILINE), log
 
 

@@ -5,14 +5,13 @@ import json
 import os
 import shutil
 import signal
-from contextlib import closing
 
 import pytest
 import zmq
 
 from folders import SAME_FLIGHT, endings, files_in, make_tiny_clips, photo, sources_run
 from media import ffmpeg
-from publishing import Launcher, record_sink, unused_endpoint, wait_until, zeromq_sink
+from publishing import record_sink, unused_endpoint, wait_until, zeromq_sink
 from running import Recording
 from stills import write_files
 
@@ -34,21 +33,15 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture
-def launcher(skysift_bin, tmp_path):
-    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
-        yield launcher
-
-
-@pytest.fixture
 def inbox(tmp_path):
     (tmp_path / "inbox").mkdir()
     return tmp_path / "inbox"
 
 
 @pytest.fixture
-def watch(launcher, data):
+def watch(launch, data):
     def watch(*arguments, sinks=RECORD):
-        process = launcher.run(sinks, *arguments, "--watch", "--settle", "0.05")
+        process = launch.run(sinks, *arguments, "--watch", "--settle", "0.05")
         process.await_log("Watching")
         return Service(process, data["3.mp4"])
 
@@ -78,10 +71,10 @@ class Service:
         assert self.process.finish() == 0, self.process.log
 
 
-def recorded(launcher):
-    names = (name for name in files_in(launcher.out) if "marker" not in name)
+def recorded(launch):
+    names = (name for name in files_in(launch.out) if "marker" not in name)
     return {
-        name.removesuffix(".msgpack"): Recording(launcher.out / name).ends["gray2"].frames for name in names
+        name.removesuffix(".msgpack"): Recording(launch.out / name).ends["gray2"].frames for name in names
     }
 
 
@@ -89,7 +82,7 @@ def events_of(subscriber):
     return [json.loads(line) for line in subscriber.output.split("\n")[:-1]]
 
 
-def test_files_are_taken_at_any_depth_and_clutter_is_not(watch, launcher, inbox, data):
+def test_files_are_taken_at_any_depth_and_clutter_is_not(watch, launch, inbox, data):
     write_files(inbox, {"early.mp4": data["3.mp4"]})
     (inbox / "loop").symlink_to(".")
     service = watch(inbox)
@@ -100,11 +93,11 @@ def test_files_are_taken_at_any_depth_and_clutter_is_not(watch, launcher, inbox,
     (inbox / "a.mp4.part").rename(inbox / "a.mp4")
     service.catch_up(inbox)
     service.stop()
-    assert recorded(launcher) == {"a.mp4": 5, "early.mp4": 3, "new/deep/er/late.MP4": 5}
+    assert recorded(launch) == {"a.mp4": 5, "early.mp4": 3, "new/deep/er/late.MP4": 5}
     assert "error" not in service.process.log
 
 
-def test_stalled_copies_end_with_every_frame_once(watch, launcher, inbox, data):
+def test_stalled_copies_end_with_every_frame_once(watch, launch, inbox, data):
     packets = range(188, len(data["30.ts"]), 188)
     in_frame = next(
         end
@@ -122,7 +115,7 @@ def test_stalled_copies_end_with_every_frame_once(watch, launcher, inbox, data):
         copies[f"preallocated_{name}"] = (whole, half.ljust(len(whole), b"\0"))
 
     with unused_endpoint("ipc") as endpoint:
-        subscriber = launcher.skysift("subscribe", endpoint)
+        subscriber = launch.skysift("subscribe", endpoint)
         service = watch(inbox, sinks=[*RECORD, zeromq_sink("gray2", endpoint)])
         write_files(inbox, {name: part for name, (_, part) in copies.items()})
         for name in copies:
@@ -138,7 +131,7 @@ def test_stalled_copies_end_with_every_frame_once(watch, launcher, inbox, data):
         service.catch_up(inbox)
         service.stop()
         assert subscriber.finish() == 0
-    assert recorded(launcher) == dict.fromkeys(copies, 30)
+    assert recorded(launch) == dict.fromkeys(copies, 30)
     for name in copies:
         seen = [
             event.get("frame", event.get("status"))
@@ -160,7 +153,7 @@ def test_a_file_that_is_open_for_writing_waits_even_if_it_seems_whole(watch, inb
     assert service.endings == [("a.h264", "complete", 60)]
 
 
-def test_patience_runs_out_and_a_failed_file_waits_for_a_change(watch, launcher, inbox, data):
+def test_patience_runs_out_and_a_failed_file_waits_for_a_change(watch, launch, inbox, data):
     service = watch(inbox, "--patience", "0.5")
     write_files(inbox, {"cut.mkv": data["30.mkv"][:-2000], "junk.mp4": b"junk"})
     service.await_ending("cut.mkv", r"\d+", "damaged")
@@ -172,10 +165,10 @@ def test_patience_runs_out_and_a_failed_file_waits_for_a_change(watch, launcher,
     write_files(inbox, {"cut.mkv": data["30.mkv"], "junk.mp4": data["5.mp4"]})
     service.await_ending("cut.mkv", 30)
     service.await_ending("junk.mp4", 5)
-    assert recorded(launcher) == {"cut.mkv": 30, "junk.mp4": 5}
+    assert recorded(launch) == {"cut.mkv": 30, "junk.mp4": 5}
 
 
-def test_renames_replacements_and_deletions(watch, launcher, inbox, data):
+def test_renames_replacements_and_deletions(watch, launch, inbox, data):
     write_files(
         inbox, dict.fromkeys(["moved.mp4", "rewritten.mp4", "swapped.mp4", "deleted.mp4"], data["3.mp4"])
     )
@@ -189,7 +182,7 @@ def test_renames_replacements_and_deletions(watch, launcher, inbox, data):
         service.await_ending(source, frames)
     service.stop()
     expected = {"moved.mp4": 3, "new name.mp4": 3, "rewritten.mp4": 5, "swapped.mp4": 5, "deleted.mp4": 3}
-    assert recorded(launcher) == expected
+    assert recorded(launch) == expected
     assert len(service.endings) == 7
 
 
@@ -201,7 +194,7 @@ def test_a_file_rewritten_in_a_quiet_folder_is_noticed(watch, inbox, data):
     service.await_ending("quiet/a.mp4", 5)
 
 
-def test_a_run_is_cancelled_when_its_file_changes(watch, launcher, inbox, data, clip):
+def test_a_run_is_cancelled_when_its_file_changes(watch, launch, inbox, data, clip):
     ffmpeg("-stream_loop 19 -i", clip, f"-c copy {SAME_FLIGHT}", inbox / "a.mp4")
     with unused_endpoint("ipc") as endpoint:
         service = watch(inbox, sinks=[*RECORD, zeromq_sink("gray2", endpoint)])
@@ -210,10 +203,10 @@ def test_a_run_is_cancelled_when_its_file_changes(watch, launcher, inbox, data, 
         (inbox / "next.tmp").rename(inbox / "a.mp4")
         write_files(inbox, {"seen.mp4": b"junk"})
         service.process.await_log("seen.mp4: waiting")
-        launcher.skysift("subscribe", endpoint)
+        launch.skysift("subscribe", endpoint)
         service.await_ending("a.mp4", 5)
     assert [status for _, status, _ in service.endings] == ["stopped", "complete"]
-    assert recorded(launcher) == {"a.mp4": 5}
+    assert recorded(launch) == {"a.mp4": 5}
 
 
 def test_a_folder_that_is_missing_or_vanishes_is_waited_for(watch, inbox, data, tmp_path):
@@ -231,7 +224,7 @@ def test_a_folder_that_is_missing_or_vanishes_is_waited_for(watch, inbox, data, 
     assert sources_run(service.process.log) == ["a.mp4", "b.mp4"]
 
 
-def test_photos_that_arrive_over_time_are_one_source(watch, launcher, inbox):
+def test_photos_that_arrive_over_time_are_one_source(watch, launch, inbox):
     write_files(inbox, {"survey/2.jpg": photo(2)})
     service = watch(inbox)
     service.await_ending("survey", 1)
@@ -239,20 +232,20 @@ def test_photos_that_arrive_over_time_are_one_source(watch, launcher, inbox):
     service.process.await_log("10.jpg: waiting up to")
     write_files(inbox, {"survey/1.jpg": photo(1), "survey/10.jpg": photo(10)})
     service.await_ending("survey", 3)
-    messages = Recording(launcher.out / "survey.msgpack").messages["gray2"]
+    messages = Recording(launch.out / "survey.msgpack").messages["gray2"]
     assert [message.file for message in messages] == ["1.jpg", "2.jpg", "10.jpg"]
     assert {status for _, status, _ in service.endings} == {"complete"}
 
 
 @pytest.mark.parametrize("below", ["", "results"])
-def test_our_own_output_is_passed_over(watch, launcher, inbox, data, below):
-    launcher.out = inbox / below
+def test_our_own_output_is_passed_over(watch, launch, inbox, data, below):
+    launch.out = inbox / below
     write_files(inbox, {"day/a.mp4": data["3.mp4"], "mine.pictures.mp4": data["5.mp4"]})
     first = watch(inbox, sinks=["pictures: {type: images, input: gray2}"])
     first.await_ending("day/a.mp4", 3)
     first.catch_up(inbox)
     first.stop()
-    assert list(launcher.out.rglob("*.png"))
+    assert list(launch.out.rglob("*.png"))
 
     second = watch(inbox)  # It has no such sink.
     write_files(inbox, {"zz/1.jpg": photo(1)})
@@ -262,31 +255,31 @@ def test_our_own_output_is_passed_over(watch, launcher, inbox, data, below):
     assert sorted(source for source, _, _ in second.endings) == ["day/a.mp4", "mine.pictures.mp4", "zz"]
 
 
-def test_a_sink_failure_is_tried_again(watch, launcher, inbox, data):
-    write_files(launcher.out, {"day": b"A file where the sink needs a folder"})
+def test_a_sink_failure_is_tried_again(watch, launch, inbox, data):
+    write_files(launch.out, {"day": b"A file where the sink needs a folder"})
     write_files(inbox, {"day/a.mp4": data["3.mp4"]})
     service = watch(inbox)
     service.process.await_log('error: .*sink "archive"')
-    (launcher.out / "day").unlink()
+    (launch.out / "day").unlink()
     service.await_ending("day/a.mp4", 3)
 
 
-def test_the_output_folder_may_be_cleared_meanwhile(watch, launcher, inbox, data):
+def test_the_output_folder_may_be_cleared_meanwhile(watch, launch, inbox, data):
     service = watch(inbox)
     service.catch_up(inbox)
-    shutil.rmtree(launcher.out)
+    shutil.rmtree(launch.out)
     write_files(inbox, {"a.mp4": data["5.mp4"]})
     service.await_ending("a.mp4", 5)
     service.stop()
     watch(inbox).process.await_log("a.mp4: skipped")
 
 
-def test_namesakes_in_two_watched_folders_keep_their_results(watch, launcher, data, tmp_path):
+def test_namesakes_in_two_watched_folders_keep_their_results(watch, launch, data, tmp_path):
     write_files(tmp_path, {"left/a.mp4": data["3.mp4"], "right/a.mp4": data["5.mp4"]})
     service = watch(tmp_path / "left", tmp_path / "right")
     service.await_ending(".*a.mp4", 3)
     service.await_ending(".*a.mp4", 5)
-    assert recorded(launcher) in ({"a.mp4": 3, "right/a.mp4": 5}, {"left/a.mp4": 3, "a.mp4": 5})
+    assert recorded(launch) in ({"a.mp4": 3, "right/a.mp4": 5}, {"left/a.mp4": 3, "a.mp4": 5})
 
 
 def test_stills_do_not_take_the_name_of_a_camera(watch, inbox):
@@ -303,11 +296,11 @@ def test_a_file_given_itself_is_watched(watch, inbox, data):
     service.await_ending("a.mp4", 5)
 
 
-def test_a_service_that_only_publishes_does_not_resend_after_a_restart(watch, launcher, inbox, data):
+def test_a_service_that_only_publishes_does_not_resend_after_a_restart(watch, launch, inbox, data):
     with unused_endpoint("ipc") as endpoint:
         for name in ("a.mp4", "b.mp4"):
             write_files(inbox, {name: data["3.mp4"]})
-            subscriber = launcher.skysift("subscribe", endpoint)
+            subscriber = launch.skysift("subscribe", endpoint)
             service = watch(inbox, sinks=[zeromq_sink("gray2", endpoint)])
             service.await_ending(name, 3)
             service.stop()
@@ -329,13 +322,13 @@ def test_photos_are_taken_although_more_keep_coming(watch, inbox):
     assert {status for _, status, _ in service.endings} == {"complete"}
 
 
-def test_a_further_photo_does_not_break_off_a_run(watch, launcher, inbox):
+def test_a_further_photo_does_not_break_off_a_run(watch, launch, inbox):
     write_files(inbox, {f"{n}.jpg": photo(n) for n in range(100)})
     with unused_endpoint("ipc") as endpoint:
         service = watch(inbox, sinks=[zeromq_sink("large", endpoint)])
         service.process.await_log("waiting for a subscriber")
         write_files(inbox, {"100.jpg": photo(100)})
-        launcher.skysift("subscribe", endpoint)
+        launch.skysift("subscribe", endpoint)
         service.await_ending("inbox", 101)
     assert service.endings == [("inbox", "complete", 100), ("inbox", "complete", 101)]
 
@@ -343,9 +336,7 @@ def test_a_further_photo_does_not_break_off_a_run(watch, launcher, inbox):
 @pytest.mark.parametrize(
     ("topic", "is_wanted"), [(b"", True), (b"other", False)], ids=["paused", "other_topic"]
 )
-def test_a_file_that_no_subscriber_took_is_sent_after_a_restart(
-    watch, launcher, inbox, data, topic, is_wanted
-):
+def test_a_file_that_no_subscriber_took_is_sent_after_a_restart(watch, launch, inbox, data, topic, is_wanted):
     write_files(inbox, {"a.mp4": data["5.mp4"]})
     with unused_endpoint("ipc") as endpoint:
         sinks = [zeromq_sink("large", endpoint)]
@@ -356,7 +347,7 @@ def test_a_file_that_no_subscriber_took_is_sent_after_a_restart(
             first = watch(inbox, sinks=sinks)
             first.process.await_log("to read its messages" if is_wanted else "no subscriber has taken it")
             first.stop()
-        launcher.skysift("subscribe", endpoint)
+        launch.skysift("subscribe", endpoint)
         watch(inbox, sinks=sinks).await_ending("a.mp4", 5)
 
 

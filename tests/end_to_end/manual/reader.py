@@ -76,7 +76,6 @@ class Reader(ExitStack):
             "PYTHONUNBUFFERED": "1",
             "PIP_NO_INDEX": "1",
             "PIP_NO_BUILD_ISOLATION": "0",  # To pip, this means that there is none.
-            "no_proxy": "*",
             "GATE_PASSWORD": PASSWORD,
             "RELAY_PASSWORD": PASSWORD,
             "FLIGHTS": str(folder / "flights"),

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
+from publishing import PATIENCE
+
 CHROMIUM_FLAGS = [
     "--headless",
     "--no-sandbox",  # Containers have none.
@@ -26,6 +28,7 @@ def open_chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = binary
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.timeouts = {"script": PATIENCE * 1000}
     for flag in CHROMIUM_FLAGS:
         options.add_argument(flag)
     return webdriver.Chrome(options, webdriver.ChromeService(driver))

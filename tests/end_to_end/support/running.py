@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,14 @@ def graph_of(recorded, **stages):
 
 GRAY = graph_of("gray")  # The decoders leave the colour out for this one.
 GRAY_AND_COLOR = graph_of("gray, frame")
+
+ON_TWO_CORES = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+# A child's peak starts at its parent's size, and pytest is larger than skysift. So this is the parent.
+MEASURE_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print("peak", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
 class Recording:
@@ -97,6 +106,14 @@ class Program:
         )
         assert result.stdout == ""
         return Outcome(result.returncode, result.stderr, out)
+
+    def peak_mebibytes(self, graph, *arguments):
+        """The most memory that a run takes on two cores. With more, it would do more files at once."""
+        without_quarantine = ["env", "ASAN_OPTIONS=quarantine_size_mb=0"]  # It would keep what is freed.
+        under = [*ON_TWO_CORES, *without_quarantine, sys.executable, "-c", MEASURE_PEAK]
+        outcome = self.run(graph, *arguments, under=under)
+        assert outcome.status == 0, outcome.log
+        return int(outcome.log.split()[-1]) / 1024
 
 
 def is_sanitized(binary):

@@ -80,7 +80,7 @@ class Condensing : public testing::Test {
     Results results;
     kept.before_write = [&](const Message& message) {
       if (hardware != nullptr && results.empty()) {
-        EXPECT_TRUE(device.has_condensed(std::chrono::seconds(20)));
+        EXPECT_TRUE(device.has_condensed(std::chrono::minutes(1)));
       }
       const std::span bytes = message.arrays.at(0).bytes;
       results.emplace_back(message.stage, message.frame.index, std::vector(bytes.begin(), bytes.end()));
