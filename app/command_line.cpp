@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "app/argument_checks.h"
 #include "app/command_line.h"
 #include "app/commands/keygen.h"
 #include "app/commands/listings.h"
@@ -43,14 +44,6 @@ constexpr std::string_view kExamples = R"(Examples:
 std::string type_name_of(const OptionSpec& option) {
   const auto* choice = std::get_if<Choice>(&option.domain);
   return choice != nullptr ? fmt::format("{{{}}}", fmt::join(choice->words, ",")) : "NUMBER";
-}
-
-/// For options that name a file or a folder. A URL would end up in the log, or as a name on the disk.
-std::string refuse_url(const std::string& path) {
-  if (looks_like_url(path)) {
-    return "expected a path, not a URL";
-  }
-  return may_be_login(path) ? "expected a path, not a login; if it is one, begin it with ./" : "";
 }
 
 /// The parser's messages quote arguments, or what follows the = of one.
@@ -93,7 +86,12 @@ class CommandLine {
       return 0;
     }
     try {
-      reject_unknown_command(argc > 1 ? argv[1] : "--help");
+      const std::string first = argc > 1 ? argv[1] : "--help";
+      if (first == "help") {
+        print_help(argc > 2 ? argv[2] : "");
+        return 0;
+      }
+      reject_unknown_command(first);
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
@@ -154,7 +152,7 @@ class CommandLine {
         ->allow_extra_args(false);
     command
         .add_option("--calibration", run_.calibration, "For rectify and depth; give it twice for two files")
-        ->check(refuse_url)
+        ->check(check_path_argument)
         ->type_name("FILE")
         ->allow_extra_args(false);
   }
@@ -193,18 +191,19 @@ class CommandLine {
   void add_result_options(CLI::App& run) {
     run.option_defaults()->group("Results");
     run.add_option("--out", run_.out_dir, "Where file sinks write")
-        ->check(refuse_url)
+        ->check(check_path_argument)
         ->type_name("DIR")
         ->capture_default_str();
     run.add_option("--keep-free", run_.keep_free,
                    "Store nothing while the disk has less free; by default 5 % of it, and at most 5 GB")
         ->type_name("GB")
-        ->check(CLI::Range(0.0, kMaxKeptFree));
+        ->transform(number_in(0, kMaxKeptFree));
     run.add_option("--keep-hours", run_.keep_hours, "Delete cameras' segments at this age; by default never")
         ->type_name("HOURS")
-        ->check(CLI::Range(kMinKeptHours, kMaxKeptHours));
+        ->transform(number_in(kMinKeptHours, kMaxKeptHours));
     run.add_option("--record", run_.record, "Also record this stage's output in OUT/SOURCE.msgpack")
         ->type_name("STAGE")
+        ->delimiter(',')
         ->allow_extra_args(false);
     run.add_option("--publish", run_.publish,
                    "Also publish what the graph records, e.g. tcp://127.0.0.1:5555")
@@ -220,18 +219,18 @@ class CommandLine {
     run.add_option("--decoder-sessions", run_.decoder_sessions,
                    "The most NVDEC sessions at once; by default two for each engine. 0 decodes in software")
         ->type_name("N")
-        ->check(CLI::Range(0, kMaxDecoderSessions));
+        ->transform(whole_number_in(0, kMaxDecoderSessions));
     run.add_option("--shard", run_.shard, "Take this worker's share of the inputs: 0/8 to 7/8 for eight")
         ->type_name("I/N");
     run.add_option("--device", run_.device,
                    "The GPU to use, from 0; within CUDA_VISIBLE_DEVICES, if that is set")
         ->type_name("N")
-        ->check(CLI::Range(0, kMaxDevice));
+        ->transform(whole_number_in(0, kMaxDevice));
     run.add_option(
            "--damaged-status", run_.damaged_status,
            "The exit status if damaged or refused inputs are all that went wrong, so a retry is of no use")
         ->type_name("STATUS")
-        ->check(CLI::Range(0, kMaxExitStatus))
+        ->transform(whole_number_in(0, kMaxExitStatus))
         ->capture_default_str();
   }
 
@@ -243,13 +242,13 @@ class CommandLine {
     http->type_name("HOST:PORT");
     run.add_option("--http-token-file", run_.http.token_file,
                    "Holds the token for changing sources; by default it is SKYSIFT_HTTP_TOKEN")
-        ->check(refuse_url)
+        ->check(check_path_argument)
         ->type_name("FILE")
         ->needs(http);
     run.add_option("--stuck-after", run_.http.stuck_after,
                    "/healthz fails when a batch or a write takes longer")
         ->type_name("SECONDS")
-        ->check(CLI::Range(1, kMaxStuckSeconds))
+        ->transform(whole_number_in(1, kMaxStuckSeconds))
         ->capture_default_str()
         ->needs(http);
   }
@@ -283,31 +282,35 @@ class CommandLine {
             ->type_name("KEY");
     subscribe
         .add_option("--secret-key-file", subscribe_.secret_key_file, "This subscriber's key, from keygen")
-        ->check(refuse_url)
+        ->check(check_path_argument)
         ->type_name("FILE")
         ->needs(server_key);
     subscribe.callback([this] { status_ = print_subscription(subscribe_, stop_on_signal().get_token()); });
 
     CLI::App& keygen = *app_.add_subcommand("keygen", "Make a CURVE key pair, and print its public key");
     keygen.add_option("NAME", path_, "Writes NAME.key, which is secret, and NAME.pub")
-        ->check(refuse_url)
+        ->check(check_path_argument)
         ->required();
     keygen.callback([this] { write_key_pair(path_); });
 
     CLI::App& dump = *app_.add_subcommand("dump", "Print each header of a recording as a line of JSON");
     dump.add_option("RECORDING", path_, "A .msgpack file, or a camera's folder")
-        ->check(refuse_url)
+        ->check(check_path_argument)
         ->required();
     dump.callback([this] { status_ = dump_recording(path_); });
+  }
+
+  /// Of the command, if `topic` is one, and else of the program.
+  void print_help(const std::string& topic) const {
+    const auto named =
+        app_.get_subcommands([&](const CLI::App* command) { return command->get_name() == topic; });
+    fmt::print("{}", named.empty() ? app_.help() : named.front()->help(app_.get_name()));
   }
 
   void reject_unknown_command(const std::string& word) const {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) {
       names.push_back(command->get_name());
-    }
-    if (word == "help") {
-      throw CLI::CallForHelp();
     }
     if (const auto graphs = shipped_graph_names(); std::ranges::count(graphs, word) > 0) {
       throw UsageError(fmt::format("{0} is a graph; run it with: skysift run {0} INPUT", word));

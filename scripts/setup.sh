@@ -34,7 +34,7 @@ fail() {
 leave_sudo() {
   if ((EUID == 0 && ${SUDO_UID:-0} != 0)) && [[ $(stat --format=%u "$ROOT") == "$SUDO_UID" ]]; then
     say "Going on as $SUDO_USER; only missing packages are installed as root"
-    exec sudo --user="$SUDO_USER" --preserve-env --set-home -- "$0" "$@"
+    exec sudo --user="$SUDO_USER" --preserve-env --set-home -- "$(realpath "$0")" "$@"
   fi
 }
 

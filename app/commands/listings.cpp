@@ -13,6 +13,7 @@
 #include "pipeline/media/libav.h"
 #include "pipeline/sinks/catalog.h"
 #include "pipeline/sinks/video/encoder.h"
+#include "pipeline/text/wording.h"
 #include "stages/catalog.h"
 
 namespace skysift {
@@ -104,6 +105,18 @@ std::string available_decoders() {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+void check_is_type(const std::string& type) {
+  const std::vector<std::string> names = type_names();
+  if (type.empty() || std::ranges::count(names, type) > 0) {
+    return;
+  }
+  if (std::ranges::count(shipped_graph_names(), type) > 0) {
+    throw UsageError(fmt::format("{0} is a graph; see its stages with: skysift check {0}", type));
+  }
+  throw UsageError(unknown_name("type", type, names) +
+                   (nearest_name(type, names) ? "" : "; `skysift stages` lists them all"));
+}
+
 }  // namespace
 
 void print_checked_graph(GraphSpec spec, const std::vector<std::string>& calibration) {
@@ -139,6 +152,7 @@ std::vector<std::string> type_names() {
 }
 
 void print_types(const std::string& type) {
+  check_is_type(type);
   const Kernels none;
   const StageCatalog catalog = make_stage_catalog(none);
   const auto is_wanted = [&](const std::string& name) { return type.empty() || type == name; };
@@ -156,10 +170,6 @@ void print_types(const std::string& type) {
   if (is_wanted("source")) {
     fmt::print("source: An entry of a graph's sources\n");
     print_options(source_options());
-  }
-  const std::vector<std::string> names = type_names();
-  if (!type.empty() && std::ranges::find(names, type) == names.end()) {
-    throw UsageError(unknown_name("type", type, names));
   }
 }
 

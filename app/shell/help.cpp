@@ -22,8 +22,7 @@ std::string value_of(const CLI::Option& option) {
   if (const std::vector<std::string> choices = choices_of(option); !choices.empty()) {
     return fmt::format(" {}", fmt::join(choices, "|"));
   }
-  const std::string type = option.get_type_name();
-  return " " + type.substr(0, type.find(":INT"));
+  return " " + option.get_type_name();
 }
 
 std::string meaning_of(const CLI::Option& option) {

@@ -4,11 +4,11 @@ import os
 import pty
 import re
 import select
+import shlex
 import shutil
 import signal
 import subprocess
-import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from clips import FRAMES, WHOLE
 from flights import tracking_graph
 from folders import files_in
 from media import ffmpeg, texture
-from publishing import PATIENCE, Launcher, unused_endpoint, wait_until
+from publishing import PATIENCE, unused_endpoint, wait_until
 from running import GRAY, Recording, graph_of
 from stills import encode, write_files
 
@@ -114,6 +114,7 @@ def test_info_tells_what_is_in_use(program):
         ("--help", "Runs a graph"),
         ("help", "Runs a graph"),
         ("run --help", "Run a graph"),
+        ("help run", "Run a graph"),
         ("--version", r"\d+\.\d+"),
     ],
 )
@@ -137,11 +138,22 @@ def test_help_and_version_succeed(program, arguments, start):
         ("run features a.mp4 --backend opencl", "opencl"),
         ("run features a.mp4 --decoder-sessions 65", "--decoder-sessions"),
         ("run features a.mp4 --set max_keypoints", "--set max_keypoints"),
+        (
+            "run features a.mp4 --keep-free 5GB",
+            '--keep-free: it is "5GB", expected a number in 0..1000000000',
+        ),
+        ("run features a.mp4 --keep-hours nan", '--keep-hours: it is "nan"'),
+        ("run features a.mp4 --device 1.5", "expected a whole number"),
+        ("run features a.mp4 --out=~/results", "write $HOME"),
+        ("run features a.mp4 --out ''", "--out: the path is empty"),
+        ("run features a.mp4 --record gray,featurs", 'did you mean "features"?'),
+        ("keygen ''", "the path is empty"),
         ("stages sfit", 'did you mean "sift"?'),
+        ("stages features", "skysift check features"),
     ],
 )
 def test_a_wrong_command_line_gives_2_and_a_cause(program, tmp_path, arguments, cause):
-    result = program.command(*arguments.split(), cwd=tmp_path)
+    result = program.command(*shlex.split(arguments), cwd=tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
     assert list(tmp_path.iterdir()) == []
@@ -285,19 +297,9 @@ STEADY_THUMBNAIL = tracking_graph(
 
 
 @pytest.mark.parametrize("graph", [THUMBNAIL, STEADY_THUMBNAIL], ids=["one pass", "looking ahead"])
-def test_memory_does_not_grow_with_the_clip(graph, skysift_bin, clip, tmp_path):
-    # A child's peak starts at its parent's size, so a small process has to be the parent.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    (tmp_path / "graph.yaml").write_text(graph)
-    environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
-
+def test_memory_does_not_grow_with_the_clip(graph, program, clip, tmp_path):
     def peak_mib(times):
-        run = [skysift_bin, "run", "graph.yaml", repeated(clip, times, tmp_path), "--backend", "cpu"]
-        command = [sys.executable, "-c", measure, *run]
-        return int(subprocess.check_output(command, cwd=tmp_path, env=environment, timeout=PATIENCE)) / 1024
+        return program.peak_mebibytes(graph, repeated(clip, times, tmp_path))
 
     assert peak_mib(60) < peak_mib(6) + 50  # The further frames have 119 MiB of luma.
 
@@ -328,23 +330,17 @@ def held_run(clip, tmp_path):
         yield arguments
 
 
-@pytest.fixture
-def launcher(skysift_bin, tmp_path):
-    with closing(Launcher(skysift_bin, tmp_path)) as launcher:
-        yield launcher
-
-
-def test_an_interrupted_run_gives_1_and_leaves_no_recording(launcher, held_run):
-    run = launcher.skysift(*held_run(launcher.out))
-    wait_until(lambda: list(launcher.out.glob(".*partial")), "the recording to begin")
+def test_an_interrupted_run_gives_1_and_leaves_no_recording(launch, held_run):
+    run = launch.skysift(*held_run(launch.out))
+    wait_until(lambda: list(launch.out.glob(".*partial")), "the recording to begin")
     run.popen.send_signal(signal.SIGINT)
     assert run.finish() == 1
     assert "0 of 1 source complete, 1 stopped" in run.log
-    assert files_in(launcher.out) == []
+    assert files_in(launch.out) == []
 
 
-def test_only_a_terminal_gets_a_progress_bar(skysift_bin, launcher, held_run, tmp_path):
-    logged = launcher.skysift(*held_run(tmp_path / "logged"))
+def test_only_a_terminal_gets_a_progress_bar(skysift_bin, launch, held_run, tmp_path):
+    logged = launch.skysift(*held_run(tmp_path / "logged"))
     logged.await_log("(?i)waiting")
 
     screen, terminal = pty.openpty()
