@@ -25,5 +25,15 @@ target_compile_options(skysift_conformance PRIVATE -O1)
 add_library(skysift_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/own_stage/main.cpp)
 target_include_directories(skysift_example PRIVATE ${PROJECT_SOURCE_DIR}/library ${PROJECT_SOURCE_DIR})
 
+# A program of its own, since it puts a stand-in in place of the driver's decoders. So it needs no GPU.
+if(SKYSIFT_WITH_CUDA)
+  add_executable(skysift_nvdec_tests nvdec/decoder_exchange_test.cpp
+    ${PROJECT_SOURCE_DIR}/cuda/nvdec/decoder_exchange.cpp)
+  target_include_directories(skysift_nvdec_tests SYSTEM PRIVATE ${NVCODEC_INCLUDE_DIR})
+  target_link_libraries(skysift_nvdec_tests PRIVATE skysift_pipeline GTest::gtest_main ${CMAKE_DL_LIBS})
+  target_compile_options(skysift_nvdec_tests PRIVATE -O0)
+  add_test(NAME nvdec COMMAND skysift_nvdec_tests)
+endif()
+
 add_test(NAME unit COMMAND skysift_unit_tests)
 add_test(NAME conformance COMMAND skysift_conformance)

@@ -34,6 +34,7 @@ PIPELINE = [
     "service",
 ]
 OUR_FOLDERS = {*MAY_INCLUDE, "examples", "tests"}
+TESTS_OF_CUDA = "tests/nvdec/"  # They are built only with that folder.
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 CUDA_HEADER = re.compile(
@@ -102,4 +103,5 @@ def test_includes_do_not_climb_out_of_their_folder(folder):
 @pytest.mark.parametrize("folder", sorted(OUR_FOLDERS - {"cuda"}))
 def test_cuda_stays_in_its_folder(folder):
     assert [file for file in code_files(folder) if file.suffix in {".cu", ".cuh"}] == []
-    assert [(file, header) for file, header in includes(folder) if needs_cuda(header)] == []
+    outside = [(file, header) for file, header in includes(folder) if not file.startswith(TESTS_OF_CUDA)]
+    assert [(file, header) for file, header in outside if needs_cuda(header)] == []
