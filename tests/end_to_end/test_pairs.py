@@ -125,6 +125,7 @@ def tags(clock, timecode=None):
     [
         (tags("10:00:00"), tags("10:00:02"), "give offset 2.000"),
         (tags("10:00:00", "10:00:00:07"), tags("10:00:00", "10:00:00:00"), "give offset -0.280"),
+        (tags("10:00:00", "23:59:59:20"), tags("10:00:00", "00:00:00:02"), "give offset 0.280"),
         (tags("10:00:00", "01:00:00:00"), tags("10:00:02", "01:00:00:00"), "give offset 2.000"),
         (tags("10:00:00") + " -frames:v 22", tags("11:00:00"), "clocks are wrong, give a measured offset"),
         (tags("10:00:00"), tags("10:00:01"), None),
@@ -144,6 +145,16 @@ def test_videos_that_say_they_were_started_apart_need_an_offset(
         assert advice in outcome.log
         outcome = program.run(GRAY, "--pair", *paths, "--offset", "0")
     assert len(paired_frames(outcome, "left.mp4")) == (22 if "-frames" in left else FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("right", "options", "warns"),
+    [("short.mp4", [], True), ("short.mp4", ["--offset", "0"], False), ("twin.mp4", [], False)],
+)
+def test_videos_of_unequal_length_that_name_no_start_get_a_warning(program, sides, right, options, warns):
+    outcome = program.run(GRAY, "--pair", sides / "whole.mp4", sides / right, *options)
+    assert outcome.status == 0
+    assert ("is 0.320 s shorter, and nothing shows that they begin together" in outcome.log) == warns
 
 
 def test_watched_pairs_wait_for_both_sides_and_follow_them(launch, sides, tmp_path):

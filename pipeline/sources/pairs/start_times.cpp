@@ -1,6 +1,7 @@
 #include "pipeline/sources/pairs/start_times.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <cmath>
@@ -81,7 +82,8 @@ void check_start_times(const std::filesystem::path& left, const std::filesystem:
         "offset 0",
         right.string(), what, std::abs(apart), apart > 0 ? "later" : "earlier", advice));
   };
-  const double by_timecodes = second.timecode - first.timecode;
+  constexpr double kDay = 24 * 3600;  // Timecodes begin anew at midnight.
+  const double by_timecodes = std::remainder(second.timecode - first.timecode, kDay);
   const double slack = 0.9 * period;
   if (std::abs(by_timecodes - delay) <= slack && !first.is_preset) {
     return;  // They agree to the frame, which tells more than creation times do.
@@ -89,6 +91,15 @@ void check_start_times(const std::filesystem::path& left, const std::filesystem:
   check("timecodes", by_timecodes, slack);
   constexpr double kRounding = 1.5;  // Most containers keep whole seconds.
   check("creation times", second.creation_time - first.creation_time, kRounding);
+
+  // No refusal: cameras that were started together may well have been stopped apart.
+  if (const double excess = std::abs(first.length - second.length);
+      std::abs(delay) <= slack && excess > 1.5 * period) {
+    spdlog::warn(
+        "{}: its partner is {:.3f} s {}, and nothing shows that they begin together; if they do not, "
+        "the results are wrong without a measured offset, and if they do, offset 0 says so",
+        left.string(), excess, second.length > first.length ? "longer" : "shorter");
+  }
 }
 
 }  // namespace skysift::pairs
