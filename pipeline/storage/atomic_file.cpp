@@ -4,9 +4,7 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <climits>
@@ -16,7 +14,6 @@
 #include <string_view>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "pipeline/core/error.h"
 #include "pipeline/text/describe.h"
@@ -28,9 +25,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kTemporarySuffix = ".skysift-partial";
 constexpr int kTemporaryFlags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-/// So little that the disk works while a short file is written, and leaves little to its last sync.
-constexpr std::int64_t kWriteBackBytes = 4 << 20;
-constexpr std::int64_t kBytesUnderWay = 14 * kWriteBackBytes;
 
 /// Every process gets the same name, so that its lock guards `path`.
 fs::path temporary_path(const fs::path& path) {
@@ -62,16 +56,42 @@ void remove_if_abandoned(const fs::path& temporary) {
   }
 }
 
-/// Drops the first `bytes` bytes, and the empty pieces after them.
-void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
-  while (!pieces.empty() && pieces.front().iov_len <= bytes) {
-    bytes -= pieces.front().iov_len;
-    pieces = pieces.subspan(1);
+/// Makes or opens the temporary file for `path`.
+FileDescriptor lock_temporary(const fs::path& temporary, const fs::path& path) {
+  // Another process also takes the lock for a moment, to see whether the file is abandoned.
+  constexpr int kAttempts = 10;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    FileDescriptor file(open(temporary.c_str(), kTemporaryFlags | O_CREAT, 0666));
+    if (!file) {
+      fail_to_write(path);
+    }
+    // Any other failure means a file system without locks, which is no reason to give up.
+    const bool is_locked = flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (!is_locked && is_at(file, temporary)) {
+      return file;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  if (!pieces.empty()) {
-    pieces.front().iov_base = static_cast<std::byte*>(pieces.front().iov_base) + bytes;
-    pieces.front().iov_len -= bytes;
+  fail_to_write(path, "another process is writing it");
+}
+
+FileDescriptor begin_temporary(const fs::path& temporary, const fs::path& path) {
+  // What would make the final renaming fail is better known before the work is done.
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 && errno != ENOENT) {
+    fail_to_write(path);
   }
+  if (S_ISDIR(status.st_mode)) {
+    fail_to_write(path, errno_text(EISDIR));
+  }
+  FileDescriptor file = lock_temporary(temporary, path);
+  if (ftruncate(file.get(), 0) != 0) {
+    fail_to_write(path);
+  }
+  if (S_ISREG(status.st_mode)) {  // A result that was made private stays so. Some file systems have no modes.
+    fchmod(file.get(), (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+  }
+  return file;
 }
 
 }  // namespace
@@ -79,23 +99,7 @@ void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
 AtomicFile::AtomicFile(const fs::path& path) : AtomicFile(path, temporary_path(path)) {}
 
 AtomicFile::AtomicFile(fs::path path, fs::path temporary)
-    : path_(std::move(path)), temporary_(std::move(temporary)) {
-  // What would make the final renaming fail is better known before the work is done.
-  struct stat status {};
-  if (lstat(path_.c_str(), &status) != 0 && errno != ENOENT) {
-    fail(errno);
-  }
-  if (S_ISDIR(status.st_mode)) {
-    fail(EISDIR);
-  }
-  lock_temporary();
-  if (ftruncate(file_.get(), 0) != 0) {
-    fail(errno);
-  }
-  if (S_ISREG(status.st_mode)) {  // A result that was made private stays so. Some file systems have no modes.
-    fchmod(file_.get(), (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
-  }
-}
+    : path_(std::move(path)), temporary_(std::move(temporary)), file_(begin_temporary(temporary_, path_)) {}
 
 AtomicFile::AtomicFile(fs::path path, fs::path temporary, FileDescriptor abandoned)
     : path_(std::move(path)),
@@ -124,86 +128,21 @@ std::unique_ptr<AtomicFile> AtomicFile::take_over(const fs::path& path, const fs
   return std::unique_ptr<AtomicFile>(file ? new AtomicFile(path, temporary, std::move(file)) : nullptr);
 }
 
-void AtomicFile::lock_temporary() {
-  // Another process also takes the lock for a moment, to see whether the file is abandoned.
-  constexpr int kAttempts = 10;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    FileDescriptor file(open(temporary_.c_str(), kTemporaryFlags | O_CREAT, 0666));
-    if (!file) {
-      fail(errno);
-    }
-    // Any other failure means a file system without locks, which is no reason to give up.
-    const bool is_taken = flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (!is_taken && is_at(file, temporary_)) {
-      file_ = std::move(file);
-      return;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  throw Error(fmt::format("cannot write {}: another process is writing it", path_.string()));
-}
-
-void AtomicFile::append(std::span<const std::span<const std::byte>> pieces) {
-  std::vector<iovec> vectors;
-  vectors.reserve(pieces.size());
-  for (const auto piece : pieces) {
-    vectors.push_back({const_cast<std::byte*>(piece.data()), piece.size()});
-  }
-  for (std::span<iovec> left = vectors; !left.empty();) {
-    const auto count = static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX));
-    if (const ssize_t written = writev(file_.get(), left.data(), count); written >= 0) {
-      size_ += written;
-      drop_front(left, written);
-    } else if (errno != EINTR) {
-      fail(errno);
-    }
-  }
-  limit_dirty_pages();
-}
-
-void AtomicFile::skip_to_end() {
-  written_back_ = size_ = lseek(file_.get(), 0, SEEK_END);
-  if (size_ < 0) {
-    fail(errno);
-  }
-}
-
 void AtomicFile::cut(std::int64_t bytes) {
+  flush();
   if (ftruncate(file_.get(), bytes) != 0) {
-    fail(errno);
+    fail_to_write(path_);
   }
   skip_to_end();
 }
 
-/// Starts writing each full stretch to the disk, then waits for a much earlier one and drops it from the
-/// cache.
-void AtomicFile::limit_dirty_pages() {
-  const auto write_back = [this](std::int64_t offset, unsigned flags) {
-    // An I/O error is reported only once, so fsync would not repeat it. Others mean "not supported".
-    const bool failed = sync_file_range(file_.get(), offset, kWriteBackBytes, flags) != 0;
-    if (failed && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
-      fail(errno);
-    }
-  };
-  for (; written_back_ + kWriteBackBytes <= size_; written_back_ += kWriteBackBytes) {
-    write_back(written_back_, SYNC_FILE_RANGE_WRITE);
-    if (const std::int64_t earlier = written_back_ - kBytesUnderWay; earlier >= 0) {
-      write_back(earlier, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
-      posix_fadvise(file_.get(), earlier, kWriteBackBytes, POSIX_FADV_DONTNEED);
-    }
-  }
-}
-
 void AtomicFile::commit() {
+  appender_.finish();
   if (fsync(file_.get()) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
-    fail(errno);
+    fail_to_write(path_);
   }
   file_ = FileDescriptor();
   sync_folder(path_.parent_path());
-}
-
-void AtomicFile::fail(int error_number) const {
-  fail_to_write(path_, errno_text(error_number));
 }
 
 bool is_taken(const std::filesystem::path& path) {

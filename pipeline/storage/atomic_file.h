@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/storage/file_appender.h"
 #include "pipeline/storage/file_descriptor.h"
 #include "pipeline/text/describe.h"
 
@@ -35,9 +36,11 @@ class AtomicFile {
   static std::unique_ptr<AtomicFile> take_over(const std::filesystem::path& path,
                                                const std::filesystem::path& temporary);
 
-  void append(std::span<const std::span<const std::byte>> pieces);
+  void append(std::span<const std::span<const std::byte>> pieces) { appender_.append(pieces); }
   /// A library may fill `temporary` by itself. `append` then needs this call first.
-  void skip_to_end();
+  void skip_to_end() { appender_.skip_to_end(); }
+  /// Writes the last bytes that `append` has held back, so that they outlast a kill.
+  void flush() { appender_.flush(); }
   /// Drops all after the first `bytes`, and goes on from there.
   void cut(std::int64_t bytes);
   /// Replaces any earlier file at the path.
@@ -45,21 +48,16 @@ class AtomicFile {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
-  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] std::int64_t size() const { return appender_.size(); }
 
  private:
   AtomicFile(std::filesystem::path path, std::filesystem::path temporary, FileDescriptor abandoned);
-
-  void lock_temporary();
-  void limit_dirty_pages();
-  [[noreturn]] void fail(int error_number) const;
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;
   FileDescriptor file_;  ///< Holds the lock. None after `commit`.
   bool is_taken_over_ = false;
-  std::int64_t size_ = 0;
-  std::int64_t written_back_ = 0;  ///< The disk has been asked to write the bytes before this.
+  FileAppender appender_{file_.get(), path_};
 };
 
 /// Whether anything has this name, even a link that leads nowhere.

@@ -27,6 +27,7 @@ void CameraRecorder::write(const Message& message) {
     segment = begin_segment(message);
   }
   append_record(*segment.file, message);
+  segment.file->flush();
   segment.tally.add(message.source, message.stage, message.frame.index, message.sequence);
   segment.last_write = Clock::now();
   segments_.emplace(message.source, std::move(segment));

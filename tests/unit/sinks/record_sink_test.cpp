@@ -2,9 +2,12 @@
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
+#include <random>
 
+#include "pipeline/storage/atomic_file.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {
@@ -85,6 +88,30 @@ TEST_F(RecordSinkTest, LongRecordingSurvivesLeavingThePageCache) {
   }
   sink_->end(samples::end(7));
   EXPECT_TRUE(read_file(path_) == expected + record_of(samples::end(7)));
+
+  struct stat status {};
+  ASSERT_EQ(stat(path_.c_str(), &status), 0);
+  EXPECT_LT(status.st_blocks * 512, status.st_size + (1 << 20)) << "room that was reserved is still taken";
+}
+
+TEST_F(RecordSinkTest, AtomicFileKeepsTheOrderOfPiecesOfAnySize) {
+  constexpr std::array<std::size_t, 7> kSizes{0, 1, 300, 65'535, 65'536, 65'537, 150'000};
+  std::mt19937 random(1);
+  std::string bytes(8 << 20, ' ');
+  std::ranges::generate(bytes, [&] { return static_cast<char>(random()); });
+
+  AtomicFile file(path_);
+  for (auto left = std::as_bytes(std::span(bytes)); !left.empty();) {
+    std::vector<std::span<const std::byte>> pieces(random() % 4);
+    for (auto& piece : pieces) {
+      piece = left.first(std::min(kSizes[random() % kSizes.size()], left.size()));
+      left = left.subspan(piece.size());
+    }
+    file.append(pieces);
+    ASSERT_EQ(file.size(), bytes.size() - left.size());
+  }
+  file.commit();
+  EXPECT_TRUE(read_file(path_) == bytes);
 }
 
 TEST_F(RecordSinkTest, UnfinishedSourceLeavesAnEarlierRecordingAlone) {
@@ -104,10 +131,17 @@ TEST_F(RecordSinkTest, FullDiskNamesTheFileAndLeavesNothing) {
   std::string error;
   {
     const FileSizeLimit limit(1000);
-    error = error_of([&] { sink_->write(samples::message(0, 2000)); });
+    error = error_of([&] { sink_->write(samples::message(0, 200'000)); });
   }
   EXPECT_THAT(error, AllOf(HasSubstr(path_.string()), HasSubstr("File too large")));
   sink_->abandon("a.mp4");
+  EXPECT_THAT(out_.files(), IsEmpty());
+}
+
+TEST_F(RecordSinkTest, DiskThatIsFullForTheLastBytesLeavesNothing) {
+  sink_->write(samples::message(0, 2000));
+  const FileSizeLimit limit(1000);
+  EXPECT_THAT(error_of([&] { sink_->end(samples::end(1)); }), HasSubstr("File too large"));
   EXPECT_THAT(out_.files(), IsEmpty());
 }
 
@@ -115,7 +149,8 @@ TEST_F(RecordSinkTest, FullDiskCostsACameraItsOpenSegmentOnly) {
   sink_->write(samples::live_message(0));
   {
     const FileSizeLimit limit(1000);
-    EXPECT_THAT(error_of([&] { sink_->write(samples::live_message(1, 2000)); }), HasSubstr("File too large"));
+    EXPECT_THAT(error_of([&] { sink_->write(samples::live_message(1, 200'000)); }),
+                HasSubstr("File too large"));
   }
   sink_->abandon("gate");
   sink_->write(samples::live_message(2));
