@@ -33,14 +33,15 @@ std::uint16_t parse_port(std::string_view text) {
 Endpoint::Endpoint(const std::string& text, Use use) : address(text) {
   if (text.starts_with(kIpc)) {
     ipc_path = text.substr(kIpc.size());
-    if (ipc_path.empty() || ipc_path.starts_with('*') || ipc_path.size() > kMaxIpcPathBytes) {
+    if (ipc_path.empty() || ipc_path == "@" || ipc_path.starts_with('*') ||
+        ipc_path.size() > kMaxIpcPathBytes) {
       refuse(text, fmt::format("expected a path of 1 to {} bytes", kMaxIpcPathBytes));
     }
     return;
   }
 
   const std::size_t colon = text.rfind(':');
-  if (!text.starts_with(kTcp) || colon <= kTcp.size()) {
+  if (!text.starts_with(kTcp) || colon <= kTcp.size() || text.find('@') != std::string::npos) {
     refuse(text, "expected tcp://HOST:PORT or ipc://PATH");
   }
   host = text.substr(kTcp.size(), colon - kTcp.size());

@@ -1,8 +1,10 @@
 #include "pipeline/wire/socket_io.h"
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <utility>
 
 namespace skysift {
@@ -48,13 +50,14 @@ void wait_readable(std::initializer_list<zmq::socket_ref> sockets, std::chrono::
 
 SocketMonitor::SocketMonitor(zmq::context_t& context, zmq::socket_ref watched, int types)
     : watched_(watched), events_(context, zmq::socket_type::pair) {
-  constexpr const char* kAddress = "inproc://monitor";
+  static std::atomic<std::uint64_t> monitors = 0;  // libzmq frees an address only some time after its use.
+  const std::string address = "inproc://monitor-" + std::to_string(++monitors);
   events_.set(zmq::sockopt::rcvhwm, 0);  // A full queue of events would block libzmq's I/O thread.
   events_.set(zmq::sockopt::linger, 0);
-  if (zmq_socket_monitor(watched_.handle(), kAddress, types) != 0) {
+  if (zmq_socket_monitor(watched_.handle(), address.c_str(), types) != 0) {
     throw zmq::error_t();
   }
-  events_.connect(kAddress);
+  events_.connect(address);
 }
 
 SocketMonitor::~SocketMonitor() {

@@ -8,11 +8,6 @@
 
 namespace skysift {
 
-// TCP keep-alives find a vanished host within a minute. Its kernel answers them, so a slow program is safe.
-inline constexpr int kKeepAliveIdleSeconds = 30;
-inline constexpr int kKeepAliveIntervalSeconds = 10;
-inline constexpr int kKeepAliveProbes = 3;
-
 // Unlike those of cppzmq, these calls do not throw when a signal interrupts them.
 
 /// All parts of the next message, or none if no message is waiting.
@@ -32,10 +27,10 @@ class SocketMonitor {
  public:
   struct Event {
     int type = 0;   ///< One ZMQ_EVENT_ constant.
-    int value = 0;  ///< For most types, the connection's file descriptor.
+    int value = 0;  ///< Of ZMQ_EVENT_CONNECTED, the connection's file descriptor.
   };
 
-  /// `types` is a mask of ZMQ_EVENT_ constants. A context can have one monitor.
+  /// `types` is a mask of ZMQ_EVENT_ constants.
   SocketMonitor(zmq::context_t& context, zmq::socket_ref watched, int types);
   SocketMonitor(const SocketMonitor&) = delete;
   SocketMonitor& operator=(const SocketMonitor&) = delete;

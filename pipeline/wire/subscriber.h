@@ -35,16 +35,23 @@ class Subscriber {
 
   void update_link();
   void note_hang_up();
+  void note_retry();
+  void probe();
+  void connect_again();
   [[nodiscard]] WireHeader decode(const std::vector<zmq::message_t>& parts) const;
 
   std::string endpoint_;
+  std::string address_;
+  std::string first_prefix_;
   zmq::context_t context_;
   zmq::socket_t socket_;
   SocketMonitor monitor_;
   Link link_ = Link::kWaiting;
   bool has_keys_;
   bool was_ever_connected_ = false;
-  int hang_ups_ = 0;  ///< Handshakes in a row that the other side broke off.
+  int hang_ups_ = 0;                         ///< Handshakes in a row that the other side broke off.
+  std::optional<int> rounds_without_retry_;  ///< Counts from a disconnection until libzmq tries again.
+  bool has_warned_of_stranger_ = false;
 };
 
 }  // namespace skysift

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
+#include <sys/socket.h>
 
 #include <chrono>
 #include <utility>
@@ -12,7 +13,7 @@
 namespace skysift {
 namespace {
 
-constexpr int kIoThreads = 4;  ///< They also encrypt, for one subscriber each.
+constexpr int kIoThreads = 4;  ///< They also encrypt. A subscriber is served by one of them.
 constexpr std::chrono::milliseconds kRoundInterval{50};
 
 }  // namespace
@@ -52,15 +53,20 @@ bool Audience::try_to_finish() {
 
 void Audience::keep_door(const std::stop_token& stop) {
   SparseLog failures;
+  const std::stop_callback wake(stop, [this] { shutdown(listener_->descriptor(), SHUT_RDWR); });
   while (!stop.stop_requested()) {
     try {
       wait_readable({key_checker_.socket()}, kRoundInterval, listener_->descriptor());
       key_checker_.answer();
       clear_away_ended();
+      for_each_subscriber([](Outlet& /*outlet*/) {});  // Takes in idle ones' probes, which would pile up.
       if (std::optional<Peer> peer = listener_->accept()) {
         admit(std::move(*peer));
       }
     } catch (const std::exception& error) {
+      if (stop.stop_requested()) {  // The listener has been shut down.
+        break;
+      }
       failures.warn(fmt::format("cannot take a subscriber on {}: {}", address_, error.what()));
       std::this_thread::sleep_for(kRoundInterval);  // The same peer may still be waiting.
     }

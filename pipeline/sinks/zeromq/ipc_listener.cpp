@@ -102,6 +102,11 @@ IpcListener::~IpcListener() {
   }
 }
 
+void widen_ipc_buffer(int connection) {
+  constexpr int kBytes = 1 << 20;
+  setsockopt(connection, SOL_SOCKET, SO_SNDBUF, &kBytes, sizeof kBytes);
+}
+
 pid_t process_behind(const FileDescriptor& connection) {
   ucred credentials{};
   socklen_t length = sizeof credentials;

@@ -26,6 +26,10 @@ class IpcListener {
   ino_t inode_ = 0;  ///< Of our socket file; 0 if there is none.
 };
 
+/// Lets an ipc connection hold a whole message of features, as far as `net.core.wmem_max` allows, so that its
+/// writer need not wait for the reader several times within each.
+void widen_ipc_buffer(int connection);
+
 /// The process at the other end of an ipc connection; 0 if that cannot be told.
 pid_t process_behind(const FileDescriptor& connection);
 

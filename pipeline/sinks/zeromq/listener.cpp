@@ -9,15 +9,20 @@
 
 #include <array>
 #include <memory>
+#include <string_view>
 
 #include "pipeline/core/error.h"
 #include "pipeline/text/describe.h"
-#include "pipeline/wire/socket_io.h"
 
 namespace skysift {
 namespace {
 
 constexpr const char* kForeignHost = "the host is no address or interface of this machine";
+
+// These find a vanished host within a minute. Its kernel answers them, so a slow program is safe.
+constexpr int kKeepAliveIdleSeconds = 30;
+constexpr int kKeepAliveIntervalSeconds = 10;
+constexpr int kKeepAliveProbes = 3;
 
 std::string host_of(const sockaddr* address, socklen_t length) {
   std::array<char, NI_MAXHOST> host{};
@@ -73,6 +78,13 @@ void tune_tcp(const FileDescriptor& socket) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kKeepAliveProbes);
 }
 
+/// Loopback has no congestion, and a host's default of BBR would spend half of the time on pacing's timers.
+/// Connections inherit this from their listener; once one has begun with BBR, it stays paced.
+void turn_off_pacing(const FileDescriptor& listener) {
+  constexpr std::string_view kAlgorithm = "reno";  // Every kernel has it. A refusal costs only speed.
+  setsockopt(listener.get(), IPPROTO_TCP, TCP_CONGESTION, kAlgorithm.data(), kAlgorithm.size());
+}
+
 }  // namespace
 
 Listener::Listener(const Endpoint& endpoint) : address_(endpoint.address) {
@@ -111,6 +123,9 @@ void Listener::listen_on_tcp(const Endpoint& endpoint) {
   const std::string text = bound.text();
   address_ = "tcp://" + text;
   is_open_to_other_hosts_ = !text.starts_with("127.") && !text.starts_with("[::1]");
+  if (!is_open_to_other_hosts_) {
+    turn_off_pacing(socket_);
+  }
 }
 
 std::optional<Peer> Listener::accept() {
@@ -123,6 +138,7 @@ std::optional<Peer> Listener::accept() {
     throw Error(errno_text());
   }
   if (ipc_) {
+    widen_ipc_buffer(socket.get());
     std::string name = fmt::format("process {}", process_behind(socket));
     return Peer{std::move(socket), std::move(name)};
   }

@@ -33,7 +33,7 @@ zmq::socket_t make_socket(zmq::context_t& context, const std::optional<CurveKey>
 Outlet::Outlet(zmq::context_t& context, Peer peer, const std::optional<CurveKey>& secret)
     : name_(std::move(peer.name)),
       socket_(make_socket(context, secret)),
-      relay_(socket_, std::move(peer.socket)) {}
+      relay_(context, socket_, std::move(peer.socket)) {}
 
 void Outlet::update() {
   for (auto parts = try_receive(socket_); !parts.empty(); parts = try_receive(socket_)) {

@@ -12,6 +12,7 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <optional>
 #include <random>
 #include <span>
 #include <vector>
@@ -19,28 +20,36 @@
 #include "pipeline/core/error.h"
 #include "pipeline/sinks/zeromq/ipc_listener.h"
 #include "pipeline/text/describe.h"
+#include "pipeline/wire/socket_io.h"
 
 namespace skysift {
 namespace {
 
 constexpr std::size_t kOutwardBufferBytes = 1 << 20;
 constexpr std::size_t kInwardBufferBytes = 4 << 10;  ///< For the handshake and subscriptions.
-constexpr int kConnectMilliseconds = 10'000;
+constexpr std::chrono::seconds kTimeToConnect{10};
+constexpr std::byte kStartOfGreeting{0xff};
 
 /// Has `socket` connect to an address that exists for this moment only, and returns the other end.
-FileDescriptor connect_privately(zmq::socket_ref socket) {
+FileDescriptor connect_privately(zmq::context_t& context, zmq::socket_ref socket) {
   std::random_device random;
   const std::string name = fmt::format("@skysift-{:08x}{:08x}", random(), random());
   const FileDescriptor listener = IpcListener(name).take_socket();
+  SocketMonitor monitor(context, socket, ZMQ_EVENT_CONNECTED);
   socket.set(zmq::sockopt::reconnect_ivl, -1);
   socket.connect("ipc://" + name);
 
-  pollfd waiting{listener.get(), POLLIN, 0};
-  poll(&waiting, 1, kConnectMilliseconds);
+  std::optional<SocketMonitor::Event> connected;
+  const auto deadline = std::chrono::steady_clock::now() + kTimeToConnect;
+  while (!(connected = monitor.next()) && std::chrono::steady_clock::now() < deadline) {
+    wait_readable({monitor.socket()}, kTimeToConnect);
+  }
   FileDescriptor inner(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  if (!inner || process_behind(inner) != getpid()) {
+  if (!connected || !inner || process_behind(inner) != getpid()) {
     throw Error("libzmq did not connect");
   }
+  // libzmq's thread also encrypts, so it should not wait for ours. ZMQ_SNDBUF has no effect on ipc.
+  widen_ipc_buffer(connected->value);
   return inner;
 }
 
@@ -70,8 +79,8 @@ bool has_bytes_under_way(const FileDescriptor& connection) {
 
 }  // namespace
 
-Relay::Relay(zmq::socket_ref socket, FileDescriptor peer)
-    : peer_(std::move(peer)), inner_(connect_privately(socket)) {
+Relay::Relay(zmq::context_t& context, zmq::socket_ref socket, FileDescriptor peer)
+    : peer_(std::move(peer)), inner_(connect_privately(context, socket)) {
   try {
     inward_ = std::jthread([this] { pass_inward(); });
     outward_ = std::jthread([this] { pass_outward(); });
@@ -158,8 +167,12 @@ void Relay::pass_outward() {
 
 void Relay::pass_inward() {
   std::vector<std::byte> buffer(kInwardBufferBytes);
-  for (auto bytes = receive(peer_, buffer); !bytes.empty(); bytes = receive(peer_, buffer)) {
-    send_all(inner_, bytes);  // If libzmq has hung up, its last bytes must still go out.
+  auto bytes = receive(peer_, buffer);
+  // libzmq would take any other start, such as a browser's, for ZMTP 1.0, and subscribe it to everything.
+  if (!bytes.empty() && bytes.front() == kStartOfGreeting) {
+    for (; !bytes.empty(); bytes = receive(peer_, buffer)) {
+      send_all(inner_, bytes);  // If libzmq has hung up, its last bytes must still go out.
+    }
   }
   shutdown(peer_.get(), SHUT_RDWR);
   shutdown(inner_.get(), SHUT_RDWR);

@@ -15,7 +15,7 @@ namespace skysift {
 class Relay {
  public:
   /// Connects `socket`. Throws Error with the cause alone.
-  Relay(zmq::socket_ref socket, FileDescriptor peer);
+  Relay(zmq::context_t& context, zmq::socket_ref socket, FileDescriptor peer);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   ~Relay();

@@ -19,23 +19,22 @@ from ._errors import FormatError, HandshakeError
 from ._messages import End, Message
 from ._wire import array_specs, make_event, unpack_header
 
+_log = logging.getLogger("skysift")
+
 _MESSAGES_AHEAD = 16
 _POLL_MILLISECONDS = 50
+_ROUNDS_BETWEEN_PROBES = 600
+_PROBE_PATIENCE_MILLISECONDS = 30_000  # So a vanished host is found within a minute.
+_ROUNDS_TO_AWAIT_RETRY = 10
 _TELLING_HANG_UPS = 5
 _LINK_EVENTS = (
     zmq.EVENT_HANDSHAKE_SUCCEEDED
+    | zmq.EVENT_DISCONNECTED
     | zmq.EVENT_CONNECT_RETRIED
     | zmq.EVENT_HANDSHAKE_FAILED_AUTH
     | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
     | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 )
-# These find a vanished host within a minute.
-_KEEP_ALIVE: dict[int, int] = {
-    zmq.TCP_KEEPALIVE: 1,
-    zmq.TCP_KEEPALIVE_IDLE: 30,
-    zmq.TCP_KEEPALIVE_INTVL: 10,
-    zmq.TCP_KEEPALIVE_CNT: 3,
-}
 
 
 class _Link(enum.Enum):
@@ -54,12 +53,15 @@ class Subscriber:
         server_key: str | bytes | None,
         secret_key: str | bytes | None,
     ) -> None:
-        address = _address_of(endpoint)
+        self._address = _address_of(endpoint)
         curve_options = _curve_options(server_key, secret_key)
         self._endpoint = endpoint
+        self._prefixes = [prefix.encode() for prefix in prefixes or [""]]
         self._has_keys = bool(curve_options)
         self._was_ever_connected = False
         self._hang_ups = 0  # Handshakes in a row that the other side broke off.
+        self._rounds_without_retry: int | None = None  # Counts from a disconnection until libzmq tries again.
+        self._has_warned_of_stranger = False
         self._link = _Link.WAITING
         self._context = zmq.Context()
         self._context.setsockopt(zmq.LINGER, 0)
@@ -68,9 +70,8 @@ class Subscriber:
         self._socket = self._context.socket(zmq.SUB)
         self._socket.setsockopt(zmq.RCVHWM, _MESSAGES_AHEAD)
         self._socket.setsockopt(zmq.SNDHWM, 0)  # Subscriptions past this mark would be dropped.
-        self._socket.setsockopt(zmq.IPV6, address.startswith("tcp://["))
-        for option, number in _KEEP_ALIVE.items():
-            self._socket.setsockopt(option, number)
+        self._socket.setsockopt(zmq.IPV6, self._address.startswith("tcp://["))
+        self._socket.setsockopt(zmq.TCP_MAXRT, _PROBE_PATIENCE_MILLISECONDS)
         for option, key in curve_options.items():
             self._socket.setsockopt(option, key)
         self._monitor = self._socket.get_monitor_socket(_LINK_EVENTS)
@@ -78,10 +79,10 @@ class Subscriber:
         self._poller.register(self._socket, zmq.POLLIN)
         self._poller.register(self._monitor, zmq.POLLIN)
 
-        for prefix in prefixes or [""]:  # Subscriptions made before connecting reach the publisher together.
-            self._socket.setsockopt(zmq.SUBSCRIBE, prefix.encode())
+        for prefix in self._prefixes:  # Subscriptions made before connecting reach the publisher together.
+            self._socket.setsockopt(zmq.SUBSCRIBE, prefix)
         try:
-            self._socket.connect(address)
+            self._socket.connect(self._address)
         except zmq.ZMQError as error:
             self.close()
             raise ValueError(f"endpoint {endpoint!r}: {error}") from None
@@ -95,19 +96,44 @@ class Subscriber:
     def receive(self, timeout: float | None) -> Message | End | None:
         """Returns None once the publisher has closed and all is read. The next call waits for a new one."""
         start = time.monotonic()
+        idle_rounds = 0
         while True:
             if parts := self._take_parts():
                 return self._decode(parts)
-            # The link's state is older than that look, so after CLOSED nothing is left.
-            if self._link is _Link.CLOSED:
+            # The link's state is older than that look, so after CLOSED nothing is left. But it may be stale.
+            if self._link is _Link.CLOSED and not self._monitor.poll(0):
                 self._link = _Link.WAITING
                 return None
             ready = dict(self._poller.poll(_POLL_MILLISECONDS))
             if self._monitor in ready:
                 self._update_link()
-            elif not ready and timeout is not None and time.monotonic() - start >= timeout:
-                what = "no message from" if self._link is _Link.CONNECTED else "no publisher at"
-                raise TimeoutError(f"{what} {self._endpoint} for {timeout:g} s")
+            elif not ready:
+                if timeout is not None and time.monotonic() - start >= timeout:
+                    what = "no message from" if self._link is _Link.CONNECTED else "no publisher at"
+                    raise TimeoutError(f"{what} {self._endpoint} for {timeout:g} s")
+                idle_rounds += 1
+                self._tend_link(idle_rounds)
+
+    def _tend_link(self, idle_rounds: int) -> None:
+        if self._link is _Link.CONNECTED and idle_rounds % _ROUNDS_BETWEEN_PROBES == 0:
+            # This changes nothing, but the publisher's host must acknowledge it. TCP's keep-alives would also
+            # go out while the queue is full. A publisher that has finished resets them, and libzmq then drops
+            # what it has not read yet.
+            self._socket.setsockopt(zmq.SUBSCRIBE, self._prefixes[0])
+        if self._rounds_without_retry is not None:
+            self._rounds_without_retry += 1
+            if self._rounds_without_retry > _ROUNDS_TO_AWAIT_RETRY:
+                self._connect_again()
+
+    def _connect_again(self) -> None:
+        """libzmq gives up for good, in silence, on another type of socket or a message beyond its memory."""
+        if not self._has_warned_of_stranger:
+            self._has_warned_of_stranger = True
+            problem = "the other side is no publisher, or its message is too large"
+            _log.warning("%s: %s; trying again", self._endpoint, problem)
+        self._socket.disconnect(self._address)
+        self._socket.connect(self._address)
+        self._note_retry()
 
     def _take_parts(self) -> list[zmq.Frame]:
         """Those of the next message, if one is waiting. `recv_multipart` takes twice as long."""
@@ -120,12 +146,12 @@ class Subscriber:
         return parts
 
     def _update_link(self) -> None:
-        # libzmq reports a disconnection before it has queued the last messages, but the retry after.
         while self._monitor.poll(0):
             event = parse_monitor_message(self._monitor.recv_multipart())["event"]
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._link = _Link.CONNECTED
                 self._was_ever_connected = True
+                self._has_warned_of_stranger = False
                 self._hang_ups = 0
             elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
                 raise HandshakeError(f"{self._endpoint}: the publisher does not allow this subscriber's key")
@@ -138,8 +164,16 @@ class Subscriber:
                 raise HandshakeError(f"{self._endpoint}: the handshake failed; {hint}")
             elif event == zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL:
                 self._note_hang_up()
-            elif self._link is _Link.CONNECTED:
-                self._link = _Link.CLOSED
+            elif event == zmq.EVENT_DISCONNECTED:
+                self._rounds_without_retry = 0
+            else:
+                self._note_retry()
+
+    def _note_retry(self) -> None:
+        """libzmq reports a disconnection before it has queued the last messages, but the retry after."""
+        self._rounds_without_retry = None
+        if self._link is _Link.CONNECTED:
+            self._link = _Link.CLOSED
 
     def _note_hang_up(self) -> None:
         """A publisher with another key hangs up. But so does one that is closing, or a tunnel to none."""
@@ -150,7 +184,7 @@ class Subscriber:
         problem = f"{self._endpoint}: the other side hangs up during the handshake; {hint}"
         if self._has_keys and not self._was_ever_connected:
             raise HandshakeError(problem)
-        logging.getLogger("skysift").warning("%s", problem)
+        _log.warning("%s", problem)
 
     def _decode(self, parts: Sequence[zmq.Frame]) -> Message | End:
         try:

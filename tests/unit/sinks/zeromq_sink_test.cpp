@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <chrono>
 #include <future>
 #include <thread>
@@ -233,7 +234,7 @@ TEST_P(PublisherTest, SubscriberThatLeavesFreesWhatWasQueued) {
   EXPECT_TRUE(samples::eventually([&] { return message.storage.use_count() == 1; }));
 }
 
-TEST(Listener, TakesAnInterfaceAndKeepsConnectionsAlive) {
+TEST(Listener, TakesAnInterfaceAndTunesItsConnections) {
   Listener listener(bindable("tcp://lo:*"));
   EXPECT_THAT(listener.address(), testing::StartsWith("tcp://127.0.0.1:"));
   EXPECT_FALSE(listener.is_open_to_other_hosts());
@@ -249,6 +250,11 @@ TEST(Listener, TakesAnInterfaceAndKeepsConnectionsAlive) {
   };
   EXPECT_EQ(option(SOL_SOCKET, SO_KEEPALIVE), 1);
   EXPECT_EQ(option(IPPROTO_TCP, TCP_KEEPIDLE), 30);
+
+  std::array<char, 16> algorithm{};
+  socklen_t length = algorithm.size();
+  ASSERT_EQ(getsockopt(peer->socket.get(), IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), &length), 0);
+  EXPECT_STREQ(algorithm.data(), "reno");
 }
 
 TEST(Backlog, LendsArraysWithoutCopyingAndCountsThemUntilReturned) {

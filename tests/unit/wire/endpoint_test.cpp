@@ -24,8 +24,9 @@ TEST(Endpoint, TakesWildcardsOnlyForBinding) {
 }
 
 TEST(Endpoint, RefusesWhatIsMalformed) {
-  for (const char* text : {"", "5555", "localhost:5555", "http://a:80", "tcp://a", "tcp://:5555", "tcp://a:",
-                           "tcp://a:65536", "tcp://a:-1", "tcp://a:55x", "ipc://", "ipc://*", "inproc://a"}) {
+  for (const char* text : {"", "5555", "localhost:5555", "http://a:80", "tcp://a", "tcp://:5555",
+                           "tcp://a:", "tcp://a:65536", "tcp://a:-1", "tcp://a:55x", "ipc://", "ipc://*",
+                           "ipc://@", "tcp://user:password@a:5555", "inproc://a"}) {
     EXPECT_THROW(Endpoint(text, kBind), UsageError) << text;
   }
   EXPECT_THROW(Endpoint("ipc://" + std::string(108, 'a'), kBind), UsageError);
