@@ -145,7 +145,7 @@ TEST_F(SegmentsTest, OneThatIsBeingWrittenIsLeftAlone) {
   sink->write(live_message(0));
   start_anew();
   EXPECT_THAT(out_.files(), ElementsAre(testing::EndsWith(".open")));
-  EXPECT_THAT(contents_in_order(), ElementsAre(record_of(live_message(0)))) << "a kill would lose some";
+  EXPECT_EQ(read_file(out_ / out_.files().at(0)), record_of(live_message(0))) << "a kill would lose some";
   std::filesystem::remove(out_ / "gate/2026-12-31");  // As at its expiry.
   sink->close();
   EXPECT_THAT(contents_in_order(), ElementsAre(segment_of(live_message(0))));
