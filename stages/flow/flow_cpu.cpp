@@ -73,10 +73,9 @@ HWY_EXPORT(run_steps);
 
 void run_on_cpu(const DenseFlow& op, int frames) {
   using namespace optical_flow;
-  // A frame at a time, since one step's planes are then still in the cache for the next.
-  for (int frame = 0; frame < frames; ++frame) {
-    HWY_DYNAMIC_DISPATCH(run_steps)(op, frame);
-  }
+  // Each frame starts on a core of its own, since small steps have too few parts to share. Idle cores join
+  // in.
+  for_each_item(frames, 1, 1, [&](int frame, int /*only*/) { HWY_DYNAMIC_DISPATCH(run_steps)(op, frame); });
 }
 
 }  // namespace skysift
