@@ -28,7 +28,11 @@ void filter_columns(const Resize& op, int frame, int y, float* between) {
     }
     return;
   }
+  // Large frames are in no cache, so the rows that the next output row adds are asked for meanwhile.
+  const std::uint8_t* coming = top + axis.taps * pitch;
+  const int coming_rows = axis.first[std::min(y + 1, op.out.size.height - 1)] - axis.first[y];
   for (int next = 0; next < width; next += kLanes) {
+    __builtin_prefetch(coming + next * coming_rows);
     const int x = std::min(next, width - kLanes);  // The last vector overlaps the one before it.
     const auto weight = [&](int tap) { return splat(axis.weight(y, tap)); };
     store(weighted_sum(axis.taps, weight, [&](int tap) { return load_bytes(top + tap * pitch + x); }),

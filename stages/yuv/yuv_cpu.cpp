@@ -14,12 +14,21 @@ namespace {
 
 #include "stages/cpu/rgb_channels.inl"
 
+/// Large frames are in no cache. With short stretches, the pixels two rows on arrive while these are weighed.
+constexpr int kStretchPixels = 512;
+static_assert(kStretchPixels <= RgbChannels::kPixels);
+
 /// Splits `count` pixels of a row, from `left` on. One past the image's edge repeats the last.
 void read_channels(const ImageToYuv& op, int y, int frame, int left, int count, RgbChannels& out) {
   const int inside = std::min(count, op.in_size.width - left);
   const std::uint8_t* pixels = op.in_row(y, frame) + static_cast<std::ptrdiff_t>(left) * op.channels;
   if (op.channels > 1) {
     out.split(pixels, inside);
+  }
+  constexpr int kCacheLine = 64;
+  const std::uint8_t* coming = pixels + 2 * op.in_size.width * op.channels;
+  for (int byte = 0; byte < inside * op.channels; byte += kCacheLine) {
+    __builtin_prefetch(coming + byte);
   }
   for (std::uint8_t* channel : {out.r, out.g, out.b}) {
     if (op.channels == 1) {
@@ -61,8 +70,8 @@ void convert_chroma_row(const ImageToYuv& op, int chroma_y, int frame) {
     return plane.at<Sample>(0)[frame] + static_cast<std::ptrdiff_t>(y) * (op.size.width >> shift);
   };
   RgbChannels rows[1 + kShift];
-  for (int left = 0; left < op.size.width; left += RgbChannels::kPixels) {
-    const int count = std::min(RgbChannels::kPixels, op.size.width - left);
+  for (int left = 0; left < op.size.width; left += kStretchPixels) {
+    const int count = std::min(kStretchPixels, op.size.width - left);
     for (int row = 0; row <= kShift; ++row) {
       const int y = (chroma_y << kShift) + row;
       read_channels(op, y, frame, left, count, rows[row]);
