@@ -256,7 +256,7 @@ TEST_P(Conformance, StereoKeepsASmallThingInANoisySky) {
 
 TEST_P(Conformance, StereoOfVeryWideViewsIsTheSameOnTheGpu) {
   if (!GetParam().is_cuda()) {
-    return;
+    GTEST_SKIP() << "Only for the GPU";
   }
   Random random(6);
   for (const std::string disparities : {"50", "128", "256"}) {
@@ -270,7 +270,7 @@ TEST_P(Conformance, StereoOfVeryWideViewsIsTheSameOnTheGpu) {
 
 TEST_P(Conformance, StereoReachesBeyondFourGibibytes) {
   if (!GetParam().is_cuda()) {
-    return;  // The CPU takes its turn below, on a host that is made for such sizes.
+    GTEST_SKIP() << "The CPU takes its turn beside the GPU, on a host that is made for such sizes";
   }
   const Size size{4096, 2304};
   const Image ground = noise({size.width + 250, size.height}, 1);

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from clips import provide
-from media import ffmpeg
-from running import ON_TWO_CORES, graph_of, is_sanitized
+from media import ON_TWO_CORES, ffmpeg
+from running import graph_of, is_sanitized
 from stills import encode, gray_tiff, png_of, write_files
 
 STILL = (12000, 8400)

@@ -1,6 +1,7 @@
 """Makes pictures and clips for the tests, with FFmpeg's command line."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,13 +9,15 @@ import cv2
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[3]
+ON_TWO_CORES = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
 H264 = "-c:v libx264 -preset veryfast -crf 16 -g 10 -sc_threshold 0 -bf 0 -pix_fmt yuv420p"
 
 
 def ffmpeg(*arguments, stdin=None):
     """Run FFmpeg and return its standard output. Strings are split into words; paths are not."""
     words = [word for a in arguments for word in (a.split() if isinstance(a, str) else [f"file:{a}"])]
-    command = ["ffmpeg", "-v", "error", "-y", *words]
+    # The encoders take threads by the cores, and with more of them would give a test other bytes.
+    command = [*ON_TWO_CORES, "ffmpeg", "-v", "error", "-y", *words]
     return subprocess.run(command, input=stdin or b"", stdout=subprocess.PIPE, check=True).stdout
 
 

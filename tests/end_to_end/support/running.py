@@ -11,6 +11,7 @@ from pathlib import Path
 
 import skysift
 from folders import files_in
+from media import ON_TWO_CORES
 from publishing import PATIENCE
 
 
@@ -24,7 +25,6 @@ def graph_of(recorded, **stages):
 GRAY = graph_of("gray")  # The decoders leave the colour out for this one.
 GRAY_AND_COLOR = graph_of("gray, frame")
 
-ON_TWO_CORES = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
 # A child's peak starts at its parent's size, and pytest is larger than skysift. So this is the parent.
 MEASURE_PEAK = """
 import resource, subprocess, sys
