@@ -13,9 +13,10 @@ import pytest
 
 import skysift
 from folders import STATE, digests_in, photo, sources_run
-from media import ROOT
+from media import ROOT, ffmpeg
 from running import Recording
 from surveys import ORIGIN
+from videos import pictures_of
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 RECORDINGS = FIXTURES / "recordings"
@@ -65,6 +66,15 @@ def tables_of(out):
 
 
 # Recordings
+
+
+def test_open_segments_are_made_whole(run, copy):
+    run("arrays", "crashed", inputs=["footage/flight/a.mp4"])
+    segment = copy / "crashed/gate/2027-01-02/20270102T142704.331Z"
+    video = segment.with_name(f"{segment.name}.film.mp4")
+    assert [message.frame for message in skysift.read(f"{segment}.msgpack")] == list(range(6))
+    assert pictures_of(video).shape == (6, 10, 16, 3)
+    assert ffmpeg("-i", video, "-f srt -").count(b"latitude") == 6
 
 
 @pytest.mark.parametrize("name", ["arrays.msgpack", "gate"])

@@ -12,7 +12,7 @@ namespace {
 
 /// What stands in for the card. A decoder is the address of a number: the engine that it uses.
 struct Card {
-  std::deque<int> decoders;
+  std::list<int> decoders;
   int leased = 0;
   bool is_full = false;
 } card;
@@ -140,8 +140,8 @@ TEST_F(DecoderExchangeTest, CamerasInStepSpreadOverTheEnginesAndThenStay) {
   constexpr int kEngines = kCameras + 4;  // As many as decoders, so that all can find a quiet one.
   add_cameras(kCameras);
   // The decoders are crowded two to an engine, and come back from a trade at some other turn.
-  for (std::size_t i = 0; i < card.decoders.size(); ++i) {
-    card.decoders[i] = static_cast<int>(i / 2);
+  for (int place = 0; int& engine : card.decoders) {
+    engine = place++ / 2;
   }
   std::minstd_rand random(1);
   int trades = 1;

@@ -6,7 +6,6 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "pipeline/core/error.h"
 #include "pipeline/sinks/video/extradata.h"
@@ -71,7 +70,7 @@ void append_entry(AtomicFile& journal, const Fields& fields, const std::uint8_t*
 template <class Fields>
 Fields take_fields(std::string_view& bytes) {
   Fields fields;
-  std::memcpy(&fields, bytes.data(), sizeof fields);
+  bytes.copy(reinterpret_cast<char*>(&fields), sizeof fields);
   bytes.remove_prefix(sizeof fields);
   return fields;
 }
