@@ -64,6 +64,7 @@ void append_entry(AtomicFile& journal, const Fields& fields, const std::uint8_t*
   const EntryHead head{Fields::kKind, static_cast<std::uint32_t>(front.size() + back.size()),
                        add_to_checksum(add_to_checksum(Fields::kKind, front), back)};
   journal.append(std::array<std::span<const std::byte>, 3>{std::as_bytes(std::span(&head, 1)), front, back});
+  journal.flush();
 }
 
 /// Takes one from the front of `bytes`, which must be long enough.
