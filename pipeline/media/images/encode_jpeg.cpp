@@ -8,6 +8,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/media/images/encode_image.h"
+#include "pipeline/media/images/jpeg_scan.h"
 #include "pipeline/media/images/tone_map.h"
 
 namespace skysift {
@@ -32,16 +33,23 @@ class JpegEncoder {
       errors_.format_message(reinterpret_cast<j_common_ptr>(&codec_), cause.data());
       throw Error(std::string("cannot encode the image: ") + cause.data());
     }
-    compress(image, quality);
+    start(image, quality);
+    const bool codes_itself =
+        (image.channels == 1 || quality >= kFullChromaQuality) && jpeg_scan::is_faster_than_libjpeg();
+    codes_itself ? write_headers() : write_all(image);
     keep(chunk_.size() - destination_.free_in_buffer);
+    if (codes_itself) {
+      append_scan(image);
+    }
     return std::move(file_);
   }
 
  private:
   static JpegEncoder& of(auto* codec) { return *static_cast<JpegEncoder*>(codec->client_data); }
 
-  /// The jump passes over it, so it may hold nothing with a destructor.
-  void compress(const PixelRows& image, int quality) {
+  // The jump passes over the next three, so they may hold nothing with a destructor.
+
+  void start(const PixelRows& image, int quality) {
     jpeg_create_compress(&codec_);
     destination_.init_destination = [](j_compress_ptr codec) { of(codec).keep(0); };
     destination_.empty_output_buffer = [](j_compress_ptr codec) -> boolean {
@@ -60,11 +68,32 @@ class JpegEncoder {
       codec_.comp_info[0].h_samp_factor = codec_.comp_info[0].v_samp_factor = 1;
     }
     jpeg_start_compress(&codec_, TRUE);
+  }
+
+  /// The frame's and the scan's headers wait for the first call with rows.
+  void write_headers() { jpeg_write_scanlines(&codec_, nullptr, 0); }
+
+  void write_all(const PixelRows& image) {
     for (int y = 0; y < image.size.height; ++y) {
       auto* row = const_cast<JSAMPROW>(image.row(y));
       jpeg_write_scanlines(&codec_, &row, 1);
     }
     jpeg_finish_compress(&codec_);
+  }
+
+  void append_scan(const PixelRows& image) {
+    const auto codes_in = [](const JHUFF_TBL* table) {
+      return jpeg_scan::CodeList{std::span(table->bits).subspan(1), table->huffval};
+    };
+    std::vector<jpeg_scan::ComponentTables> tables;
+    for (const jpeg_component_info& component : std::span(codec_.comp_info, codec_.num_components)) {
+      tables.push_back({codec_.quant_tbl_ptrs[component.quant_tbl_no]->quantval,
+                        codes_in(codec_.dc_huff_tbl_ptrs[component.dc_tbl_no]),
+                        codes_in(codec_.ac_huff_tbl_ptrs[component.ac_tbl_no])});
+    }
+    file_.reserve(image.size.area() / 2);
+    jpeg_scan::append(image, tables, file_);
+    file_.insert(file_.end(), {std::byte{0xFF}, std::byte{JPEG_EOI}});
   }
 
   /// Moves the chunk's first bytes to the file, and offers the chunk again.
@@ -78,7 +107,7 @@ class JpegEncoder {
   jpeg_error_mgr errors_{};
   jpeg_destination_mgr destination_{};
   std::jmp_buf on_error_{};
-  std::array<std::byte, std::size_t{64} << 10> chunk_{};
+  std::array<std::byte, std::size_t{16} << 10> chunk_{};
   std::vector<std::byte> file_;
 };
 
