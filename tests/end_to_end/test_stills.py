@@ -11,6 +11,7 @@ from running import GRAY_AND_COLOR
 from stills import (
     decode,
     encode,
+    filtered_png,
     gray_tiff,
     palette_png,
     turned_png,
@@ -151,6 +152,26 @@ def test_every_deep_sample_gives_its_nearest_level(program, tmp_path, backend):
         assert_shows(recording, name, np.uint8(np.rint((np.dstack([gray] * 3) if is_gray else color) / 257)))
     for message in recording.messages["gray"]:
         assert not message.file.startswith("gray") or np.array_equal(message["image"], np.rint(gray / 257))
+
+
+def test_png_has_every_filter_in_every_form(program, tmp_path):
+    random = np.random.default_rng(3)
+    files, expected = {}, {}
+    for (color_type, channels), dtype in product({0: 1, 2: 3, 4: 2, 6: 4}.items(), (np.uint8, np.uint16)):
+        white = np.iinfo(dtype).max
+        for first in range(5):
+            # With few values, Paeth's neighbours often tie.
+            values = random.integers(white + 1, size=999) if first % 2 else np.arange(6) * (white // 5)
+            samples = random.choice(values, (30, 1 + 13 * first, channels)).astype(dtype)
+            name = f"{color_type}-{white}-{first}.png"
+            files[name] = filtered_png(samples, color_type, np.arange(first, first + 30) % 5)
+            expected[name] = np.rint(samples[..., [0, 1, 2] if channels > 2 else [0, 0, 0]] / white * 255)
+    files["unknown.png"] = filtered_png(samples, color_type, [5] * 30)
+    outcome = program.run(GRAY_AND_COLOR, write_files(tmp_path / "in", files))
+    assert "damaged" in outcome.errors_about("unknown.png")[0]
+    recording = outcome.recording("in")
+    for name, picture in expected.items():
+        assert_shows(recording, name, np.uint8(picture))
 
 
 def test_other_depths_reach_from_black_to_white(program, tmp_path):

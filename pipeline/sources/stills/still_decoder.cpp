@@ -9,9 +9,9 @@
 #include "pipeline/core/host_device.h"
 #include "pipeline/media/complaints.h"
 #include "pipeline/sources/software/software_decoder.h"
+#include "pipeline/sources/stills/decode_png.h"
 #include "pipeline/sources/stills/exif_chunk.h"
 #include "pipeline/sources/stills/tiff_tags.h"
-#include "pipeline/sources/stills/unpack_png.h"
 #include "pipeline/telemetry/photo.h"
 
 namespace skysift {
@@ -85,20 +85,13 @@ std::shared_ptr<const Telemetry> telemetry_of(AVCodecID codec, std::span<const s
   }
 }
 
-av::Owned<AVPacket> packet_of(AVCodecID codec, std::span<const std::uint8_t> file) {
-  const auto plain = codec == AV_CODEC_ID_PNG ? png::without_compression(file) : std::vector<std::byte>();
-  const std::span<const std::byte> bytes = plain.empty() ? std::as_bytes(file) : std::span(plain);
-  av::Owned<AVPacket> packet = av::make_packet(bytes.size());
-  packet->flags = AV_PKT_FLAG_KEY;
-  std::ranges::copy(bytes, reinterpret_cast<std::byte*>(packet->data));
-  return packet;
-}
-
 Picture decode_with_libav(AVCodecID codec, std::span<const std::uint8_t> file, const PictureStore& store) {
   const av::Owned<AVCodecParameters> stream = av::own(avcodec_parameters_alloc());
   stream->codec_type = AVMEDIA_TYPE_VIDEO;
   stream->codec_id = codec;
-  const av::Owned<AVPacket> packet = packet_of(codec, file);
+  const av::Owned<AVPacket> packet = av::make_packet(file.size());
+  packet->flags = AV_PKT_FLAG_KEY;
+  std::ranges::copy(file, packet->data);
 
   // A camera's JPEG may hold a preview after the picture, so only the first result counts.
   std::optional<Decoded> first;
@@ -117,6 +110,11 @@ Picture decode_with_libav(AVCodecID codec, std::span<const std::uint8_t> file, c
   }
   first->picture->format.pixel_aspect = 1;  // Viewers ignore a still's dots per inch.
   return std::move(*first->picture);
+}
+
+Picture decode_on_host(AVCodecID codec, std::span<const std::uint8_t> file, const PictureStore& store) {
+  const av::Owned<AVFrame> frame = codec == AV_CODEC_ID_PNG ? png::decode(file) : nullptr;
+  return frame ? FrameImporter(store).import(*frame, codec) : decode_with_libav(codec, file, store);
 }
 
 }  // namespace
@@ -146,7 +144,7 @@ Still StillDecoder::decode(const std::filesystem::path& path) {
   }
 
   Picture picture =
-      baseline ? decode_baseline(*baseline) : to_device(decode_with_libav(codec, file, host_store()));
+      baseline ? decode_baseline(*baseline) : to_device(decode_on_host(codec, file, host_store()));
   picture.format.orientation = tags.orientation.value_or(picture.format.orientation);
   const std::size_t working_bytes =
       2 * file.size() + (baseline ? 1 : kLibavOverhead) * picture.format.bytes();

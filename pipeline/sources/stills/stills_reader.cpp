@@ -9,6 +9,7 @@
 #include "pipeline/core/provenance.h"
 #include "pipeline/sources/reader.h"
 #include "pipeline/sources/stills/still_decoder.h"
+#include "pipeline/threads/job_threads.h"
 
 namespace skysift {
 namespace {
@@ -43,13 +44,13 @@ class StillsAhead {
  private:
   struct Job {
     std::unique_ptr<StillDecoder> decoder;
-    std::future<Still> still;  ///< Last, since its end waits for the decoder.
+    std::future<Still> still;
   };
 
   void start(const std::filesystem::path& file) {
     auto decoder = idle_ ? std::move(idle_) : std::make_unique<StillDecoder>(context_.store);
-    std::future<Still> still = std::async(std::launch::async, &StillDecoder::decode, decoder.get(), file);
-    jobs_.push_back({std::move(decoder), std::move(still)});
+    Job& job = jobs_.emplace_back(Job{std::move(decoder), {}});
+    job.still = threads_.start([&decoder = *job.decoder, &file] { return decoder.decode(file); });
   }
 
   [[nodiscard]] std::size_t at_once() const {
@@ -62,10 +63,14 @@ class StillsAhead {
       fitting = std::min(fitting, share.bytes / 2 / picture_bytes_);
     }
     // Files are handed on in order, so a few more keep the cores busy while the oldest is awaited.
-    return std::clamp<std::size_t>(fitting, 1, share.cores + divide_up(share.cores, 4));
+    // Small ones are done before this thread has woken to start the next, so they need more.
+    const int more = working_bytes_ < kSmallBytes ? kMoreSmallFiles : 0;
+    return std::clamp<std::size_t>(fitting, 1, share.cores + divide_up(share.cores, 4) + more);
   }
 
   static constexpr std::size_t kMostBytesPerCore = std::size_t{256} << 20;
+  static constexpr std::size_t kSmallBytes = std::size_t{4} << 20;
+  static constexpr int kMoreSmallFiles = 6;
 
   std::span<const std::filesystem::path> files_;  ///< Those not yet started.
   const ReadContext& context_;
@@ -74,6 +79,7 @@ class StillsAhead {
   std::size_t working_bytes_ = 0;
   std::unique_ptr<StillDecoder> idle_;
   std::deque<Job> jobs_;
+  JobThreads threads_;  ///< Last, since its end waits for the decoders.
 };
 
 }  // namespace

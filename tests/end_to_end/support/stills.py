@@ -46,6 +46,21 @@ def png_of(size, color_type, rows, extra=b""):
     )
 
 
+def filtered_png(samples, color_type, filters):
+    """`samples` are (H, W, channels), of 8 or 16 bits. Each row has a filter. The data come in pieces."""
+    height, width = samples.shape[:2]
+    pixels = samples.astype(samples.dtype.newbyteorder(">")).view(np.uint8).astype(int)
+    padded = np.pad(pixels, ((1, 0), (1, 0), (0, 0)))
+    left, above, corner = neighbours = np.array([padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]])
+    paeth = np.choose(np.abs(left + above - corner - neighbours).argmin(axis=0), neighbours)
+    predictions = [0 * left, left, above, (left + above) // 2, paeth]
+    rows = [[kind, *((pixels[y] - predictions[kind % 5][y]) % 256).flat] for y, kind in enumerate(filters)]
+    data = zlib.compress(np.uint8(rows).tobytes())
+    header = struct.pack(">IIBBBBB", width, height, 8 * samples.itemsize, color_type, 0, 0, 0)
+    pieces = [png_chunk(b"IDAT", data[at : at + 999]) for at in range(0, len(data), 999)]
+    return b"".join([b"\x89PNG\r\n\x1a\n", png_chunk(b"IHDR", header), *pieces, png_chunk(b"IEND", b"")])
+
+
 def palette_png(indices, palette):
     return png_of(indices.shape[::-1], 3, indices, png_chunk(b"PLTE", palette.tobytes()))
 
