@@ -5,11 +5,13 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -138,11 +140,37 @@ void AtomicFile::cut(std::int64_t bytes) {
 
 void AtomicFile::commit() {
   appender_.finish();
-  if (fsync(file_.get()) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
+  await_disk();
+  take_name();
+  sync_folder(path_.parent_path());
+}
+
+void AtomicFile::commit_all(std::span<const std::unique_ptr<AtomicFile>> files) {
+  for (const auto& file : files) {
+    file->appender_.finish();
+    sync_file_range(file->file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // Only a start; fsync tells of errors.
+  }
+  // All are synced before any is renamed, or each would give a file system's journal more to commit.
+  std::ranges::for_each(files, &AtomicFile::await_disk);
+  std::set<fs::path> folders;
+  for (const auto& file : files) {
+    file->take_name();
+    folders.insert(file->path_.parent_path());
+  }
+  std::ranges::for_each(folders, sync_folder);
+}
+
+void AtomicFile::await_disk() {
+  if (fsync(file_.get()) != 0) {
+    fail_to_write(path_);
+  }
+}
+
+void AtomicFile::take_name() {
+  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) {
     fail_to_write(path_);
   }
   file_ = FileDescriptor();
-  sync_folder(path_.parent_path());
 }
 
 bool is_taken(const std::filesystem::path& path) {

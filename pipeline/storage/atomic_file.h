@@ -45,6 +45,8 @@ class AtomicFile {
   void cut(std::int64_t bytes);
   /// Replaces any earlier file at the path.
   void commit();
+  /// The same for many, in little more than the time of one.
+  static void commit_all(std::span<const std::unique_ptr<AtomicFile>> files);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
@@ -52,6 +54,8 @@ class AtomicFile {
 
  private:
   AtomicFile(std::filesystem::path path, std::filesystem::path temporary, FileDescriptor abandoned);
+  void await_disk();
+  void take_name();
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;

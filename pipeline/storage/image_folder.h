@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pipeline/storage/file_descriptor.h"
+#include "pipeline/storage/file_groups.h"
 
 namespace skysift {
 
@@ -35,6 +36,11 @@ class ImageFolder {
   Place reserve(const std::filesystem::path& image);
   /// Any thread may call it.
   void write(const Place& place, std::span<const std::byte> bytes);
+  /// The same, but faster for many small images. Another call may finish the work, and throw for it; see
+  /// FileGroups.
+  void write_in_group(const Place& place, std::span<const std::byte> bytes);
+  /// Tells that no more images will be reserved.
+  void stop_waiting() { groups_.stop_waiting(); }
   /// Once all images are written.
   void mark_whole();
   /// Removes the images, and empties the list.
@@ -57,6 +63,7 @@ class ImageFolder {
   std::atomic<std::int64_t> lines_ = 0;
   std::mutex mutex_;
   std::int64_t synced_lines_ = 0;
+  FileGroups groups_;
 };
 
 /// Makes a folder for images unless it is there, and opens its list, which also keeps it from being taken for

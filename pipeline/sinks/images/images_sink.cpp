@@ -26,6 +26,7 @@
 #include "pipeline/storage/image_folder.h"
 #include "pipeline/storage/output_marker.h"
 #include "pipeline/text/describe.h"
+#include "pipeline/threads/job_threads.h"
 #include "pipeline/threads/work_limit.h"
 
 namespace skysift {
@@ -100,13 +101,17 @@ class ImagesSink final : public Sink, public Extendable {
     const fs::path name = image_name(message, format_);
     ImageFolder::Place place =
         source.folder ? source.folder->reserve(name) : ImageFolder::Place{source.path / name};
-    source.jobs.push_back(std::async(std::launch::async, &ImagesSink::store, this,
-                                     Job{message, std::move(place), std::move(room)}, std::ref(source)));
+    Job job{message, std::move(place), std::move(room)};
+    source.jobs.push_back(
+        threads_.start([this, &source, job = std::move(job)]() mutable { store(std::move(job), source); }));
   }
 
   void end(const SourceEnd& end) override {
     if (end.status != Status::kStopped || find(end.source) != nullptr) {
       Source& source = source_of(end.source, end.is_live);
+      if (source.folder) {
+        source.folder->stop_waiting();
+      }
       for (std::future<void>& job : source.jobs) {
         job.get();
       }
@@ -140,7 +145,15 @@ class ImagesSink final : public Sink, public Extendable {
     fs::path path;
     std::optional<ImageFolder> folder;  ///< A camera has none, since nothing of it is ever redone.
     std::atomic<bool> told_of_range = false;
-    std::list<std::future<void>> jobs;  ///< Last, since its end waits for the jobs, which use the above.
+    std::list<std::future<void>> jobs;
+
+    ~Source() {
+      for (const std::future<void>& job : jobs) {
+        if (job.valid()) {
+          job.wait();
+        }
+      }
+    }
   };
 
   struct Job {
@@ -215,7 +228,7 @@ class ImagesSink final : public Sink, public Extendable {
   void store(Job job, Source& source) {  // NOLINT(performance-unnecessary-value-param)
     const std::vector<std::byte> encoded = encode(job.image, source);
     if (source.folder) {
-      source.folder->write(job.place, encoded);
+      source.folder->write_in_group(job.place, encoded);
     } else {
       make_folders(job.place.path.parent_path());
       write_whole_file(job.place.path, encoded);
@@ -234,6 +247,7 @@ class ImagesSink final : public Sink, public Extendable {
   WorkLimit camera_limit_;
   std::atomic<std::int64_t> images_ = 0;
   std::atomic<std::int64_t> bytes_ = 0;
+  JobThreads threads_;
 
   std::mutex mutex_;  ///< For what follows. It is never held while the disk is used.
   std::int64_t opened_ = 0;

@@ -82,6 +82,20 @@ TEST_F(ImagesSinkTest, HoldsOnlyASourceThatEndedWholeAndIsStillThere) {
   EXPECT_TRUE(sink_->holds("gate"));
 }
 
+TEST_F(ImagesSinkTest, AllImagesOfManyGroupsHaveTheirNamesAtTheEnd) {
+  run_file(200, Status::kStopped);
+  EXPECT_THAT(stored(), AllOf(testing::SizeIs(200), Each(testing::EndsWith(".png"))));
+}
+
+TEST_F(ImagesSinkTest, AnImageAppearsThoughNoOtherFollows) {
+  sink_->write(image(0));
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  while (!fs::exists(folder_ / "gray/000000.png") && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
+  EXPECT_THAT(stored(), UnorderedElementsAre("000000.png"));
+}
+
 TEST_F(ImagesSinkTest, ARedoClearsWhatAnUnfinishedRunLeft) {
   run_file(3, Status::kStopped);
   samples::write_file(folder_ / "gray/.000003.png.skysift-partial", "half");
