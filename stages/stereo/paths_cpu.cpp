@@ -79,7 +79,8 @@ class Band {
         const int in_chunk = kSweep == kForward ? i : count - 1 - i;
         prefetch(first + in_chunk);
         take_step(first + in_chunk, in_chunk);
-        if (++done % report_steps == 0 || done == steps) {
+        ++done;
+        if (done % report_steps == 0 || done == steps) {
           progress = done;
           progress.notify_all();
         }
