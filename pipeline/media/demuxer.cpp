@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
 #include "pipeline/media/complaints.h"
 #include "pipeline/media/nal_units.h"
-#include "pipeline/media/video_file.h"
 
 namespace skysift {
 namespace {
@@ -17,16 +17,41 @@ constexpr double kAssumedFrameRate = 25;
 /// A longer GOP is decoded from its start, rather than held in memory.
 constexpr std::size_t kMaxSkippedGop = 1000;
 
-/// Of a stream's first packet. The decoders of these codecs would build its picture on a made-up one.
+/// Headers that wait for a picture. A stream of nothing else must not fill the memory.
+constexpr int kMaxHeaderBytes = 64 << 10;
+
+/// Their decoders would build a picture on a made-up one, or fail, and their key frames are always flagged.
+constexpr std::array kNeedKeyFrame{
+    AV_CODEC_ID_AV1,       AV_CODEC_ID_FFV1, AV_CODEC_ID_FLV1, AV_CODEC_ID_H263, AV_CODEC_ID_MPEG4,
+    AV_CODEC_ID_MSMPEG4V3, AV_CODEC_ID_VP8,  AV_CODEC_ID_VP9,  AV_CODEC_ID_WMV1, AV_CODEC_ID_WMV2};
+
+/// Whether a stream's first packet is of no use. FFmpeg finds the start of H.264 and MPEG-2 by itself, if
+/// probing has come as far as their headers.
 bool is_in_mid_gop(const AVPacket& first, const AVCodecParameters& stream) {
   if ((first.flags & AV_PKT_FLAG_KEY) != 0) {
     return false;
   }
-  if (stream.codec_id != AV_CODEC_ID_HEVC) {
-    return stream.codec_id == AV_CODEC_ID_MPEG4;
+  switch (stream.codec_id) {
+    case AV_CODEC_ID_HEVC: {
+      const PictureRole role = read_packet_head(first, stream).role;
+      return role == PictureRole::kOther || role == PictureRole::kLeading || role == PictureRole::kStraddling;
+    }
+    case AV_CODEC_ID_H264:
+      return stream.extradata_size == 0 && read_packet_head(first, stream).parameter_sets.empty();
+    case AV_CODEC_ID_MPEG2VIDEO:
+      return stream.width == 0;
+    default:
+      return std::ranges::count(kNeedKeyFrame, stream.codec_id) > 0;
   }
-  const PictureRole role = read_packet_head(first, stream).role;
-  return role == PictureRole::kOther || role == PictureRole::kLeading || role == PictureRole::kStraddling;
+}
+
+std::optional<AnnexBConverter> converter_for(const AVCodecParameters& stream) {
+  const bool has_units = stream.codec_id == AV_CODEC_ID_H264 || stream.codec_id == AV_CODEC_ID_HEVC;
+  return has_units ? std::optional<AnnexBConverter>(std::in_place, stream) : std::nullopt;
+}
+
+std::string near(std::int64_t byte) {
+  return byte < 0 ? "" : fmt::format(" near byte {}", byte);
 }
 
 }  // namespace
@@ -35,13 +60,17 @@ Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
     : on_damage_(std::move(on_damage)),
       file_(av::open_video_file(path, on_damage_)),
       stream_(av::select_main_video(*file_)),
-      screen_(stream_->codecpar->codec_id == AV_CODEC_ID_H264) {
-  if (const AVCodecID codec = stream_->codecpar->codec_id;
-      codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) {
-    converter_.emplace(*stream_->codecpar);
+      converter_(converter_for(*stream_->codecpar)),
+      screen_(parameters().codec_id == AV_CODEC_ID_H264, av::header_of(parameters())) {
+  if (converter_ && parameters().video_delay > 0 && av::has_whole_frames(parameters())) {
+    screen_.expect_reordering();
+  }
+  for (AVStream* other : std::span(file_->streams, file_->nb_streams)) {
+    if (av::needs_sound(*file_) && other->codecpar->codec_type == AVMEDIA_TYPE_AUDIO) {
+      other->discard = AVDISCARD_DEFAULT;
+    }
   }
   if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_start(*file_, *stream_)) {
-    last_is_incomplete_ = shortfall->is_in_last_packet;
     on_damage_(shortfall->cause);
   }
 }
@@ -64,7 +93,12 @@ av::Owned<AVPacket> Demuxer::read() {
     if (entry.follows_damage || damage_starts_in_it || lacks_start) {
       screen_.report_loss();
     }
-    if (!damage_starts_in_it && screen_.admit(*entry.packet)) {
+    const bool is_admitted = !damage_starts_in_it && screen_.admit(*entry.packet);
+    if (screen_.take_complaint()) {
+      on_damage_(
+          fmt::format("pictures{} are built on a missing one, and are left out", near(entry.packet->pos)));
+    }
+    if (is_admitted) {
       return std::move(entry.packet);
     }
   }
@@ -79,7 +113,7 @@ Demuxer::Entry Demuxer::read_entry() {
   while (!ended_ && !entry.packet) {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
-    const int result = av::read_packet(*file_, *packet);
+    const int result = reader_.read(*file_, *packet);
     if (!complaint.text().empty()) {
       report(complaint.text());
     }
@@ -92,17 +126,39 @@ Demuxer::Entry Demuxer::read_entry() {
       note_other_stream(*packet);
     } else if (packet->size > 0) {
       const std::int64_t position = packet->pos;
-      reach_.add(*packet);
-      if ((packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {
-        entry.packet = converter_ ? converter_->convert(*packet) : std::move(packet);
+      reach_.add(*packet, *stream_);
+      const av::TransportSeams::Step step = seams_.follow(*file_, *packet);
+      if (step == av::TransportSeams::Step::kLoss) {
+        report(fmt::format("frames are missing{}", near(position)));
       }
-      if (!entry.packet && !entry.follows_damage) {
-        report(position < 0 ? "a frame's data is damaged"
-                            : fmt::format("the data near byte {} is damaged", position));
+      // Only H.264 and HEVC would tell if the pictures that lead a new recording's key frame lack a frame.
+      entry.follows_damage |= step == av::TransportSeams::Step::kRestart && !converter_;
+      if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
+        packet.reset();
+      } else if (converter_) {
+        packet = converter_->convert(*packet);
+      }
+      if (packet) {
+        entry.packet = converter_ ? with_headers(std::move(packet)) : std::move(packet);
+      } else if (!entry.follows_damage) {
+        report(fmt::format("the data{} is damaged", near(position)));
       }
     }
   }
   return entry;
+}
+
+/// A packet without a picture is an error to FFmpeg's decoder, so its units wait for the next. Null then.
+av::Owned<AVPacket> Demuxer::with_headers(av::Owned<AVPacket> packet) {
+  if (headers_) {
+    packet = av::join({{av::bytes_of(*headers_), av::bytes_of(*packet)}}, *packet);
+    headers_.reset();
+  }
+  if (packet->size <= kMaxHeaderBytes && read_packet_head(*packet, parameters()).role == PictureRole::kNone) {
+    headers_ = std::move(packet);
+    return nullptr;
+  }
+  return packet;
 }
 
 /// `result` is what ended the reading.
@@ -111,7 +167,7 @@ std::optional<std::string> Demuxer::cause_of_early_end(int result) {
     return "cannot read to the end: " + av::error_text(result);
   }
   if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_end(*file_, *stream_, reach_)) {
-    last_is_incomplete_ |= shortfall->is_in_last_packet;
+    last_is_incomplete_ = shortfall->is_in_last_packet;
     return shortfall->cause;
   }
   if (later_video_ && *later_video_ >= reach_.byte) {
@@ -120,9 +176,12 @@ std::optional<std::string> Demuxer::cause_of_early_end(int result) {
   return std::nullopt;
 }
 
-/// The streams that were known at the start are discarded, so this one has begun on the way.
+/// The videos that were known at the start are discarded, so one that comes here has begun on the way.
 void Demuxer::note_other_stream(const AVPacket& packet) {
   const AVStream& stream = *file_->streams[packet.stream_index];
+  if (stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO && av::needs_sound(*file_)) {
+    reach_.add(packet, stream);
+  }
   if (!later_video_ && stream.discard != AVDISCARD_ALL && stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO) {
     later_video_ = packet.pos;
   }
@@ -131,8 +190,7 @@ void Demuxer::note_other_stream(const AVPacket& packet) {
 // `ahead_` holds the packets since the last key frame that is not past the time. Those before it are counted.
 SkippedStart Demuxer::skip_towards(double seconds) {
   const std::optional<std::int64_t> origin = av::timestamp(stream_->start_time);
-  const AVFieldOrder fields = stream_->codecpar->field_order;
-  if (seconds <= 0 || !origin || (fields != AV_FIELD_PROGRESSIVE && fields != AV_FIELD_UNKNOWN)) {
+  if (seconds <= 0 || !origin || !av::has_whole_frames(parameters())) {
     return {};  // Packets of single fields could not be counted as frames.
   }
   const auto is_shown = [](const Entry& entry) { return (entry.packet->flags & AV_PKT_FLAG_DISCARD) == 0; };

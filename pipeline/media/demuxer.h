@@ -12,6 +12,8 @@
 #include "pipeline/media/packet_screen.h"
 #include "pipeline/media/shortfall.h"
 #include "pipeline/media/stream_traits.h"
+#include "pipeline/media/transport_seams.h"
+#include "pipeline/media/video_file.h"
 
 namespace skysift {
 
@@ -49,6 +51,7 @@ class Demuxer {
   };
 
   Entry read_entry();
+  av::Owned<AVPacket> with_headers(av::Owned<AVPacket> packet);
   std::optional<std::string> cause_of_early_end(int result);
   void note_other_stream(const AVPacket& packet);
   [[nodiscard]] bool starts_cleanly(const AVPacket& key) const;
@@ -58,6 +61,9 @@ class Demuxer {
   AVStream* stream_;
   std::optional<AnnexBConverter> converter_;
   PacketScreen screen_;
+  av::PacketReader reader_;
+  av::TransportSeams seams_;
+  av::Owned<AVPacket> headers_;  ///< That have come without a picture.
   std::deque<Entry> ahead_;
   bool last_is_incomplete_ = false;
   bool is_at_start_ = true;

@@ -1,5 +1,6 @@
 #include "pipeline/media/h264_header.h"
 
+#include <algorithm>
 #include <cstdio>
 
 namespace skysift::av {
@@ -52,6 +53,7 @@ bool describe_from_h264_header(AVFormatContext& file, AVStream& stream) {
   known.width = codec->width;
   known.height = codec->height;
   known.sample_aspect_ratio = codec->sample_aspect_ratio;
+  known.video_delay = std::max(known.video_delay, codec->has_b_frames);
   known.profile = codec->profile;
   known.level = codec->level;
   known.bits_per_raw_sample = codec->bits_per_raw_sample;

@@ -75,6 +75,7 @@ Owned<AVPacket> join(std::span<const std::span<const std::uint8_t>> parts, const
   Owned<AVPacket> packet = make_packet(bytes);
   packet->pts = like.pts;
   packet->dts = like.dts;
+  packet->pos = like.pos;
   packet->flags = like.flags;
   std::uint8_t* out = packet->data;
   for (const auto part : parts) {

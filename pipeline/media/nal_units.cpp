@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "pipeline/media/libav.h"
+#include "pipeline/media/unit_bits.h"
 
 namespace skysift {
 namespace {
@@ -45,36 +45,26 @@ UnitType hevc_type(std::uint8_t header) {
 /// Notes an SEI unit's recovery point, if it has one.
 void read_recovery_point(Bytes unit, PacketHead& head) {
   constexpr std::size_t kRecoveryPoint = 6;
-  std::vector<std::uint8_t> payload;
-  for (std::size_t i = 1; i < unit.size(); ++i) {
-    if (i < 3 || unit[i] != 3 || unit[i - 1] != 0 || unit[i - 2] != 0) {  // 00 00 03 stands for 00 00.
-      payload.push_back(unit[i]);
-    }
-  }
-  std::size_t at = 0;
-  const auto next_byte = [&] { return at < payload.size() ? payload[at++] : std::uint8_t{0}; };
+  UnitBits bits(unit.subspan(1));
   const auto next_number = [&] {
     std::size_t sum = 0;
-    for (std::uint8_t byte = 255; byte == 255; sum += byte) {
-      byte = next_byte();
+    for (int byte = 255; byte == 255; sum += byte) {
+      byte = bits.bits(8);
     }
     return sum;
   };
-  while (at < payload.size()) {
+  while (!bits.has_failed()) {
     const std::size_t type = next_number();
-    const std::size_t size = next_number();
+    std::size_t size = next_number();
     if (type == kRecoveryPoint) {
-      std::uint32_t bits = 0;
-      for (int i = 0; i < 4; ++i) {
-        bits = bits << 8 | next_byte();
-      }
-      const int length = 2 * std::countl_zero(bits) + 1;  // An Exp-Golomb code.
-      const int frames = length < 32 ? static_cast<int>(bits >> (32 - length)) - 1 : 0;
+      const int frames = bits.number();
       head.recovery_frames = std::max(head.recovery_frames, frames);
-      head.recovers_exactly = bits >> 29 == 0b110;  // No frames, an exact match, and no broken link.
+      head.recovers_exactly = frames == 0 && bits.bits(2) == 0b10;  // An exact match, and no broken link.
       return;
     }
-    at += size;
+    for (; size > 0 && !bits.has_failed(); --size) {
+      bits.bits(8);
+    }
   }
 }
 
@@ -85,11 +75,13 @@ std::size_t find_start_code(Bytes bytes) {
 
 }  // namespace
 
+Bytes after_start_code(Bytes bytes) {
+  return bytes.subspan(std::min(find_start_code(bytes) + kShortStartCode.size(), bytes.size()));
+}
+
 PacketHead read_packet_head(Bytes packet, bool is_hevc) {
   PacketHead head;
-  Bytes rest = packet.subspan(find_start_code(packet));
-  while (rest.size() > kShortStartCode.size()) {
-    rest = rest.subspan(kShortStartCode.size());
+  for (Bytes rest = after_start_code(packet); !rest.empty(); rest = after_start_code(rest)) {
     const UnitType type = is_hevc ? hevc_type(rest.front()) : h264_type(rest.front());
     if (type.role != PictureRole::kJunk) {
       head.role = type.role;
@@ -100,7 +92,7 @@ PacketHead read_packet_head(Bytes packet, bool is_hevc) {
     }
     Bytes unit = rest.first(find_start_code(rest));
     rest = rest.subspan(unit.size());
-    if (type.is_h264_sei) {
+    if (type.is_h264_sei && !unit.empty()) {
       read_recovery_point(unit, head);
     }
     if (type.is_parameter_set) {

@@ -29,6 +29,9 @@ struct PacketHead {
   bool recovers_exactly = false;
 };
 
+/// What follows the first start code. Empty if there is none.
+std::span<const std::uint8_t> after_start_code(std::span<const std::uint8_t> bytes);
+
 /// Reads the units of an H.264 or HEVC packet in Annex B form, up to its first slice.
 PacketHead read_packet_head(std::span<const std::uint8_t> packet, bool is_hevc);
 PacketHead read_packet_head(const AVPacket& packet, const AVCodecParameters& stream);

@@ -3,10 +3,21 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
+#include <utility>
+
+#include "pipeline/media/h264_gaps.h"
+#include "pipeline/media/timestamp_dealer.h"
 
 struct AVPacket;
 
 namespace skysift {
+
+/// Flags of ours in an AVPacket of H.264 that follows missing frames. FFmpeg's decoder does not tell the two
+/// apart, and overlooks a missing frame that comes after one that is no reference. A key frame after a
+/// harmful gap is fit to start from.
+inline constexpr int kFollowsHarmlessGap = 1 << 30;
+inline constexpr int kFollowsHarmfulGap = 1 << 29;
 
 /// What the packets tell of a picture, and a decoder does not.
 struct PictureNotes {
@@ -15,17 +26,26 @@ struct PictureNotes {
   /// Set for a key frame: how many frames later the picture is whole, if decoding starts here. That is 0
   /// unless the stream refreshes its picture gradually.
   std::optional<int> recovery_frames;
+  /// The timestamp that it is to be shown at, if that may not be its packet's.
+  std::optional<std::int64_t> shown_at;
 };
 
 /// Stands between a stream's packets and its decoder, and keeps out those that depend on lost ones.
 class PacketScreen {
  public:
-  /// H.264 must come in Annex B form.
-  explicit PacketScreen(bool is_h264) : is_h264_(is_h264) {}
+  /// H.264 must come in Annex B form. `header` holds the parameter sets that its packets may lack.
+  explicit PacketScreen(bool is_h264, std::span<const std::uint8_t> header = {});
+
+  /// Each packet gives one picture, but not in the same order. If the timestamps do not show that, as in a
+  /// raw stream that was wrapped as it is, the pictures get them in turn.
+  void expect_reordering() { deals_timestamps_ = true; }
 
   /// Nothing is admitted from now until a key frame.
   void report_loss() { skipping_ = true; }
-  bool admit(const AVPacket& packet);
+  /// It may add to the packet's flags.
+  bool admit(AVPacket& packet);
+  /// Whether it has begun to keep pictures out by itself since the last call, for want of a frame.
+  bool take_complaint() { return std::exchange(has_complaint_, false); }
 
   /// Ask once for each picture.
   PictureNotes take_notes(std::int64_t timestamp);
@@ -33,10 +53,17 @@ class PacketScreen {
  private:
   struct Entry {
     PictureNotes notes;
-    std::int64_t gaps;  ///< Before its packet.
+    std::int64_t gaps;                 ///< Before its packet.
+    std::optional<std::int64_t> turn;  ///< With the dealer, if that has its timestamp.
   };
 
+  void judge_gaps(const PacketHead& head, AVPacket& packet);
+  std::optional<std::int64_t> offer_timestamp(const AVPacket& packet, const PictureNotes& notes);
+
   bool is_h264_;
+  h264::GapJudge judge_;
+  bool is_hiding_ = false;
+  bool has_complaint_ = false;
   bool skipping_ = false;
   std::optional<std::int64_t> latest_;   ///< The highest timestamp since the last key frame.
   std::optional<std::int64_t> resumed_;  ///< That of the last key frame, if packets were skipped before it.
@@ -44,6 +71,11 @@ class PacketScreen {
   // A decoder may drop the first pictures after a gap, so the gap is told with the first one that comes out.
   std::int64_t gaps_ = 0;
   std::int64_t gaps_told_ = 0;
+  /// A key frame without a timestamp has ended a gap. In AVI, the pictures that lead it do have one.
+  bool leads_untimed_key_ = false;
+
+  bool deals_timestamps_ = false;
+  TimestampDealer dealer_;
 };
 
 }  // namespace skysift

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "pipeline/media/transport_seams.h"
+
 namespace skysift::av {
 namespace {
 
@@ -66,11 +68,10 @@ double declared_length(const AVFormatContext& file, const AVStream& stream) {
 
 std::optional<Shortfall> shortfall_in_time(const AVFormatContext& file, const AVStream& stream,
                                            const Reach& reach) {
-  // The sound may outlast the picture, and the last picture may be held for a while.
-  constexpr double kSlackSeconds = 1;
+  constexpr double kSlackSeconds = 1;  // The last picture may be held for longer than the others.
   const double declared = declared_length(file, stream) * av_q2d(stream.time_base);
-  const double seconds = static_cast<double>(reach.timestamp) * av_q2d(stream.time_base);
-  if (seconds + kSlackSeconds >= declared) {
+  const double seconds = std::max(reach.seconds, reach.sound_seconds);
+  if (seconds + reach.last_step + kSlackSeconds >= declared) {
     return std::nullopt;
   }
   return cut_short(fmt::format("it ends at {:.1f} s, and its header says {:.1f} s", seconds, declared),
@@ -79,20 +80,24 @@ std::optional<Shortfall> shortfall_in_time(const AVFormatContext& file, const AV
 
 }  // namespace
 
-void Reach::add(const AVPacket& packet) {
-  ++packets;
-  timestamp = std::max(timestamp, packet.dts);
+void Reach::add(const AVPacket& packet, const AVStream& stream) {
+  const double time = static_cast<double>(av::timestamp(packet.dts).value_or(0)) * av_q2d(stream.time_base);
+  if (stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO) {
+    sound_seconds = std::max(sound_seconds, time);
+    return;
+  }
+  last_step = packets++ > 0 && time > seconds ? time - seconds : last_step;
+  seconds = std::max(seconds, time);
+  last_start = std::max(last_start, packet.pos);
   byte = packet.pos + packet.size;
+}
+
+bool needs_sound(const AVFormatContext& file) {
+  return std::string_view(file.iformat->name) == "flv";
 }
 
 std::optional<Shortfall> shortfall_at_start(AVFormatContext& file, AVStream& stream) {
   const std::int64_t size = avio_size(file.pb);
-  // MPEG-TS gives no frame its length, so this is the only sign that the last one is incomplete.
-  if (std::int64_t packet_bytes = 0;
-      av_opt_get_int(&file, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_bytes) >= 0 &&
-      packet_bytes > 0 && size % packet_bytes > 0) {
-    return cut_short("it ends inside a packet", /*is_in_last_packet=*/true);
-  }
   const AVIndexEntry* last = avformat_index_get_entry(&stream, avformat_index_get_entries_count(&stream) - 1);
   if (last != nullptr && size >= 0 && last->pos + last->size > size) {
     return cut_short(fmt::format("it has {} bytes, and its index needs {}", size, last->pos + last->size));
@@ -102,6 +107,12 @@ std::optional<Shortfall> shortfall_at_start(AVFormatContext& file, AVStream& str
 
 std::optional<Shortfall> shortfall_at_end(AVFormatContext& file, const AVStream& stream, const Reach& reach) {
   const std::string_view format = file.iformat->name;
+  // MPEG-TS gives no frame its length, so this is the only sign that the last one is incomplete. A capture
+  // may have begun inside a packet.
+  if (const std::int64_t spacing = transport_packet_bytes(file), size = avio_size(file.pb);
+      spacing > 0 && size % spacing > 0 && (size - reach.last_start) % spacing > 0) {
+    return cut_short("it ends inside a packet", /*is_in_last_packet=*/true);
+  }
   if (format == "yuv4mpegpipe" && reach.byte < avio_size(file.pb)) {
     return cut_short("it ends inside a frame");
   }

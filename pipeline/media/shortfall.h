@@ -18,11 +18,17 @@ struct Shortfall {
 /// How far the packets of a stream have come.
 struct Reach {
   std::int64_t packets = 0;
-  std::int64_t timestamp = 0;  ///< The highest one of decoding.
-  std::int64_t byte = 0;       ///< After the last packet.
+  std::int64_t last_start = 0;  ///< The byte at which the last packet with a known place begins,
+  std::int64_t byte = 0;        ///< and that after the last packet.
+  double seconds = 0;           ///< The latest time of decoding.
+  double last_step = 0;         ///< The seconds from the packet before to that one.
+  double sound_seconds = 0;     ///< The same for the sound, if `needs_sound`.
 
-  void add(const AVPacket& packet);
+  void add(const AVPacket& packet, const AVStream& stream);
 };
+
+/// Whether the length in the header is also that of the sound, which `Reach` must then be given too.
+bool needs_sound(const AVFormatContext& file);
 
 /// What shows before a packet is read.
 std::optional<Shortfall> shortfall_at_start(AVFormatContext& file, AVStream& stream);

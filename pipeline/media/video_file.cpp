@@ -16,6 +16,8 @@ constexpr const char* kFormats =
     "mov,matroska,mpegts,avi,flv,ivf,mpeg,mxf,asf,ogg,nut,dv,gif,yuv4mpegpipe,h264,hevc,mpegvideo,m4v,obu,"
     "mjpeg";
 
+constexpr int kMpegTimestampBits = 33;
+
 Owned<AVFormatContext> open_file(const std::filesystem::path& path) {
   check_readable(path);
   AVDictionary* options = nullptr;
@@ -98,13 +100,29 @@ Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path) 
   return file;
 }
 
-int read_packet(AVFormatContext& file, AVPacket& packet) {
+int PacketReader::read(AVFormatContext& file, AVPacket& packet) {
   // MPEG-TS asks for another try after each 64 KiB in which it has found no packet.
   for (;;) {
     const std::int64_t start = avio_tell(file.pb);
     const int result = av_read_frame(&file, &packet);
+    if (result >= 0 && file.streams[packet.stream_index]->pts_wrap_bits == kMpegTimestampBits &&
+        (file.iformat->flags & AVFMT_TS_DISCONT) != 0) {
+      unwrap_timestamps(packet);
+    }
     if (result != AVERROR(EAGAIN) || avio_tell(file.pb) <= start) {
       return result == AVERROR_EOF && file.pb->error < 0 ? file.pb->error : result;
+    }
+  }
+}
+
+/// libavformat takes whatever lies over a minute before the first timestamp for a day after it.
+void PacketReader::unwrap_timestamps(AVPacket& packet) {
+  constexpr std::int64_t kPeriod = std::int64_t{1} << kMpegTimestampBits;
+  for (std::int64_t* ticks : {&packet.dts, &packet.pts}) {
+    if (*ticks != AV_NOPTS_VALUE) {
+      std::int64_t& last = last_timestamps_.try_emplace(packet.stream_index, *ticks).first->second;
+      last += ((*ticks - last + kPeriod / 2) & (kPeriod - 1)) - kPeriod / 2;
+      *ticks = last;
     }
   }
 }
@@ -125,9 +143,10 @@ FirstPacket first_video_packet(const std::filesystem::path& path) {
   try {
     const Owned<AVFormatContext> file = open_file(path);
     const DemuxerComplaint complaint;  // Damage is for the reader to report.
+    PacketReader reader;
     for (int count = 0; count < kMaxPackets && !first.is_whole; ++count) {
       const Owned<AVPacket> packet = own(av_packet_alloc());
-      if (read_packet(*file, *packet) < 0) {
+      if (reader.read(*file, *packet) < 0) {
         break;
       }
       if (is_video(*file->streams[packet->stream_index])) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "pipeline/media/libav.h"
@@ -17,8 +18,18 @@ Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
 /// The same, for a second reading that wants no pictures. The streams' `discard` is for the caller to set.
 Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path);
 
-/// As av_read_frame, but it goes on past a long stretch of junk. AVERROR_EOF is the file's true end.
-int read_packet(AVFormatContext& file, AVPacket& packet);
+/// Reads one file's packets.
+class PacketReader {
+ public:
+  /// As av_read_frame, but it goes on past a long stretch of junk, and tells MPEG's timestamps that begin
+  /// anew from those that wrap. AVERROR_EOF is the file's true end.
+  int read(AVFormatContext& file, AVPacket& packet);
+
+ private:
+  void unwrap_timestamps(AVPacket& packet);
+
+  std::map<int, std::int64_t> last_timestamps_;  ///< By stream.
+};
 
 /// When the header says that the video was taken; empty if it does not, or cannot be read.
 std::string creation_time(const std::filesystem::path& path);
@@ -29,6 +40,16 @@ struct FirstPacket {
 };
 
 FirstPacket first_video_packet(const std::filesystem::path& path);
+
+/// The stream's `extradata`.
+inline std::span<const std::uint8_t> header_of(const AVCodecParameters& stream) {
+  return {stream.extradata, static_cast<std::size_t>(stream.extradata_size)};
+}
+
+/// Otherwise a packet may hold a single field.
+inline bool has_whole_frames(const AVCodecParameters& stream) {
+  return stream.field_order == AV_FIELD_PROGRESSIVE || stream.field_order == AV_FIELD_UNKNOWN;
+}
 
 /// The largest video that is not cover art. The file's other streams are set to be discarded.
 AVStream* select_main_video(AVFormatContext& file);

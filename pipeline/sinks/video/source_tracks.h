@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pipeline/core/provenance.h"
+#include "pipeline/media/video_file.h"
 #include "pipeline/sinks/video/audio_track.h"
 #include "pipeline/sinks/video/sidecar_subtitles.h"
 
@@ -48,6 +49,7 @@ class SourceTracks {
   double clock_offset_;  ///< The video's.
   SidecarSubtitles sidecar_;
   av::Owned<AVFormatContext> file_;
+  av::PacketReader reader_;
   std::map<int, Track> tracks_;            ///< By the source's stream index.
   std::vector<SubtitleTrack*> subtitles_;  ///< Those among them, and the sidecar's.
   av::Owned<AVPacket> next_;               ///< It has been read, and its time has not come.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pipeline/media/nal_units.h"
+#include "pipeline/media/packet_screen.h"
 #include "pipeline/sources/software/unfinished_marks.h"
 
 namespace skysift {
@@ -69,10 +70,16 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
 
 void SoftwareDecoder::send(const AVPacket& packet, const DecodedHandler& handle) {
   const bool is_key = (packet.flags & AV_PKT_FLAG_KEY) != 0;
+  const bool follows_loss = (packet.flags & kFollowsHarmfulGap) != 0;
+  if (is_key && follows_loss) {
+    drain(handle);  // The order of display may begin anew too, and FFmpeg would drop what seems to be late.
+  }
   SentPacket& sent = sent_[sent_count_++ % sent_.size()];
   sent.timestamp = av::timestamp(packet.pts);
   // The pictures that are shown before an open start may have been left out, which leaves a harmless gap.
-  sent.needs_earlier = !std::exchange(is_at_open_start_, false) && has_had_key_ && !is_key;
+  sent.needs_earlier = !std::exchange(is_at_open_start_, false) && has_had_key_ && !is_key &&
+                       (packet.flags & kFollowsHarmlessGap) == 0;
+  sent.mishaps.lacks_reference = follows_loss;
   if (is_key) {
     note_key(packet);
   }

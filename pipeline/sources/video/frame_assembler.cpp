@@ -39,17 +39,22 @@ void FrameAssembler::add(Decoded decoded, std::optional<std::chrono::system_cloc
     note_damage(decoded);
     return;
   }
-  const double time = clock_.time_of(decoded.timestamp);
   const PictureNotes notes = decoded.timestamp ? screen_.take_notes(*decoded.timestamp) : PictureNotes{};
+  const std::optional<std::int64_t> shown_at = notes.shown_at ? notes.shown_at : decoded.timestamp;
   if (!is_trusted(decoded, notes)) {
+    // Damaged pictures can come out of order, which must not pass for timestamps that begin anew.
+    if (decoded.is_key || !clock_.has_passed(shown_at)) {
+      clock_.time_of(shown_at);
+    }
     return;
   }
+  const double time = clock_.time_of(shown_at);
   PictureFormat& format = decoded.picture->format;
   traits_.apply_to(format);
   held_.push_back({{0, time, format.displayed(), {}, received}, std::move(*decoded.picture)});
   held_.back().info.provenance = provenance_of(decoded);
   if (telemetry_of_) {
-    held_.back().info.telemetry = telemetry_of_(time, decoded.timestamp);
+    held_.back().info.telemetry = telemetry_of_(time, shown_at);
   }
   if (!notes.is_reordered || held_.size() > kMaxReordered) {
     release_held();

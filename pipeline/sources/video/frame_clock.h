@@ -31,6 +31,10 @@ class FrameClock {
     return time;
   }
 
+  [[nodiscard]] bool has_passed(std::optional<std::int64_t> timestamp) const {
+    return timestamp && timestamp <= last_;
+  }
+
   /// The present run of timestamps, in seconds, less the times that they are given.
   [[nodiscard]] double offset() const {
     return static_cast<double>(anchor_) * tick_numerator_ / tick_denominator_ - anchor_time_;

@@ -35,9 +35,7 @@ std::size_t Piece::bytes() const {
 PieceCutter::PieceCutter(Demuxer& demuxer, bool cuts_open_h264)
     : demuxer_(demuxer), cuts_open_h264_(cuts_open_h264) {
   const AVCodecParameters& stream = demuxer.parameters();
-  parameter_sets_.remember(
-      read_packet_head({stream.extradata, static_cast<std::size_t>(stream.extradata_size)},
-                       stream.codec_id == AV_CODEC_ID_HEVC));
+  parameter_sets_.remember(read_packet_head(av::header_of(stream), stream.codec_id == AV_CODEC_ID_HEVC));
   upcoming_.opens = true;
   on_damage_ = demuxer.divert_damage([this](const std::string& cause) {
     if (damage_.size() < kMaxPackets) {
@@ -120,9 +118,8 @@ void PieceCutter::lend_to_hevc_leaders(Unit& key, Piece& piece) {
 
 /// The packets after a key frame, up to the last that is shown before it. Nothing if that cannot be told.
 std::optional<std::size_t> PieceCutter::count_h264_overlap(const AVPacket& key) {
-  const AVFieldOrder fields = demuxer_.parameters().field_order;
   if (!timestamps_reorder_ || key.pts == AV_NOPTS_VALUE || (key.flags & AV_PKT_FLAG_DISCARD) != 0 ||
-      (fields != AV_FIELD_PROGRESSIVE && fields != AV_FIELD_UNKNOWN)) {
+      !av::has_whole_frames(demuxer_.parameters())) {
     return std::nullopt;
   }
   std::size_t overlap = 0;

@@ -1,0 +1,166 @@
+#include "pipeline/media/h264_slices.h"
+
+#include <algorithm>
+
+#include "pipeline/media/unit_bits.h"
+
+namespace skysift::h264 {
+namespace {
+
+constexpr int kPlainSlice = 1;
+constexpr int kIdrSlice = 5;
+constexpr int kSequenceSet = 7;
+constexpr int kPictureSet = 8;
+constexpr int kMostIds = 256;
+constexpr int kMostCounterBits = 16;
+constexpr int kLongestList = 32;
+
+void skip_numbers(UnitBits& bits, int count) {
+  for (; count > 0 && !bits.has_failed(); --count) {
+    bits.number();
+  }
+}
+
+void skip_scaling_list(UnitBits& bits, int length) {
+  for (int scale = 8; length > 0 && scale != 0; --length) {
+    scale = (scale + bits.signed_number()) & 0xFF;
+  }
+}
+
+/// The part that only the high profiles have. Returns whether each colour plane is coded by itself.
+bool read_sample_format(UnitBits& bits) {
+  const bool is_444 = bits.number() == 3;
+  const bool has_color_planes = is_444 && bits.flag();
+  skip_numbers(bits, 2);  // The depths.
+  bits.flag();            // Lossless coding.
+  const int scaling_lists = bits.flag() ? (is_444 ? 12 : 8) : 0;
+  for (int list = 0; list < scaling_lists; ++list) {
+    if (bits.flag()) {
+      skip_scaling_list(bits, list < 6 ? 16 : 64);
+    }
+  }
+  return has_color_planes;
+}
+
+/// Takes what follows the set's id.
+Sequence read_sequence(UnitBits& bits, int profile) {
+  constexpr std::array kBasicProfiles{66, 77, 88};
+  Sequence sequence;
+  sequence.has_color_planes = std::ranges::count(kBasicProfiles, profile) == 0 && read_sample_format(bits);
+  sequence.frame_number_bits = bits.number() + 4;
+  sequence.order_type = bits.number();
+  if (sequence.order_type == 0) {
+    sequence.order_bits = bits.number() + 4;
+  } else if (sequence.order_type == 1) {
+    sequence.has_order_deltas = !bits.flag();
+    skip_numbers(bits, 2);  // Offsets of the order, and then a cycle of them.
+    skip_numbers(bits, bits.number());
+  }
+  sequence.most_references = bits.number();
+  sequence.allows_gaps = bits.flag();
+  skip_numbers(bits, 2);  // The size.
+  sequence.may_have_fields = !bits.flag();
+  return sequence;
+}
+
+void skip_picture_order(UnitBits& bits, const Sequence& sequence, bool has_bottom_order) {
+  bits.bits(sequence.order_bits);
+  skip_numbers(bits, sequence.has_order_deltas ? 1 : 0);
+  skip_numbers(bits, has_bottom_order && (sequence.order_type == 0 || sequence.has_order_deltas) ? 1 : 0);
+}
+
+/// Each frame is named by its distance from the last. False if the list makes no sense.
+bool read_named_frames(UnitBits& bits, const Slice& slice, ReferenceList& list) {
+  enum Command { kBack, kForward, kLongTerm, kEnd };
+  if (list.length > kLongestList || !bits.flag()) {
+    return list.length <= kLongestList;
+  }
+  int number = slice.frame_number;
+  for (int entry = 0; entry <= list.length; ++entry) {
+    const int command = bits.number();
+    if (command >= kEnd) {
+      return command == kEnd;
+    }
+    const int distance = bits.number() + 1;
+    if (command == kLongTerm) {
+      list.names_long_term_frame = true;
+    } else {
+      number =
+          (command == kBack ? number - distance : number + distance) & (slice.sequence.frame_numbers() - 1);
+      list.named.push_back(number);
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
+  UnitBits bits(parameter_set);
+  const int type = bits.bits(8) & 0x1F;
+  const int profile = type == kSequenceSet ? bits.bits(24) >> 16 : 0;  // Its constraints and level follow.
+  const int id = bits.number();
+  if (type == kSequenceSet) {
+    const Sequence sequence = read_sequence(bits, profile);
+    sequences_.erase(id);
+    if (!bits.has_failed() && id < kMostIds && sequence.most_references <= kLongestList &&
+        std::max(sequence.frame_number_bits, sequence.order_bits) <= kMostCounterBits) {
+      sequences_[id] = sequence;
+    }
+  } else if (type == kPictureSet) {
+    Defaults defaults;
+    defaults.sequence_id = bits.number();
+    bits.flag();  // The entropy coder.
+    defaults.has_bottom_order = bits.flag();
+    const bool has_slice_groups = bits.number() > 0;  // Neither FFmpeg nor NVDEC decodes those.
+    defaults.list_lengths = {bits.number() + 1, bits.number() + 1};
+    bits.bits(3);           // Weighted prediction,
+    skip_numbers(bits, 3);  // quantisers,
+    bits.bits(2);           // deblocking and intra prediction.
+    defaults.has_redundant_count = bits.flag();
+    defaults_.erase(id);
+    if (!bits.has_failed() && id < kMostIds && !has_slice_groups) {
+      defaults_[id] = defaults;
+    }
+  }
+}
+
+std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const {
+  constexpr std::array kListsByKind{1, 2, 0, 1, 0};  // P, B, I, SP and SI.
+  UnitBits bits(unit);
+  Slice slice;
+  slice.is_reference = bits.bits(3) != 0;
+  const int type = bits.bits(5);
+  slice.is_idr = type == kIdrSlice;
+  bits.number();  // Its first block.
+  slice.lists.resize(kListsByKind.at(bits.number() % kListsByKind.size()));
+  const auto found = defaults_.find(bits.number());
+  if ((type != kPlainSlice && !slice.is_idr) || found == defaults_.end() ||
+      !sequences_.contains(found->second.sequence_id)) {
+    return std::nullopt;
+  }
+  const Defaults& defaults = found->second;
+  slice.sequence = sequences_.at(defaults.sequence_id);
+
+  bits.bits(slice.sequence.has_color_planes ? 2 : 0);
+  slice.frame_number = bits.bits(slice.sequence.frame_number_bits);
+  slice.is_field = slice.sequence.may_have_fields && bits.flag();
+  bits.bits(slice.is_field ? 1 : 0);         // Which of the two.
+  skip_numbers(bits, slice.is_idr ? 1 : 0);  // Its id.
+  skip_picture_order(bits, slice.sequence, defaults.has_bottom_order && !slice.is_field);
+  skip_numbers(bits, defaults.has_redundant_count ? 1 : 0);
+  bits.bits(slice.lists.size() == 2 ? 1 : 0);  // The mode of direct prediction.
+
+  const bool has_own_lengths = !slice.lists.empty() && bits.flag();
+  for (std::size_t index = 0; index < slice.lists.size(); ++index) {
+    slice.lists[index].length = has_own_lengths ? bits.number() + 1 : defaults.list_lengths.at(index);
+  }
+  for (ReferenceList& list : slice.lists) {
+    if (!read_named_frames(bits, slice, list)) {
+      return std::nullopt;
+    }
+  }
+  return bits.has_failed() ? std::nullopt : std::optional(std::move(slice));
+}
+
+}  // namespace skysift::h264
