@@ -25,6 +25,7 @@ GRAY_PICTURE = cv2.cvtColor(PICTURE, cv2.COLOR_RGB2GRAY)
 GRAY_AS_RGB = np.dstack([GRAY_PICTURE] * 3)
 PALETTE = np.random.default_rng(2).integers(256, size=(256, 3), dtype=np.uint8)
 JPEG = encode(".jpg", PICTURE)
+PROGRESSIVE = encode(".jpg", PICTURE, cv2.IMWRITE_JPEG_PROGRESSIVE, 1)
 PNG = encode(".png", PICTURE)
 JPEG_TOLERANCE = 6  # OpenCV interpolates the chroma, and we repeat it.
 
@@ -42,11 +43,7 @@ COMMON_FORMS = {
     "gray.pgm": (encode(".pgm", GRAY_PICTURE), GRAY_AS_RGB, 0),
     "baseline.JPG": (JPEG, decode(JPEG), JPEG_TOLERANCE),
     "padded.jpg": (JPEG + bytes(999), decode(JPEG), JPEG_TOLERANCE),
-    "progressive.jpeg": (
-        encode(".jpg", PICTURE, cv2.IMWRITE_JPEG_PROGRESSIVE, 1),
-        decode(JPEG),
-        JPEG_TOLERANCE,
-    ),
+    "progressive.jpeg": (PROGRESSIVE, decode(JPEG), JPEG_TOLERANCE),
     "gray.jpg": (encode(".jpg", GRAY_PICTURE), decode(encode(".jpg", GRAY_PICTURE)), 1),
 }
 
@@ -80,6 +77,7 @@ def survey(program, backend, tmp_path_factory):
         "cut/7.tif": gray_tiff((75, 49), encode(".jpg", GRAY_PICTURE), compression=7),
         "cut/8.png": PNG[:5000] + bytes([PNG[5000] ^ 1]) + PNG[5001:],
         "cut/9.png": PNG[:5000],
+        "cut/between_scans.jpg": PROGRESSIVE[: PROGRESSIVE.rindex(b"\xff\xda")],
         "top.jpg": JPEG,
         "._top.jpg": b"Left by macOS",
         "notes.txt": b"Not an input",
@@ -229,6 +227,7 @@ def test_bad_stills_are_named_and_the_others_are_given(survey):
         "7.tif": "TIFF with JPEG compression",
         "8.png": "damaged",
         "9.png": "cut short",
+        "between_scans.jpg": "cut short",
     }
     for name, cause in causes.items():
         (logged,) = survey.errors_about(f"cut/{name}")

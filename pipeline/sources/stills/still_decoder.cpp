@@ -8,6 +8,7 @@
 
 #include "pipeline/core/host_device.h"
 #include "pipeline/media/complaints.h"
+#include "pipeline/sources/jpeg/intervals.h"
 #include "pipeline/sources/software/software_decoder.h"
 #include "pipeline/sources/stills/decode_png.h"
 #include "pipeline/sources/stills/exif_chunk.h"
@@ -53,6 +54,25 @@ std::span<const std::uint8_t> without_trailing_zeros(std::span<const std::uint8_
     jpeg = jpeg.first(jpeg.size() - 1);
   }
   return jpeg;
+}
+
+/// FFmpeg makes a picture of as many scans as it finds, so a file that is cut between two would pass, blurred
+/// or without colour. Only the closing marker, which coded data never hold, tells that there were no more.
+bool may_lack_scans(std::span<const std::uint8_t> file) {
+  constexpr std::uint8_t kProgressiveFrame = 0xC2;
+  constexpr std::size_t kComponentCount = 5;
+  const std::vector<jpeg::Segment> segments = jpeg::segments_of(file);
+  if (segments.empty() || segments.back().marker != jpeg::kStartOfScan || segments.back().data.empty()) {
+    return false;
+  }
+  const bool has_several = std::ranges::any_of(segments, [&](const jpeg::Segment& segment) {
+    const bool is_sequential =
+        segment.marker == jpeg::kBaselineFrame || segment.marker == jpeg::kExtendedFrame;
+    return segment.marker == kProgressiveFrame || (is_sequential && segment.data.size() > kComponentCount &&
+                                                   segment.data[kComponentCount] > segments.back().data[0]);
+  });
+  constexpr std::array<std::uint8_t, 2> kEndOfImage{jpeg::kMarkerPrefix, 0xD9};
+  return has_several && std::ranges::search(file.subspan(jpeg::headers_of(file).size()), kEndOfImage).empty();
 }
 
 TiffTags tags_of(AVCodecID codec, std::span<const std::uint8_t> file) {
@@ -137,6 +157,9 @@ Still StillDecoder::decode(const std::filesystem::path& path) {
     file = without_trailing_zeros(file);
     check_picture_size(jpeg::declared_size(file));
     baseline = jpeg::read_baseline(file, store_.keep_color);
+    if (!baseline && may_lack_scans(file)) {
+      throw Error(jpeg::kDamage);
+    }
   }
   const TiffTags tags = tags_of(codec, file);
   if (tags.holds_jpeg) {
