@@ -61,7 +61,7 @@ Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
       file_(av::open_video_file(path, on_damage_)),
       stream_(av::select_main_video(*file_)),
       converter_(converter_for(*stream_->codecpar)),
-      screen_(parameters().codec_id == AV_CODEC_ID_H264, av::header_of(parameters())) {
+      screen_(parameters().codec_id, av::header_of(parameters())) {
   if (converter_ && parameters().video_delay > 0 && av::has_whole_frames(parameters())) {
     screen_.expect_reordering();
   }
@@ -189,46 +189,54 @@ void Demuxer::note_other_stream(const AVPacket& packet) {
 
 // `ahead_` holds the packets since the last key frame that is not past the time. Those before it are counted.
 SkippedStart Demuxer::skip_towards(double seconds) {
-  const std::optional<std::int64_t> origin = av::timestamp(stream_->start_time);
-  if (seconds <= 0 || !origin || !av::has_whole_frames(parameters())) {
+  if (seconds <= 0 || !av::has_whole_frames(parameters())) {
     return {};  // Packets of single fields could not be counted as frames.
   }
   const auto is_shown = [](const Entry& entry) { return (entry.packet->flags & AV_PKT_FLAG_DISCARD) == 0; };
-  SkippedStart skipped{0, *origin};
-  std::int64_t key_timestamp = *origin;
+  std::int64_t frames = 0;
+  std::optional<std::int64_t> origin;  // The timestamp of the first frame that is shown.
   std::int64_t last_decoded = AV_NOPTS_VALUE;
+  // Otherwise the timestamps do not show which pictures lead an open GOP.
+  bool is_in_display_order = parameters().video_delay == 0;
   while (ahead_.size() < kMaxSkippedGop) {
     const Entry& entry = ahead_.emplace_back(read_entry());
     const AVPacket* packet = entry.packet.get();
     if (packet == nullptr || entry.follows_damage || packet->pts == AV_NOPTS_VALUE ||
-        is_in_mid_gop(*ahead_.front().packet, parameters()) ||
         packet->dts < std::exchange(last_decoded, packet->dts)) {
       break;
     }
-    const bool is_past = static_cast<double>(packet->pts - *origin) * av_q2d(stream_->time_base) > seconds;
+    const AVPacket& key = *ahead_.front().packet;
+    const bool is_leading = packet->pts < key.pts;
+    if ((key.flags & AV_PKT_FLAG_KEY) == 0 || (is_leading && frames == 0 && is_shown(entry))) {
+      break;  // Only the decoder knows with which frame such a start begins.
+    }
+    origin = is_shown(entry) ? std::min(origin.value_or(packet->pts), packet->pts) : origin;
+    is_in_display_order |= packet->pts != packet->dts;
+    const double time =
+        static_cast<double>(packet->pts - origin.value_or(packet->pts)) * av_q2d(stream_->time_base);
     const bool is_key = (packet->flags & AV_PKT_FLAG_KEY) != 0;
-    if (is_key && (is_past || !starts_cleanly(*packet))) {
+    if (is_key && (time > seconds || !starts_cleanly(*packet, /*may_be_open=*/is_in_display_order))) {
       break;
     }
-    if (is_key && packet->pts > key_timestamp) {
-      key_timestamp = packet->pts;
-      skipped.frames += std::count_if(ahead_.begin(), ahead_.end() - 1, is_shown);
+    if (is_key && packet->pts > key.pts && time > 0) {
+      frames += std::count_if(ahead_.begin(), ahead_.end() - 1, is_shown);
       ahead_.erase(ahead_.begin(), ahead_.end() - 1);
-    } else if (skipped.frames > 0 && packet->pts < key_timestamp) {
-      skipped.frames += is_shown(entry) ? 1 : 0;  // It leads an open GOP.
+    } else if (frames > 0 && is_leading) {
+      frames += is_shown(entry) ? 1 : 0;
       ahead_.pop_back();
     }
   }
-  return skipped;
+  return {frames, origin.value_or(0)};
 }
 
 /// Whether a decoder that has seen only the header can begin with this key frame.
-bool Demuxer::starts_cleanly(const AVPacket& key) const {
+bool Demuxer::starts_cleanly(const AVPacket& key, bool may_be_open) const {
   if (!converter_) {
     return true;
   }
   const PacketHead head = read_packet_head(key, parameters());
-  const bool is_start = head.role == PictureRole::kRestart || head.role == PictureRole::kOpenStart;
+  const bool is_start =
+      head.role == PictureRole::kRestart || (head.role == PictureRole::kOpenStart && may_be_open);
   // Once the stream has brought parameter sets of its own, the header's may be out of date.
   const bool first_brought_sets =
       !read_packet_head(*ahead_.front().packet, parameters()).parameter_sets.empty();

@@ -54,7 +54,7 @@ class Demuxer {
   av::Owned<AVPacket> with_headers(av::Owned<AVPacket> packet);
   std::optional<std::string> cause_of_early_end(int result);
   void note_other_stream(const AVPacket& packet);
-  [[nodiscard]] bool starts_cleanly(const AVPacket& key) const;
+  [[nodiscard]] bool starts_cleanly(const AVPacket& key, bool may_be_open) const;
 
   DamageHandler on_damage_;
   av::Owned<AVFormatContext> file_;

@@ -5,14 +5,10 @@
 
 namespace skysift::h264 {
 
-void GapJudge::remember(const PacketHead& head) {
+GapJudge::Verdict NumberedFrames::judge(const PacketHead& head, bool is_key) {
   for (const std::span<const std::uint8_t> set : head.parameter_sets) {
     reader_.remember(set);
   }
-}
-
-GapJudge::Verdict GapJudge::judge(const PacketHead& head, bool is_key) {
-  remember(head);
   if (head.slices.empty()) {
     return Verdict::kNone;
   }
@@ -60,7 +56,7 @@ GapJudge::Verdict GapJudge::judge(const PacketHead& head, bool is_key) {
 }
 
 /// The number goes up by one after each reference frame. Returns whether some were left out.
-bool GapJudge::note_number(const Slice& slice) {
+bool NumberedFrames::note_number(const Slice& slice) {
   const int numbers = slice.sequence.frame_numbers();
   const int step = (slice.frame_number - last_reference_.value_or(slice.frame_number)) & (numbers - 1);
   if (step > 1 || !is_missing_.empty()) {
@@ -77,7 +73,7 @@ bool GapJudge::note_number(const Slice& slice) {
   return step > 1;
 }
 
-bool GapJudge::may_lack_frame(std::span<const std::uint8_t> slices) const {
+bool NumberedFrames::may_lack_frame(std::span<const std::uint8_t> slices) const {
   for (; !slices.empty(); slices = after_start_code(slices)) {
     const std::optional<Slice> slice = reader_.read(slices);
     const auto lacks = [&](const ReferenceList& list) { return may_lack_frame(*slice, list); };
@@ -88,7 +84,7 @@ bool GapJudge::may_lack_frame(std::span<const std::uint8_t> slices) const {
   return false;
 }
 
-bool GapJudge::may_lack_frame(const Slice& slice, const ReferenceList& list) const {
+bool NumberedFrames::may_lack_frame(const Slice& slice, const ReferenceList& list) const {
   const auto is_missing = [&](std::size_t number) { return is_missing_[number % is_missing_.size()]; };
   // A missing frame may have made itself a long-term one, and nothing would show that.
   if (slice.is_field || list.names_long_term_frame || std::ranges::any_of(list.named, is_missing)) {

@@ -3,29 +3,16 @@
 #include <optional>
 #include <vector>
 
+#include "pipeline/media/gap_judge.h"
 #include "pipeline/media/h264_slices.h"
-#include "pipeline/media/nal_units.h"
 
 namespace skysift::h264 {
 
-/// Follows the numbers of a stream's frames, and tells what a gap in them means for each picture.
-///
-/// A stream may allow gaps and still lose a frame that it needs. So a gap is harmless only as long as no
-/// slice has a missing frame among those that it can refer to.
-class GapJudge {
+/// The frames are numbered. A stream may allow gaps in the numbers and still lose a frame that it needs, so a
+/// gap is harmless only as long as no slice has a missing frame among those that it can refer to.
+class NumberedFrames final : public GapJudge {
  public:
-  enum class Verdict {
-    kNone,
-    kHarmlessGap,  ///< The picture follows a gap, and is not built on what is missing.
-    kHarmfulGap,   ///< It is built on that, or is a key frame at which decoding should begin anew.
-    kLeadsGap,     ///< It is shown before a key frame that follows a gap. No later one is built on it.
-    /// It is built on a frame of an earlier gap, or is a key frame that only begins a gradual refresh.
-    kLacksEarlierFrame,
-  };
-
-  void remember(const PacketHead& head);
-  /// Takes each packet in the order of decoding.
-  Verdict judge(const PacketHead& head, bool is_key);
+  Verdict judge(const PacketHead& head, bool is_key) override;
 
  private:
   bool note_number(const Slice& slice);

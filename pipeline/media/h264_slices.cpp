@@ -15,12 +15,6 @@ constexpr int kMostIds = 256;
 constexpr int kMostCounterBits = 16;
 constexpr int kLongestList = 32;
 
-void skip_numbers(UnitBits& bits, int count) {
-  for (; count > 0 && !bits.has_failed(); --count) {
-    bits.number();
-  }
-}
-
 void skip_scaling_list(UnitBits& bits, int length) {
   for (int scale = 8; length > 0 && scale != 0; --length) {
     scale = (scale + bits.signed_number()) & 0xFF;
@@ -31,8 +25,8 @@ void skip_scaling_list(UnitBits& bits, int length) {
 bool read_sample_format(UnitBits& bits) {
   const bool is_444 = bits.number() == 3;
   const bool has_color_planes = is_444 && bits.flag();
-  skip_numbers(bits, 2);  // The depths.
-  bits.flag();            // Lossless coding.
+  bits.skip_numbers(2);  // The depths.
+  bits.skip(1);          // Lossless coding.
   const int scaling_lists = bits.flag() ? (is_444 ? 12 : 8) : 0;
   for (int list = 0; list < scaling_lists; ++list) {
     if (bits.flag()) {
@@ -53,20 +47,20 @@ Sequence read_sequence(UnitBits& bits, int profile) {
     sequence.order_bits = bits.number() + 4;
   } else if (sequence.order_type == 1) {
     sequence.has_order_deltas = !bits.flag();
-    skip_numbers(bits, 2);  // Offsets of the order, and then a cycle of them.
-    skip_numbers(bits, bits.number());
+    bits.skip_numbers(2);  // Offsets of the order, and then a cycle of them.
+    bits.skip_numbers(bits.number());
   }
   sequence.most_references = bits.number();
   sequence.allows_gaps = bits.flag();
-  skip_numbers(bits, 2);  // The size.
+  bits.skip_numbers(2);  // The size.
   sequence.may_have_fields = !bits.flag();
   return sequence;
 }
 
 void skip_picture_order(UnitBits& bits, const Sequence& sequence, bool has_bottom_order) {
-  bits.bits(sequence.order_bits);
-  skip_numbers(bits, sequence.has_order_deltas ? 1 : 0);
-  skip_numbers(bits, has_bottom_order && (sequence.order_type == 0 || sequence.has_order_deltas) ? 1 : 0);
+  bits.skip(sequence.order_bits);
+  bits.skip_numbers(sequence.has_order_deltas ? 1 : 0);
+  bits.skip_numbers(has_bottom_order && (sequence.order_type == 0 || sequence.has_order_deltas) ? 1 : 0);
 }
 
 /// Each frame is named by its distance from the last. False if the list makes no sense.
@@ -110,13 +104,13 @@ void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
   } else if (type == kPictureSet) {
     Defaults defaults;
     defaults.sequence_id = bits.number();
-    bits.flag();  // The entropy coder.
+    bits.skip(1);  // The entropy coder.
     defaults.has_bottom_order = bits.flag();
     const bool has_slice_groups = bits.number() > 0;  // Neither FFmpeg nor NVDEC decodes those.
     defaults.list_lengths = {bits.number() + 1, bits.number() + 1};
-    bits.bits(3);           // Weighted prediction,
-    skip_numbers(bits, 3);  // quantisers,
-    bits.bits(2);           // deblocking and intra prediction.
+    bits.skip(3);          // Weighted prediction,
+    bits.skip_numbers(3);  // quantisers,
+    bits.skip(2);          // deblocking and intra prediction.
     defaults.has_redundant_count = bits.flag();
     defaults_.erase(id);
     if (!bits.has_failed() && id < kMostIds && !has_slice_groups) {
@@ -132,7 +126,7 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   slice.is_reference = bits.bits(3) != 0;
   const int type = bits.bits(5);
   slice.is_idr = type == kIdrSlice;
-  bits.number();  // Its first block.
+  bits.skip_numbers(1);  // Its first block.
   slice.lists.resize(kListsByKind.at(bits.number() % kListsByKind.size()));
   const auto found = defaults_.find(bits.number());
   if ((type != kPlainSlice && !slice.is_idr) || found == defaults_.end() ||
@@ -142,14 +136,14 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   const Defaults& defaults = found->second;
   slice.sequence = sequences_.at(defaults.sequence_id);
 
-  bits.bits(slice.sequence.has_color_planes ? 2 : 0);
+  bits.skip(slice.sequence.has_color_planes ? 2 : 0);
   slice.frame_number = bits.bits(slice.sequence.frame_number_bits);
   slice.is_field = slice.sequence.may_have_fields && bits.flag();
-  bits.bits(slice.is_field ? 1 : 0);         // Which of the two.
-  skip_numbers(bits, slice.is_idr ? 1 : 0);  // Its id.
+  bits.skip(slice.is_field ? 1 : 0);        // Which of the two.
+  bits.skip_numbers(slice.is_idr ? 1 : 0);  // Its id.
   skip_picture_order(bits, slice.sequence, defaults.has_bottom_order && !slice.is_field);
-  skip_numbers(bits, defaults.has_redundant_count ? 1 : 0);
-  bits.bits(slice.lists.size() == 2 ? 1 : 0);  // The mode of direct prediction.
+  bits.skip_numbers(defaults.has_redundant_count ? 1 : 0);
+  bits.skip(slice.lists.size() == 2 ? 1 : 0);  // The mode of direct prediction.
 
   const bool has_own_lengths = !slice.lists.empty() && bits.flag();
   for (std::size_t index = 0; index < slice.lists.size(); ++index) {

@@ -3,28 +3,38 @@
 #include <algorithm>
 #include <utility>
 
-#include "pipeline/media/libav.h"
-#include "pipeline/media/nal_units.h"
+#include "pipeline/media/h264_gaps.h"
+#include "pipeline/media/hevc_gaps.h"
 
 namespace skysift {
 namespace {
 
 /// Far more than can be between the screen and the decoders' output. Notes of pictures that never came out
 /// would otherwise pile up.
-constexpr std::size_t kMaxNotes = 20'000;
+constexpr std::size_t kMaxNotes = 100'000;
+/// No more pictures than this are decoded before one, and shown after it. Further ones will not come out.
+constexpr std::ptrdiff_t kMostWaiting = 32;
 
 }  // namespace
 
-PacketScreen::PacketScreen(bool is_h264, std::span<const std::uint8_t> header) : is_h264_(is_h264) {
-  if (is_h264) {
-    judge_.remember(read_packet_head(header, /*is_hevc=*/false));
+PacketScreen::PacketScreen(AVCodecID codec, std::span<const std::uint8_t> header)
+    : is_hevc_(codec == AV_CODEC_ID_HEVC) {
+  if (is_hevc_) {
+    judge_ = std::make_unique<hevc::ListedPictures>();
+  } else if (codec == AV_CODEC_ID_H264) {
+    judge_ = std::make_unique<h264::NumberedFrames>();
+  }
+  if (judge_) {
+    judge_->judge(read_packet_head(header, is_hevc_), /*is_key=*/false);
   }
 }
 
 bool PacketScreen::admit(AVPacket& packet) {
   const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
-  const PacketHead head = is_h264_ ? read_packet_head(av::bytes_of(packet), /*is_hevc=*/false) : PacketHead{};
-  judge_gaps(head, packet);
+  const PacketHead head = judge_ ? read_packet_head(av::bytes_of(packet), is_hevc_) : PacketHead{};
+  if (judge_) {
+    judge_gaps(head, packet);
+  }
   PictureNotes notes;
   leads_untimed_key_ &= timestamp.has_value();
   if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
@@ -42,20 +52,20 @@ bool PacketScreen::admit(AVPacket& packet) {
   notes.follows_gap = leads_untimed_key_;
   notes.is_reordered = timestamp && timestamp < latest_;
   latest_ = std::max(latest_, timestamp);
-  const std::optional<std::int64_t> turn = offer_timestamp(packet, notes);
-  if (timestamp &&
-      (notes.is_reordered || notes.recovery_frames || notes.follows_gap || gaps_ > gaps_told_ || turn)) {
-    notes_[*timestamp] = {notes, gaps_, turn};
+  deals_timestamps_ &= timestamp && !notes.is_reordered && dealer_.size() < kMaxNotes;
+  if (timestamp && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    notes_.push_back({*timestamp, notes, gaps_,
+                      deals_timestamps_ ? std::optional(dealer_.add(*timestamp)) : std::nullopt});
   }
   if (notes_.size() > kMaxNotes) {
-    notes_.erase(notes_.begin());
+    notes_.pop_front();
   }
   return true;
 }
 
 void PacketScreen::judge_gaps(const PacketHead& head, AVPacket& packet) {
-  using enum h264::GapJudge::Verdict;
-  const h264::GapJudge::Verdict verdict = judge_.judge(head, (packet.flags & AV_PKT_FLAG_KEY) != 0);
+  using enum GapJudge::Verdict;
+  const GapJudge::Verdict verdict = judge_->judge(head, (packet.flags & AV_PKT_FLAG_KEY) != 0);
   const bool was_hiding = std::exchange(is_hiding_, false);
   if (verdict == kHarmlessGap || verdict == kHarmfulGap) {
     packet.flags |= verdict == kHarmlessGap ? kFollowsHarmlessGap : kFollowsHarmfulGap;
@@ -69,24 +79,20 @@ void PacketScreen::judge_gaps(const PacketHead& head, AVPacket& packet) {
   }
 }
 
-/// Returns its turn, unless the timestamps have shown that they are in the order of display.
-std::optional<std::int64_t> PacketScreen::offer_timestamp(const AVPacket& packet, const PictureNotes& notes) {
-  deals_timestamps_ &= !notes.is_reordered && packet.pts != AV_NOPTS_VALUE && dealer_.size() < kMaxNotes;
-  if (!deals_timestamps_ || (packet.flags & AV_PKT_FLAG_DISCARD) != 0) {
-    return std::nullopt;
-  }
-  return dealer_.add(packet.pts);
-}
-
 PictureNotes PacketScreen::take_notes(std::int64_t timestamp) {
-  const auto entry = notes_.extract(timestamp);
-  if (!entry) {
+  const auto entry = std::ranges::find(notes_, timestamp, &Entry::timestamp);
+  if (entry == notes_.end()) {
     return {};
   }
-  auto [notes, gaps, turn] = entry.mapped();
-  notes.follows_gap |= gaps > gaps_told_;
-  gaps_told_ = std::max(gaps_told_, gaps);
-  notes.shown_at = turn ? dealer_.deal(*turn, notes.recovery_frames.has_value()) : std::nullopt;
+  const Entry found = *entry;
+  const std::ptrdiff_t overdue = std::max<std::ptrdiff_t>(entry - notes_.begin() - kMostWaiting, 0);
+  notes_.erase(entry);
+  notes_.erase(notes_.begin(), notes_.begin() + overdue);
+
+  PictureNotes notes = found.notes;
+  notes.follows_gap |= found.gaps > gaps_told_;
+  gaps_told_ = std::max(gaps_told_, found.gaps);
+  notes.shown_at = found.turn ? dealer_.deal(*found.turn, notes.recovery_frames.has_value()) : std::nullopt;
   return notes;
 }
 

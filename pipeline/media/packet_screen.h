@@ -1,21 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
 
-#include "pipeline/media/h264_gaps.h"
+#include "pipeline/media/gap_judge.h"
+#include "pipeline/media/libav.h"
 #include "pipeline/media/timestamp_dealer.h"
-
-struct AVPacket;
 
 namespace skysift {
 
-/// Flags of ours in an AVPacket of H.264 that follows missing frames. FFmpeg's decoder does not tell the two
-/// apart, and overlooks a missing frame that comes after one that is no reference. A key frame after a
-/// harmful gap is fit to start from.
+/// Flags of ours in an AVPacket, for two of GapJudge's verdicts. FFmpeg's decoders do not tell them apart,
+/// and overlook some gaps.
 inline constexpr int kFollowsHarmlessGap = 1 << 30;
 inline constexpr int kFollowsHarmfulGap = 1 << 29;
 
@@ -33,8 +32,8 @@ struct PictureNotes {
 /// Stands between a stream's packets and its decoder, and keeps out those that depend on lost ones.
 class PacketScreen {
  public:
-  /// H.264 must come in Annex B form. `header` holds the parameter sets that its packets may lack.
-  explicit PacketScreen(bool is_h264, std::span<const std::uint8_t> header = {});
+  /// H.264 and HEVC must come in Annex B form. `header` holds the parameter sets that its packets may lack.
+  explicit PacketScreen(AVCodecID codec, std::span<const std::uint8_t> header = {});
 
   /// Each packet gives one picture, but not in the same order. If the timestamps do not show that, as in a
   /// raw stream that was wrapped as it is, the pictures get them in turn.
@@ -52,22 +51,22 @@ class PacketScreen {
 
  private:
   struct Entry {
+    std::int64_t timestamp;
     PictureNotes notes;
     std::int64_t gaps;                 ///< Before its packet.
     std::optional<std::int64_t> turn;  ///< With the dealer, if that has its timestamp.
   };
 
   void judge_gaps(const PacketHead& head, AVPacket& packet);
-  std::optional<std::int64_t> offer_timestamp(const AVPacket& packet, const PictureNotes& notes);
 
-  bool is_h264_;
-  h264::GapJudge judge_;
+  bool is_hevc_;
+  std::unique_ptr<GapJudge> judge_;  ///< Null for other codecs.
   bool is_hiding_ = false;
   bool has_complaint_ = false;
   bool skipping_ = false;
   std::optional<std::int64_t> latest_;   ///< The highest timestamp since the last key frame.
   std::optional<std::int64_t> resumed_;  ///< That of the last key frame, if packets were skipped before it.
-  std::map<std::int64_t, Entry> notes_;
+  std::deque<Entry> notes_;              ///< In the order of decoding, since timestamps can come again.
   // A decoder may drop the first pictures after a gap, so the gap is told with the first one that comes out.
   std::int64_t gaps_ = 0;
   std::int64_t gaps_told_ = 0;

@@ -42,6 +42,17 @@ class UnitBits {
     return code % 2 == 1 ? (code + 1) / 2 : -code / 2;
   }
 
+  void skip(int count) {
+    for (; count > 0; --count) {
+      flag();
+    }
+  }
+  void skip_numbers(int count) {
+    for (; count > 0 && !has_failed_; --count) {
+      number();
+    }
+  }
+
   /// Whether it has gone past the end, or met a number that is too long.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 

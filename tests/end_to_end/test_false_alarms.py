@@ -85,8 +85,11 @@ def test_no_frame_is_wrong_whichever_one_is_missing(program, tmp_path, backend, 
         assert recording.status == "damaged" or len(found) == FRAMES - 1, lost
 
 
-def test_a_splice_at_an_open_gop_loses_only_the_pictures_that_lead_it(program, tmp_path):
-    whole = make_clip(tmp_path / "whole.mkv", f"{OPEN_GOPS} -g 12", FRAMES, SIZE)
+@pytest.mark.parametrize(
+    "coding", [f"{OPEN_GOPS} -g 12", f"{HEVC}:open-gop=1:keyint=12:min-keyint=12"], ids=["h264", "hevc"]
+)
+def test_a_splice_at_an_open_gop_loses_only_the_pictures_that_lead_it(program, tmp_path, coding):
+    whole = make_clip(tmp_path / "whole.mkv", coding, FRAMES, SIZE)
     # The packets from 9 on are frame 12, the three that lead it, and so on.
     drop_packets(whole, range(9, 21), tmp_path / "led.mkv")
     drop_packets(whole, [*range(9, 21), 22, 23, 24], tmp_path / "clean.mkv")
@@ -151,6 +154,22 @@ def test_timestamps_in_the_order_of_decoding_give_even_times(program, tmp_path, 
     outcome = program.run(GRAY, tmp_path, backend=backend)
     assert pictures(outcome, "wrapped.mp4") == pictures(outcome, "whole.mp4")
     assert places(outcome, "wrapped.mp4") == list(range(FRAMES))
+
+
+def test_a_part_has_the_numbers_and_times_of_the_whole_after_any_start(program, tmp_path):
+    codings = {"h264.ts": AVC_B, "rasl.ts": f"{HEVC}:open-gop=1", "radl.ts": f"{HEVC}:open-gop=0:radl=2"}
+    make_clips({tmp_path / name: coding for name, coding in codings.items()}, FRAMES, SIZE)
+    for name in codings:
+        data, spans = (tmp_path / name).read_bytes(), packet_spans(tmp_path / name)
+        first = {"h264.ts": 3, "rasl.ts": GOP - 1, "radl.ts": GOP - 2}[name]  # The last two are key frames.
+        (tmp_path / name).write_bytes(data[: spans[0][0]] + data[spans[first][0] :])
+    whole, part = program.run(GRAY, tmp_path), program.run(GRAY, tmp_path, "--start", "0.9")
+    for name in codings:
+        expected, found = (
+            [(message.frame, message.time, message["image"].tobytes()) for message in messages]
+            for messages in (outcome.recording(name).messages["gray"] for outcome in (whole, part))
+        )
+        assert found == [frame for frame in expected if frame[1] >= 0.9], name
 
 
 def test_any_coding_may_begin_in_mid_gop(program, tmp_path):

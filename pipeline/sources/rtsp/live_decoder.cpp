@@ -45,7 +45,7 @@ LiveDecoder::LiveDecoder(std::string name, const VideoTrack& track, const ReadCo
   }
   parser_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
   parameter_sets_.remember(read_packet_head(track.parameter_sets, is_hevc_));
-  screen_ = PacketScreen(/*is_h264=*/!is_hevc_);
+  screen_ = PacketScreen(stream_->codec_id);
   screen_.report_loss();
 }
 

@@ -45,7 +45,7 @@ class LiveFrames final : private FrameReceiver {
   const ReadContext& context_;
   StreamReceiver& receiver_;
   RtpTimeline timeline_;
-  PacketScreen screen_{/*is_h264=*/true};
+  PacketScreen screen_{AV_CODEC_ID_NONE};
   FrameAssembler assembler_;
   std::optional<LiveDecoder> decoder_;
   std::shared_ptr<LiveTelemetry> telemetry_;

@@ -48,11 +48,16 @@ std::unique_ptr<Decoder> DecoderChoice::open_software() const {
   return std::make_unique<SoftwareDecoder>(stream_, store_, threads_());
 }
 
+std::unique_ptr<Decoder> DecoderChoice::open_hardware() const {
+  std::unique_ptr<Decoder> session = hardware_->open(stream_, store_, pace_);
+  return stream_.codec_id == AV_CODEC_ID_H264 ? std::make_unique<GaplessSession>(std::move(session))
+                                              : std::move(session);
+}
+
 bool DecoderChoice::attempt(std::unique_ptr<Decoder>& decoder, const std::function<void(Decoder&)>& work) {
   try {
     if (!decoder) {
-      decoder = takes_hardware() ? std::make_unique<GaplessSession>(hardware_->open(stream_, store_, pace_))
-                                 : open_software();
+      decoder = takes_hardware() ? open_hardware() : open_software();
     }
     work(*decoder);
     return true;

@@ -64,7 +64,7 @@ std::vector<std::uint8_t> bytes_from(const std::string& bits) {
 
 /// The verdict on the last of the packets.
 GapJudge::Verdict verdict_on(bool allows_gaps, const std::vector<std::string>& packets) {
-  GapJudge judge;
+  NumberedFrames judge;
   GapJudge::Verdict verdict =
       judge.judge(read_packet_head(bytes_from(parameter_sets(allows_gaps)), false), false);
   for (const std::string& packet : packets) {
@@ -73,7 +73,7 @@ GapJudge::Verdict verdict_on(bool allows_gaps, const std::vector<std::string>& p
   return verdict;
 }
 
-TEST(GapJudge, AGapIsHarmlessOnlyIfAllowedAndNoListHasAMissingFrame) {
+TEST(H264Gaps, AGapIsHarmlessOnlyIfAllowedAndNoListHasAMissingFrame) {
   EXPECT_EQ(verdict_on(true, {p_slice(3, 1), p_slice(4, 1)}), kNone);
   EXPECT_EQ(verdict_on(true, {p_slice(3, 1), p_slice(5, 1, {2})}), kHarmlessGap);
   EXPECT_EQ(verdict_on(true, {p_slice(14, 1), p_slice(2, 1, {4})}), kHarmlessGap);
@@ -84,7 +84,7 @@ TEST(GapJudge, AGapIsHarmlessOnlyIfAllowedAndNoListHasAMissingFrame) {
   EXPECT_EQ(verdict_on(true, {p_slice(3, 1), p_slice(5, 1, {2}) + p_slice(5, 1)}), kHarmfulGap);
 }
 
-TEST(GapJudge, LaterPicturesMustNotNeedTheMissingFrameEither) {
+TEST(H264Gaps, LaterPicturesMustNotNeedTheMissingFrameEither) {
   EXPECT_EQ(verdict_on(true, {p_slice(3, 1), p_slice(5, 1, {2}), p_slice(6, 1)}), kNone);
   EXPECT_EQ(verdict_on(true, {p_slice(3, 1), p_slice(5, 1, {2}), p_slice(6, 2)}), kLacksEarlierFrame);
 
@@ -95,20 +95,20 @@ TEST(GapJudge, LaterPicturesMustNotNeedTheMissingFrameEither) {
   EXPECT_EQ(verdict_on(true, once_around), kNone);
 }
 
-TEST(GapJudge, APictureThatIsNoReferenceDoesNotUseUpItsNumber) {
+TEST(H264Gaps, APictureThatIsNoReferenceDoesNotUseUpItsNumber) {
   const std::string spare = p_slice(4, 1, {}, /*is_reference=*/false);
   EXPECT_EQ(verdict_on(false, {p_slice(3, 1), spare, p_slice(4, 1)}), kNone);
   EXPECT_EQ(verdict_on(false, {p_slice(3, 1), spare, p_slice(5, 1)}), kHarmfulGap);
 }
 
-TEST(GapJudge, LeavesNumbersThatMayHaveStartedAfreshToTheDecoder) {
+TEST(H264Gaps, LeavesNumbersThatMayHaveStartedAfreshToTheDecoder) {
   EXPECT_EQ(verdict_on(false, {p_slice(7, 1), p_slice(1, 1)}), kNone);
   EXPECT_EQ(verdict_on(false, {p_slice(7, 1), p_slice(1, 1), p_slice(2, 2)}), kNone);
 }
 
-TEST(GapJudge, SurvivesFlippedBits) {
+TEST(H264Gaps, SurvivesFlippedBits) {
   std::mt19937 random(1);
-  GapJudge judge;
+  NumberedFrames judge;
   int harmless = 0;
   for (int round = 0; round < 20'000; ++round) {
     std::vector<std::uint8_t> packet = bytes_from(parameter_sets(true) + p_slice(2 * round % 16, 1, {2}));
@@ -118,7 +118,7 @@ TEST(GapJudge, SurvivesFlippedBits) {
   EXPECT_GT(harmless, 100);
 }
 
-TEST(GapJudge, HardwareIsNotGivenAHarmlessGap) {
+TEST(H264Gaps, HardwareIsNotGivenAHarmlessGap) {
   const std::unique_ptr<Device> device = make_host_device();
   BufferPool pool(*device, 0);
   DecodeBudget budget({}, /*readers=*/1);

@@ -216,6 +216,21 @@ TEST(ReadVideo, SoftwareLosesNothingOfOpenGops) {
   }
 }
 
+TEST(ReadVideo, TimestampsThatComeAgainAreNotMistakenForThoseReadAhead) {
+  const samples::Folder folder;
+  const std::string bytes = samples::read_file(clips::named("h264.ts"));
+  samples::write_file(folder / "twice.ts", bytes + bytes);
+  StandInHardware hardware;
+  Collector collector;
+  read_file_into(collector, folder / "twice.ts", &hardware,
+                 {.sessions = 8, .cores = 1, .bytes = kAmple.bytes});
+  EXPECT_EQ(collector.damage, "");
+  ASSERT_EQ(collector.frames.size(), 2 * kFrames);
+  for (const auto& [index, time, pixels] : collector.frames) {
+    ASSERT_NEAR(time, static_cast<double>(index) / 25, 1e-6);
+  }
+}
+
 TEST(ReadVideo, HardwareThatObjectsIsLeftAlone) {
   StandInHardware hardware;
   hardware.objection_to_all = "too small";
