@@ -5,10 +5,11 @@ namespace skysift {
 void JobThreads::add(std::function<void()> job) {
   {
     const std::lock_guard lock(mutex_);
-    if (running_ + waiting_.size() == threads_.size()) {
+    if (unfinished_ == threads_.size()) {
       threads_.emplace_back([this](const std::stop_token& stop) { take_jobs(stop); });
     }
     waiting_.push_back(std::move(job));
+    ++unfinished_;
   }
   has_job_.notify_one();
 }
@@ -18,11 +19,9 @@ void JobThreads::take_jobs(const std::stop_token& stop) {
   while (has_job_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
     std::function<void()> job = std::move(waiting_.front());
     waiting_.pop_front();
-    ++running_;
     lock.unlock();
     std::exchange(job, nullptr)();
     lock.lock();
-    --running_;
   }
 }
 

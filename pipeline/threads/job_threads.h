@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -18,20 +19,31 @@ class JobThreads {
  public:
   template <class Work>
   auto start(Work work) {
-    auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
+    auto task =
+        std::make_shared<std::packaged_task<decltype(work())()>>([this, work = std::move(work)]() mutable {
+          const CountsAsDone at_end{unfinished_};
+          return work();
+        });
     auto result = task->get_future();
     add([task] { (*task)(); });
     return result;
   }
 
  private:
+  /// A job counts as done before its result is seen. Or the next one would get a further thread, and each
+  /// thread keeps memory that it has freed.
+  struct CountsAsDone {
+    std::atomic<std::size_t>& unfinished;
+    ~CountsAsDone() { --unfinished; }
+  };
+
   void add(std::function<void()> job);
   void take_jobs(const std::stop_token& stop);
 
   std::mutex mutex_;
   std::condition_variable_any has_job_;
   std::deque<std::function<void()>> waiting_;
-  std::size_t running_ = 0;
+  std::atomic<std::size_t> unfinished_ = 0;
   std::vector<std::jthread> threads_;
 };
 

@@ -8,10 +8,7 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
-#include <memory>
-#include <vector>
 
-#include "pipeline/media/images/png_chunks.h"
 #include "pipeline/sources/stills/unfilter_png.h"
 
 namespace skysift::png {
@@ -49,21 +46,6 @@ const Form* form_of(const Chunk& header) {
   return form != kForms.end() ? form : nullptr;
 }
 
-/// Returns whether the pixels' chunks unpack to just as many bytes as `rows` has.
-bool unpack(std::span<const Chunk> chunks, std::span<std::uint8_t> rows) {
-  std::vector<std::uint8_t> stream;
-  stream.reserve(chunks.back().data.data() - chunks.front().data.data());
-  for (const Chunk& chunk : chunks) {
-    if (chunk.type == "IDAT") {
-      stream.insert(stream.end(), chunk.data.begin(), chunk.data.end());
-    }
-  }
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> unpacker(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return unpacker && libdeflate_zlib_decompress(unpacker.get(), stream.data(), stream.size(), rows.data(),
-                                                rows.size(), nullptr) == LIBDEFLATE_SUCCESS;
-}
-
 /// Returns whether there is one. Colours that it lacks are black.
 bool read_palette(std::span<const Chunk> chunks, AVFrame& frame) {
   const auto palette = std::ranges::find(chunks, "PLTE", &Chunk::type);
@@ -79,7 +61,7 @@ bool read_palette(std::span<const Chunk> chunks, AVFrame& frame) {
 
 }  // namespace
 
-av::Owned<AVFrame> decode(std::span<const std::uint8_t> file) {
+const AVFrame* Decoder::decode(std::span<const std::uint8_t> file) {
   const std::vector<Chunk> chunks = chunks_of(file);
   const Form* form = !chunks.empty() && chunks.back().type == "IEND" ? form_of(chunks.front()) : nullptr;
   if (form == nullptr) {
@@ -91,14 +73,33 @@ av::Owned<AVFrame> decode(std::span<const std::uint8_t> file) {
       size.area() * form->pixel_bytes > kMostUnpackedBytes) {
     return nullptr;
   }
-  const std::size_t bytes = size.area() * form->pixel_bytes + size.height;
-  const auto rows = std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
-  if (!unpack(chunks, {rows.get(), bytes})) {
+  if (!unpack(chunks, size.area() * form->pixel_bytes + size.height)) {
     return nullptr;
   }
-  av::Owned<AVFrame> frame = av::make_picture(size, form->format);
-  unfilter(rows.get(), size, form->pixel_bytes, frame->data[0], frame->linesize[0]);
-  return form->format != AV_PIX_FMT_PAL8 || read_palette(chunks, *frame) ? std::move(frame) : nullptr;
+  if (!frame_ || frame_->format != form->format || Size{frame_->width, frame_->height} != size) {
+    frame_ = av::make_picture(size, form->format);
+  }
+  unfilter(rows_.get(), size, form->pixel_bytes, frame_->data[0], frame_->linesize[0]);
+  return form->format != AV_PIX_FMT_PAL8 || read_palette(chunks, *frame_) ? frame_.get() : nullptr;
+}
+
+/// Returns whether the pixels' chunks unpack to just so many bytes.
+bool Decoder::unpack(std::span<const Chunk> chunks, std::size_t bytes) {
+  packed_.clear();
+  packed_.reserve(chunks.back().data.data() - chunks.front().data.data());
+  for (const Chunk& chunk : chunks) {
+    if (chunk.type == "IDAT") {
+      packed_.insert(packed_.end(), chunk.data.begin(), chunk.data.end());
+    }
+  }
+  if (room_for_rows_ < bytes) {
+    rows_ = std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
+    room_for_rows_ = bytes;
+  }
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> unpacker(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return unpacker && libdeflate_zlib_decompress(unpacker.get(), packed_.data(), packed_.size(), rows_.get(),
+                                                bytes, nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 }  // namespace skysift::png

@@ -10,7 +10,6 @@
 #include "pipeline/media/complaints.h"
 #include "pipeline/sources/jpeg/intervals.h"
 #include "pipeline/sources/software/software_decoder.h"
-#include "pipeline/sources/stills/decode_png.h"
 #include "pipeline/sources/stills/exif_chunk.h"
 #include "pipeline/sources/stills/tiff_tags.h"
 #include "pipeline/telemetry/photo.h"
@@ -132,11 +131,6 @@ Picture decode_with_libav(AVCodecID codec, std::span<const std::uint8_t> file, c
   return std::move(*first->picture);
 }
 
-Picture decode_on_host(AVCodecID codec, std::span<const std::uint8_t> file, const PictureStore& store) {
-  const av::Owned<AVFrame> frame = codec == AV_CODEC_ID_PNG ? png::decode(file) : nullptr;
-  return frame ? FrameImporter(store).import(*frame, codec) : decode_with_libav(codec, file, store);
-}
-
 }  // namespace
 
 struct StillDecoder::Uploader {
@@ -166,8 +160,7 @@ Still StillDecoder::decode(const std::filesystem::path& path) {
     throw Error("TIFF with JPEG compression is not supported");  // FFmpeg would give a black picture.
   }
 
-  Picture picture =
-      baseline ? decode_baseline(*baseline) : to_device(decode_on_host(codec, file, host_store()));
+  Picture picture = baseline ? decode_baseline(*baseline) : decode_other(file);
   picture.format.orientation = tags.orientation.value_or(picture.format.orientation);
   const std::size_t working_bytes =
       2 * file.size() + (baseline ? 1 : kLibavOverhead) * picture.format.bytes();
@@ -202,6 +195,13 @@ Picture StillDecoder::decode_baseline(const jpeg::Baseline& baseline) {
   Picture picture{format, host_store().pool.take(format.bytes())};
   jpeg_decoder_.decode(baseline, picture.pixels.get());
   return to_device(std::move(picture));
+}
+
+Picture StillDecoder::decode_other(std::span<const std::uint8_t> file) {
+  const AVCodecID codec = codec_of(file);
+  const AVFrame* frame = codec == AV_CODEC_ID_PNG ? png_decoder_.decode(file) : nullptr;
+  return to_device(frame != nullptr ? FrameImporter(host_store()).import(*frame, codec)
+                                    : decode_with_libav(codec, file, host_store()));
 }
 
 PictureStore StillDecoder::host_store() {

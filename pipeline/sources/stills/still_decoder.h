@@ -9,6 +9,7 @@
 #include "pipeline/core/telemetry.h"
 #include "pipeline/sources/jpeg/decode.h"
 #include "pipeline/sources/picture_store.h"
+#include "pipeline/sources/stills/decode_png.h"
 
 namespace skysift {
 
@@ -32,12 +33,14 @@ class StillDecoder {
 
   std::span<const std::uint8_t> read_file(const std::filesystem::path& path);
   Picture decode_baseline(const jpeg::Baseline& baseline);
+  Picture decode_other(std::span<const std::uint8_t> file);
   PictureStore host_store();
   Picture to_device(Picture picture);
 
   PictureStore store_;
   std::vector<std::uint8_t> file_;
   jpeg::CpuDecoder jpeg_decoder_;
+  png::Decoder png_decoder_;
   std::shared_ptr<Uploader> uploader_;
 };
 
