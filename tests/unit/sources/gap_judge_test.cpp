@@ -1,4 +1,4 @@
-#include "pipeline/media/h264_gaps.h"
+#include "pipeline/media/gap_judge.h"
 
 #include <gmock/gmock.h>
 
@@ -9,12 +9,14 @@
 #include <utility>
 
 #include "pipeline/core/host_device.h"
+#include "pipeline/media/h264_gaps.h"
+#include "pipeline/media/hevc_gaps.h"
 #include "pipeline/media/libav.h"
 #include "pipeline/media/packet_screen.h"
 #include "pipeline/sources/video/decoder_choice.h"
 #include "tests/unit/sources/stand_in_hardware.h"
 
-namespace skysift::h264 {
+namespace skysift {
 namespace {
 
 using enum GapJudge::Verdict;
@@ -64,7 +66,7 @@ std::vector<std::uint8_t> bytes_from(const std::string& bits) {
 
 /// The verdict on the last of the packets.
 GapJudge::Verdict verdict_on(bool allows_gaps, const std::vector<std::string>& packets) {
-  NumberedFrames judge;
+  h264::NumberedFrames judge;
   GapJudge::Verdict verdict =
       judge.judge(read_packet_head(bytes_from(parameter_sets(allows_gaps)), false), false);
   for (const std::string& packet : packets) {
@@ -106,9 +108,57 @@ TEST(H264Gaps, LeavesNumbersThatMayHaveStartedAfreshToTheDecoder) {
   EXPECT_EQ(verdict_on(false, {p_slice(7, 1), p_slice(1, 1), p_slice(2, 2)}), kNone);
 }
 
+std::string hevc_unit_of(int type, const std::string& body) {
+  return unit_of(type << 1, fixed(1, 8) + body);
+}
+
+/// With eight bits for the order of display, and no sets of references. Then an IDR picture.
+std::string hevc_start() {
+  const std::string size = golomb(0) + golomb(1) + golomb(64) + golomb(64) + "0" + golomb(0) + golomb(0);
+  const std::string tools = "0" + std::string(3 + 6, '1') + "0000";
+  return hevc_unit_of(33, fixed(1, 8) + std::string(96, '1') + size + golomb(4) + tools + golomb(0) + "0") +
+         hevc_unit_of(34, golomb(0) + golomb(0) + "00000") + hevc_unit_of(20, "10" + golomb(0));
+}
+
+/// `listed` holds earlier pictures, the nearest first.
+std::string hevc_picture(int order, const std::vector<hevc::Reference>& listed) {
+  std::string body = "1" + golomb(0) + golomb(1) + fixed(order, 8) + "0" + golomb(listed.size()) + golomb(0);
+  int last = 0;
+  for (const auto& [distance, is_used] : listed) {
+    body += golomb(std::exchange(last, distance) - distance - 1) + (is_used ? "1" : "0");
+  }
+  return hevc_unit_of(1, body);
+}
+
+TEST(HevcGaps, APictureThatIsListedIsMissedOnlyOnceItIsUsed) {
+  hevc::ListedPictures judge;
+  const auto verdict = [&](const std::string& packet) {
+    return judge.judge(read_packet_head(bytes_from(packet), /*is_hevc=*/true), /*is_key=*/false);
+  };
+  EXPECT_EQ(verdict(hevc_start()), kNone);
+  EXPECT_EQ(verdict(hevc_picture(1, {{-1, true}})), kNone);
+  EXPECT_EQ(verdict(hevc_picture(3, {{-1, false}, {-2, true}})), kHarmlessGap);
+  EXPECT_EQ(verdict(hevc_picture(4, {{-1, true}, {-2, false}})), kNone);
+  EXPECT_EQ(verdict(hevc_picture(5, {{-1, true}, {-3, true}})), kHarmfulGap);
+}
+
+TEST(HevcGaps, SurvivesFlippedBits) {
+  std::mt19937 random(1);
+  hevc::ListedPictures judge;
+  int harmless = 0;
+  for (int round = 0; round < 5000; ++round) {
+    for (const std::string& bits : {hevc_start(), hevc_picture(2, {{-1, false}, {-2, true}})}) {
+      std::vector<std::uint8_t> packet = bytes_from(bits);
+      packet[random() % packet.size()] ^= random() % 256;
+      harmless += judge.judge(read_packet_head(packet, /*is_hevc=*/true), false) == kHarmlessGap ? 1 : 0;
+    }
+  }
+  EXPECT_GT(harmless, 10);
+}
+
 TEST(H264Gaps, SurvivesFlippedBits) {
   std::mt19937 random(1);
-  NumberedFrames judge;
+  h264::NumberedFrames judge;
   int harmless = 0;
   for (int round = 0; round < 20'000; ++round) {
     std::vector<std::uint8_t> packet = bytes_from(parameter_sets(true) + p_slice(2 * round % 16, 1, {2}));
@@ -139,4 +189,4 @@ TEST(H264Gaps, HardwareIsNotGivenAHarmlessGap) {
 }
 
 }  // namespace
-}  // namespace skysift::h264
+}  // namespace skysift
