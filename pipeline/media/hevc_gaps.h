@@ -14,6 +14,16 @@ class ListedPictures final : public GapJudge {
   Verdict judge(const PacketHead& head, bool is_key) override;
 
  private:
+  /// How a picture's list compares with what there is.
+  struct Lack {
+    bool has_any = false;
+    bool is_new = false;  ///< One is missed for the first time.
+    bool uses_missing = false;
+    bool uses_made_up = false;  ///< It uses one that was missed before.
+  };
+
+  Lack keep_listed(const Slice& slice, bool trusts_list);
+
   SliceReader reader_;
   // These hold places in the order of display, as slices give them.
   std::set<int> kept_;

@@ -16,7 +16,7 @@
 #include "pipeline/sources/video/decoder_choice.h"
 #include "tests/unit/sources/stand_in_hardware.h"
 
-namespace skysift {
+namespace skysift::gaps {
 namespace {
 
 using enum GapJudge::Verdict;
@@ -189,4 +189,4 @@ TEST(H264Gaps, HardwareIsNotGivenAHarmlessGap) {
 }
 
 }  // namespace
-}  // namespace skysift
+}  // namespace skysift::gaps
