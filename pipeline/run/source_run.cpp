@@ -19,7 +19,7 @@ constexpr std::chrono::minutes kDamageLogInterval{1};
 
 bool may_pass(const std::string& problem) {
   constexpr std::array kErrors{EIO, ESTALE, ETIMEDOUT, ENOTCONN, EHOSTDOWN, EMFILE, ENFILE, ENOMEM};
-  return problem == std::bad_alloc().what() ||
+  return problem.ends_with(std::bad_alloc().what()) || problem.find("out of memory") != std::string::npos ||
          std::ranges::any_of(kErrors, [&](int error) { return problem.ends_with(errno_text(error)); });
 }
 
@@ -66,7 +66,9 @@ SourceRun::~SourceRun() {
 }
 
 void SourceRun::report_damage(const std::filesystem::path& file, const std::string& cause) {
-  stats_->set_problem(cause);
+  if (input_.is_live || !may_pass(stats_->problem())) {
+    stats_->set_problem(cause);
+  }
   const std::string subject = input_.is_live ? input_.name : file.string();
   const std::int64_t count = ++damages_;
   if (!is_logged) {

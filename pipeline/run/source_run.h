@@ -20,7 +20,7 @@ struct Outcome {
   Status status = Status::kComplete;
   std::int64_t frames = 0;  ///< If 0, the sinks have heard nothing of it.
   bool sink_failed = false;
-  std::string problem;     ///< The last one logged.
+  std::string problem;     ///< The first one that may pass, or else the last one.
   bool was_taken = false;  ///< By a subscriber. Known only if a receipt was asked for.
 };
 

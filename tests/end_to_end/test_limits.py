@@ -29,9 +29,9 @@ def capped(program, skysift_bin):
     if is_sanitized(skysift_bin):
         pytest.skip("a sanitizer reserves more memory than any cap allows")
 
-    def run(mebibytes, graph, *inputs):
+    def run(mebibytes, graph, *inputs, **options):
         limits = [f"--data={mebibytes << 20}", f"--stack={8 << 20}"]
-        return program.run(graph, *inputs, under=[*ON_TWO_CORES, "prlimit", *limits])
+        return program.run(graph, *inputs, under=[*ON_TWO_CORES, "prlimit", *limits], **options)
 
     return run
 
@@ -163,3 +163,18 @@ def test_an_oversized_graph_is_refused(capped, limit):
     outcome = capped(100, OVERSIZED[limit])
     assert outcome.status == 2
     assert limit in outcome.log
+
+
+def test_an_input_that_ran_out_of_memory_part_way_is_done_again(capped, large, tmp_path):
+    small = encode(".png", np.zeros((16, 16), np.uint8))
+    files = {"1.png": small, "2.jpg": (large / "still.jpg").read_bytes(), "3.png": small[:30]}
+    folder, out = write_files(tmp_path / "in", files), tmp_path / "out"
+    graph = graph_of("small", small="type: resize, input: frame, max_side: 16")
+
+    short = capped(200, graph, folder, "--damaged-status", "3", out=out)
+    assert short.status == 1 and "out of memory" in short.log
+    assert len(short.recording("in").images("small")) == 1
+
+    ample = capped(3072, graph, folder, "--damaged-status", "3", out=out)
+    assert ample.status == 3, ample.log
+    assert len(ample.recording("in").images("small")) == 2
