@@ -38,6 +38,12 @@ bool is_key(const std::string& text) {
          zmq_z85_decode(bytes.data(), text.c_str()) != nullptr;
 }
 
+/// Whether `path` is a key, perhaps behind a graph's folder. A key may hold slashes itself.
+bool names_a_key(const std::string& path) {
+  const std::size_t start = path.size() - std::min(path.size(), kKeyCharacters);
+  return (start == 0 || path[start - 1] == '/') && is_key(path.substr(start));
+}
+
 void check_support(int result) {
   if (result != 0) {
     throw Error("this libzmq was built without CURVE");
@@ -53,7 +59,7 @@ std::string read_key_file(const std::string& path) {
     }
     return std::string(without_byte_order_mark(text));
   } catch (const Error& error) {
-    const std::string shown = is_key(path) ? "(its name looks like a key itself)" : path;
+    const std::string shown = names_a_key(path) ? "(its name looks like a key itself)" : path;
     throw UsageError(fmt::format("cannot read the key file {}: {}", shown, error.what()));
   }
 }

@@ -142,6 +142,14 @@ def test_a_key_that_yaml_misreads_is_refused_and_not_shown(program, tmp_path, op
         assert "hunter2" not in result.stdout + result.stderr
 
 
+def test_key_files_are_looked_for_beside_the_graph(launch, clip, endpoint, pairs, tmp_path):
+    server, friend, _ = pairs
+    (tmp_path / "server.key").write_text(server.secret)
+    (tmp_path / "friend.pub").write_text(friend.public)
+    launch.run([sink(endpoint, "secret_key_file: server.key, allowed_keys_file: friend.pub")], clip, cwd="/")
+    assert count_frames(endpoint, server_key=server.public, secret_key=friend.secret) == FRAMES
+
+
 def test_keys_for_a_publisher_without_any_are_an_error(launch, clip, endpoint, pairs):
     launch.run([sink(endpoint, "subscribers: 1")], clip)
     with pytest.raises(skysift.HandshakeError):

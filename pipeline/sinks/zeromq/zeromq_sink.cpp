@@ -146,13 +146,13 @@ SinkType zeromq_sink_type() {
                .default_value = "",
                .help = "Turns CURVE on; give it as ${NAME}",
                .is_secret = true},
-              {"secret_key_file", AnyText{}, "", "The same from a file, as `skysift keygen` writes it"},
+              {"secret_key_file", FileName{}, "", "The same from a file, as `skysift keygen` writes it"},
               {.name = "allowed_keys",
                .domain = AnyText{},
                .default_value = "",
                .help = "The public keys of the only subscribers allowed, with spaces between",
                .is_secret = true},  // A key can have the form of a login, and a secret one looks the same.
-              {"allowed_keys_file", AnyText{}, "", "The same from a file, with a key on each line"},
+              {"allowed_keys_file", FileName{}, "", "The same from a file, with a key on each line"},
           },
       .open = [](const SinkContext& context) { return std::make_unique<ZeromqSink>(context); },
   };
