@@ -357,8 +357,11 @@ def test_cameras_stay_in_step_when_one_reconnects(skysift_bin, cameras, tmp_path
         right.hangs_up = True
         viewer.process.await_log("the right camera: ")
         right.hangs_up = False
+        # Until then, late frames of the left camera may still meet the right one's last.
+        viewer.process.await_log("(?s)the right camera: .*rig: connected")
         await_step()
         log = viewer.stop()
+    assert "not RTSP" not in log
     assert " 1 reconnects" in log
     assert "right frames had no partner" in log
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
@@ -28,6 +29,13 @@ constexpr gint64 kNoTimeout = 0;
 
 constexpr const char* kClosed = "the camera closed the connection";
 constexpr const char* kNotRtsp = "the camera's answer is not RTSP, or is too large";
+
+/// GLib's first reading of a number makes a locale. A thread that waits for another to do so is left with
+/// errno set, and GStreamer then takes a camera's sound answer for a malformed one.
+void prepare_reading_numbers() {
+  static std::once_flag once;
+  std::call_once(once, [] { g_ascii_strtoll("0", nullptr, 10); });
+}
 
 }  // namespace
 
@@ -61,6 +69,7 @@ Connection::Connection(const CameraAddress& camera, const std::stop_token& stop,
       buffer_(kBufferBytes),
       // This wakes whoever waits for the socket, and leaves it fit for a last request.
       on_stop_(stop, [descriptor = g_socket_get_fd(socket())] { ::shutdown(descriptor, SHUT_RD); }) {
+  prepare_reading_numbers();
   GstRTSPConnection* created = nullptr;
   if (gst_rtsp_connection_create_from_socket(socket(), camera.host.c_str(), kDefaultPort, nullptr,
                                              &created) != GST_RTSP_OK) {
