@@ -387,8 +387,10 @@ def test_a_session_outlasts_a_late_timeout_and_a_refused_keep_alive(view, footag
 
     camera = stack.enter_context(Camera(footage.coded))
     viewer = view(camera.url)
-    wait_until(lambda: len(camera.requests) >= 7, "keep-alives")
-    assert [r.method for r in camera.requests[3:7]] == ["PLAY", "GET_PARAMETER", "OPTIONS", "OPTIONS"]
+    wait_until(lambda: sum(r.method == "OPTIONS" for r in camera.requests) >= 3, "keep-alives")
+    # On a busy machine, the next may be due before the refusal has come.
+    methods = itertools.groupby(r.method for r in camera.requests[3:])
+    assert [method for method, _ in methods] == ["PLAY", "GET_PARAMETER", "OPTIONS"]
     assert "0 reconnects" in viewer.stop()
 
 

@@ -6,6 +6,7 @@ import signal
 import struct
 import time
 from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from folders import files_in
 from media import H264, make_clip
 from publishing import wait_until
 from scripted_camera import ScriptedCamera
-from videos import pictures_of, times_of
+from videos import pictures_of, shape_of_segment, times_of
 
 MOST_HELD_BACK = 25
 
@@ -47,6 +48,32 @@ def open_segment(out, kind):
     pattern = f"*/.skysift-open/*.{kind}.open"
     wait_until(lambda: any(out.glob(pattern)), f"an open {kind}")
     return min(out.glob(pattern))
+
+
+def video_of(journal):
+    """Where it goes when it is closed."""
+    day = datetime.strptime(journal.name[:8], "%Y%m%d").date().isoformat()
+    return journal.parents[1] / day / journal.stem
+
+
+def freeze_with_journal(run, out, condition):
+    """Leaves the run frozen at a moment when it has one open video, whose journal meets the condition.
+
+    A second without a frame closes a video, so on a busy machine the journal need not be the first.
+    """
+    journals = []
+
+    def is_caught():
+        run.popen.send_signal(signal.SIGSTOP)
+        os.waitpid(run.popen.pid, os.WUNTRACED)
+        journals[:] = out.glob("*/.skysift-open/*.mp4.open")
+        if len(journals) == 1 and not video_of(journals[0]).exists() and condition(journals[0]):
+            return True
+        run.popen.send_signal(signal.SIGCONT)
+        return False
+
+    wait_until(is_caught, "an open video")
+    return journals[0]
 
 
 def start_anew(launch, pan):
@@ -85,14 +112,24 @@ def test_the_last_frames_before_a_kill_are_kept(launch, camera, pan, film, optio
         f"film: {{type: video, input: gray, segment: 3600, threads: 8, {film}}}",
     ]
     run = launch.run(sinks, camera.url, *options)
-    recording, journal = open_segment(launch.out, "msgpack"), open_segment(launch.out, "mp4")
-    wait_until(lambda: 10 < packets_in(journal) >= messages_in(recording) - held_back, "the encoder")
+    recording = open_segment(launch.out, "msgpack")
+
+    def frames_closed():
+        return sum(shape_of_segment(video)[0] for video in launch.out.glob("*/*/*.mp4"))
+
+    def keeps_up(journal):
+        frames = messages_in(recording) - frames_closed()
+        return frames >= 5 and 10 < packets_in(journal) >= frames - held_back
+
+    journal = freeze_with_journal(run, launch.out, keeps_up)
     run.popen.kill()
     run.finish()
-    recorded, encoded = messages_in(recording), packets_in(journal)
+    recorded, encoded, first = messages_in(recording), packets_in(journal), frames_closed()
 
     assert start_anew(launch, pan).count("which an earlier run left open") == 2
-    video, recording = sorted((launch.out / name for name in files_in(launch.out)), key=lambda f: f.suffix)
+    *_, video, recording = sorted(
+        (launch.out / name for name in files_in(launch.out)), key=lambda f: f.suffix
+    )
     *messages, end = skysift.read(recording, ends=True)
     assert len(messages) in (recorded - 1, recorded)  # The kill may have cut one.
     assert (end.status, end.frames) == ("stopped", len(messages))
@@ -100,8 +137,8 @@ def test_the_last_frames_before_a_kill_are_kept(launch, camera, pan, film, optio
 
     pictures = dict(zip(np.round(times_of(video), 3), pictures_of(video), strict=True))
     assert len(pictures) == encoded
-    for message in messages[:5]:
-        picture = pictures[round(message.time - messages[0].time, 3)]
+    for message in messages[first : first + 5]:
+        picture = pictures[round(message.time - messages[first].time, 3)]
         assert np.abs(picture[..., 0].astype(int) - message["image"]).mean() < 5
 
 
@@ -124,12 +161,12 @@ def test_a_segment_does_not_keep_frames_in_its_encoder_when_the_camera_falls_sil
 
 def test_a_journal_gives_the_bytes_of_its_video_or_as_much_as_is_sound(launch, camera, pan, tmp_path):
     run = launch.run(["film: {type: video, input: frame, segment: 3600}"], camera.url)
-    journal = open_segment(launch.out, "mp4")
+    journal = freeze_with_journal(run, launch.out, lambda journal: journal.stat().st_size > 8000)
     os.link(journal, tmp_path / "journal")
-    wait_until(lambda: journal.stat().st_size > 8000, "packets")
     run.popen.send_signal(signal.SIGTERM)
+    run.popen.send_signal(signal.SIGCONT)
     assert run.finish() == 0, run.log
-    video = min(launch.out.glob("*/*/*.mp4"))
+    video = video_of(journal)
     whole, frames, entries = video.read_bytes(), len(times_of(video)), (tmp_path / "journal").read_bytes()
 
     def mended(data):

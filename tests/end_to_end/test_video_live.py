@@ -1,12 +1,10 @@
 """The video sink with cameras, and publishing to a real RTSP server."""
 
 import base64
-import functools
 import re
 import signal
 from urllib.parse import quote
 
-import cv2
 import numpy as np
 import pytest
 
@@ -17,7 +15,7 @@ from media import H264, ffmpeg, make_clip
 from publishing import wait_until
 from scripted_camera import ScriptedCamera
 from serving import Daemon, has_frames
-from videos import stream_of, times_of, video_graph
+from videos import shape_of_segment, stream_of, times_of, video_graph
 
 LOGIN = Login("pilot", "s3cr?t/p@ss#word%41")
 SIZE = (160, 120)
@@ -61,13 +59,6 @@ def assert_shows(pictures, clip):
         assert np.abs(frames.astype(int) - picture).mean(axis=(1, 2)).min() < 5
 
 
-@functools.cache
-def shape_of(segment):
-    video = cv2.VideoCapture(str(segment))
-    keys = cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
-    return tuple(int(video.get(key)) for key in keys)
-
-
 def test_a_camera_is_written_in_whole_segments_that_change_with_its_size(launch, pan, tmp_path):
     smaller = make_clip(tmp_path / "smaller.mp4", H264, 5, (96, 64))
     one_round = [(6, *SIZE), (4, *SIZE), (5, 96, 64)]
@@ -76,7 +67,7 @@ def test_a_camera_is_written_in_whole_segments_that_change_with_its_size(launch,
         """A busy machine may drop frames, or close a segment early. That spoils one round of the clips."""
         segments = sorted(launch.out.glob("*/*/2*.mp4"))
         rounds = (segments[at : at + 3] for at in range(len(segments)))
-        return next((three for three in rounds if list(map(shape_of, three)) == one_round), None)
+        return next((three for three in rounds if list(map(shape_of_segment, three)) == one_round), None)
 
     with ScriptedCamera(coded_frames(pan), coded_frames(smaller)) as camera:
         process = launch.run(["out: {type: video, input: frame, segment: 0.22}"], camera.url)
@@ -89,7 +80,7 @@ def test_a_camera_is_written_in_whole_segments_that_change_with_its_size(launch,
     first, second, _ = whole_round()
     assert times_of(second) == pytest.approx(np.arange(4) / 25)
     assert stream_of(first)["color_transfer"] == "arib-std-b67"
-    shapes = [shape_of(launch.out / name) for name in names]
+    shapes = [shape_of_segment(launch.out / name) for name in names]
     assert all(frames <= (6 if width == SIZE[0] else 5) for frames, width, _ in shapes)
     assert f"stopped after {sum(frames for frames, _, _ in shapes)} frames" in process.log
 

@@ -1,9 +1,11 @@
 """Reads the video sink's files, with FFmpeg's command line."""
 
+import functools
 import json
 import re
 import subprocess
 
+import cv2
 import numpy as np
 
 from media import ffmpeg
@@ -27,6 +29,14 @@ def probe(path, entries, streams="v"):
 def stream_of(path, streams="v"):
     (stream,) = probe(path, "stream", streams)["streams"]
     return stream
+
+
+@functools.cache
+def shape_of_segment(path):
+    """Its frames, width and height. This is quick enough to ask while a camera runs."""
+    video = cv2.VideoCapture(str(path))
+    keys = cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+    return tuple(int(video.get(key)) for key in keys)
 
 
 def times_of(path):
