@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <vector>
 
 namespace skysift {
 
@@ -30,14 +31,15 @@ struct FileGroups::Group {
   std::int64_t bytes = 0;
 };
 
-void FileGroups::commit(std::unique_ptr<AtomicFile> file, const std::function<void()>& prepare) {
+FileGroups::Committed FileGroups::commit(std::unique_ptr<AtomicFile> file,
+                                         const std::function<void()>& prepare) {
   std::unique_lock lock(mutex_);
   if (open_ != nullptr) {
     if (!open_->add(std::move(file))) {
       open_ = nullptr;
       closed_.notify_all();
     }
-    return;
+    return {};
   }
   Group group;
   if (group.add(std::move(file)) && waits_) {
@@ -49,6 +51,7 @@ void FileGroups::commit(std::unique_ptr<AtomicFile> file, const std::function<vo
   lock.unlock();
   prepare();
   AtomicFile::commit_all(group.files);
+  return {std::ssize(group.files), group.bytes};
 }
 
 void FileGroups::stop_waiting() {

@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "pipeline/storage/atomic_file.h"
 
@@ -14,9 +13,15 @@ namespace skysift {
 /// Commits small files from several threads in groups, since a sync costs more than making one. Thread-safe.
 class FileGroups {
  public:
+  /// What one call has brought to the disk.
+  struct Committed {
+    std::int64_t files = 0;
+    std::int64_t bytes = 0;
+  };
+
   /// The call with a group's first file waits a moment for more, calls its `prepare`, and commits them or
   /// throws Error. The others return at once. So all files are on the disk once all calls have returned.
-  void commit(std::unique_ptr<AtomicFile> file, const std::function<void()>& prepare);
+  Committed commit(std::unique_ptr<AtomicFile> file, const std::function<void()>& prepare);
   /// From now on, no call waits for more.
   void stop_waiting();
 

@@ -126,11 +126,11 @@ void ImageFolder::write(const Place& place, std::span<const std::byte> bytes) {
   write_whole_file(place.path, bytes);
 }
 
-void ImageFolder::write_in_group(const Place& place, std::span<const std::byte> bytes) {
+FileGroups::Committed ImageFolder::write_in_group(const Place& place, std::span<const std::byte> bytes) {
   make_folders(place.path.parent_path());
   auto file = std::make_unique<AtomicFile>(place.path);
   file->append({&bytes, 1});
-  groups_.commit(std::move(file), [this] { sync_list(lines_); });
+  return groups_.commit(std::move(file), [this] { sync_list(lines_); });
 }
 
 void ImageFolder::mark_whole() {

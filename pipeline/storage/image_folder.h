@@ -38,7 +38,7 @@ class ImageFolder {
   void write(const Place& place, std::span<const std::byte> bytes);
   /// The same, but faster for many small images. Another call may finish the work, and throw for it; see
   /// FileGroups.
-  void write_in_group(const Place& place, std::span<const std::byte> bytes);
+  FileGroups::Committed write_in_group(const Place& place, std::span<const std::byte> bytes);
   /// Tells that no more images will be reserved.
   void stop_waiting() { groups_.stop_waiting(); }
   /// Once all images are written.

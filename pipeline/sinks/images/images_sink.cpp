@@ -227,14 +227,15 @@ class ImagesSink final : public Sink, public Extendable {
   /// By value, the pixels and the room are given up when the job ends, not when it is collected.
   void store(Job job, Source& source) {  // NOLINT(performance-unnecessary-value-param)
     const std::vector<std::byte> encoded = encode(job.image, source);
+    FileGroups::Committed stored{1, std::ssize(encoded)};
     if (source.folder) {
-      source.folder->write_in_group(job.place, encoded);
+      stored = source.folder->write_in_group(job.place, encoded);
     } else {
       make_folders(job.place.path.parent_path());
       write_whole_file(job.place.path, encoded);
     }
-    ++images_;
-    bytes_ += std::ssize(encoded);
+    images_ += stored.files;
+    bytes_ += stored.bytes;
   }
 
   const fs::path out_dir_;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "pipeline/media/images/encode_image.h"
+#include "tests/unit/sinks/file_size_limit.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {
@@ -85,6 +86,18 @@ TEST_F(ImagesSinkTest, HoldsOnlyASourceThatEndedWholeAndIsStillThere) {
 TEST_F(ImagesSinkTest, AllImagesOfManyGroupsHaveTheirNamesAtTheEnd) {
   run_file(200, Status::kStopped);
   EXPECT_THAT(stored(), AllOf(testing::SizeIs(200), Each(testing::EndsWith(".png"))));
+  EXPECT_THAT(sink_->summary(), HasSubstr("200 images"));
+}
+
+TEST_F(ImagesSinkTest, AGroupThatFailsLeavesNoImageAndCountsNone) {
+  {
+    const FileSizeLimit limit(60);  // Enough for the list, and for no PNG.
+    EXPECT_THAT(error_of([&] { run_file(3); }), HasSubstr(".png: File too large"));
+    sink_->abandon("gate");
+  }
+  EXPECT_THAT(stored(), testing::IsEmpty());
+  EXPECT_FALSE(sink_->holds("gate"));
+  EXPECT_EQ(sink_->summary(), "");
 }
 
 TEST_F(ImagesSinkTest, AnImageAppearsThoughNoOtherFollows) {

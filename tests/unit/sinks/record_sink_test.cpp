@@ -1,13 +1,12 @@
 #include "pipeline/sinks/record/record_sink.h"
 
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <csignal>
 #include <random>
 
 #include "pipeline/storage/atomic_file.h"
+#include "tests/unit/sinks/file_size_limit.h"
 #include "tests/unit/wire/samples.h"
 
 namespace skysift {
@@ -27,24 +26,6 @@ std::unique_ptr<Sink> open_sink(const std::filesystem::path& out_dir) {
   const SinkType type = record_sink_type();
   return type.open({samples::options_of(type), out_dir, {}});
 }
-
-/// Makes writes fail part of the way through, as on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limit{bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  rlimit before_{};
-  sighandler_t handler_;
-};
 
 class RecordSinkTest : public testing::Test {
  protected:
