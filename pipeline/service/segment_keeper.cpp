@@ -77,8 +77,11 @@ void SegmentKeeper::keep_mending(const std::stop_token& stop) {
   const auto mend_all = [this](const std::set<fs::path>& files) {
     std::ranges::for_each(files, [this](const fs::path& open) { mend(open); });
   };
-  for (const fs::path& folder : paths_in(out_dir_)) {
-    mend_all(open_segments_in(folder));
+  std::error_code error;  // The folder may hold millions of results, so they are not gathered.
+  for (fs::directory_iterator entry(out_dir_, error), end; entry != end; entry.increment(error)) {
+    if (entry->is_directory(error)) {
+      mend_all(open_segments_in(entry->path()));
+    }
   }
   while (pause_for(kMendInterval, stop)) {
     mend_all(open_segments());

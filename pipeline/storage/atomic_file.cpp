@@ -45,15 +45,13 @@ bool is_at(const FileDescriptor& file, const fs::path& path) {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-/// None if it is gone, or someone is writing it.
-FileDescriptor lock_abandoned(const fs::path& temporary) {
-  FileDescriptor file(open(temporary.c_str(), kTemporaryFlags));
-  const bool is_ours = file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && is_at(file, temporary);
-  return is_ours ? std::move(file) : FileDescriptor();
+/// Fails if it is gone, or someone is writing it.
+bool lock_abandoned(const FileDescriptor& file, const fs::path& temporary) {
+  return file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && is_at(file, temporary);
 }
 
 void remove_if_abandoned(const fs::path& temporary) {
-  if (const FileDescriptor file = lock_abandoned(temporary)) {
+  if (const FileDescriptor file(open(temporary.c_str(), kTemporaryFlags)); lock_abandoned(file, temporary)) {
     unlink(temporary.c_str());
   }
 }
@@ -126,8 +124,14 @@ std::unique_ptr<AtomicFile> AtomicFile::make_if_free(const fs::path& path, const
 }
 
 std::unique_ptr<AtomicFile> AtomicFile::take_over(const fs::path& path, const fs::path& temporary) {
-  FileDescriptor file = lock_abandoned(temporary);
-  return std::unique_ptr<AtomicFile>(file ? new AtomicFile(path, temporary, std::move(file)) : nullptr);
+  FileDescriptor file(open(temporary.c_str(), kTemporaryFlags));
+  if (!file && errno != ENOENT) {
+    fail_to_write(path);
+  }
+  if (!lock_abandoned(file, temporary)) {
+    return nullptr;
+  }
+  return std::unique_ptr<AtomicFile>(new AtomicFile(path, temporary, std::move(file)));
 }
 
 void AtomicFile::cut(std::int64_t bytes) {

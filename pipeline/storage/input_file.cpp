@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "pipeline/core/error.h"
 #include "pipeline/text/describe.h"
 
 namespace skysift {
@@ -12,10 +11,10 @@ namespace skysift {
 InputFile::InputFile(const std::filesystem::path& path) : file_(std::fopen(path.c_str(), "rbe")) {
   struct stat status {};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) {
-    throw Error(errno_text());
+    throw Unreadable(errno_text());
   }
   if (S_ISDIR(status.st_mode)) {
-    throw Error(errno_text(EISDIR));
+    throw Unreadable(errno_text(EISDIR));
   }
   if (S_ISREG(status.st_mode)) {
     size_ = status.st_size;
@@ -27,7 +26,7 @@ std::string_view InputFile::peek(std::size_t count) {
     ahead_.resize(count);
     ahead_.resize(held + std::fread(ahead_.data() + held, 1, count - held, file_.get()));
     if (std::ferror(file_.get()) != 0) {
-      throw Error(errno_text());
+      throw Unreadable(errno_text());
     }
   }
   return std::string_view(ahead_).substr(0, count);
@@ -37,7 +36,7 @@ bool InputFile::skip(std::uint64_t count) {
   const std::uint64_t target = position_ + count;
   if (size_ && count > ahead_.size()) {
     if (fseeko(file_.get(), static_cast<off_t>(target), SEEK_SET) != 0) {
-      throw Error(errno_text());
+      throw Unreadable(errno_text());
     }
     ahead_.clear();
     position_ = std::min(target, *size_);

@@ -9,9 +9,16 @@
 #include <string>
 #include <string_view>
 
+#include "pipeline/core/error.h"
+
 namespace skysift {
 
-/// Reads a file or a pipe from front to back, with look-ahead. Throws Error with the cause alone.
+/// A file could not be opened or read, which says nothing about what it holds.
+struct Unreadable : Error {
+  using Error::Error;
+};
+
+/// Reads a file or a pipe from front to back, with look-ahead. Throws Unreadable with the cause alone.
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);

@@ -28,7 +28,7 @@ void commit_segment(AtomicFile& segment);
 /// Of this process and of others, be they running or not.
 std::set<std::filesystem::path> open_segments_in(const std::filesystem::path& camera_folder);
 
-/// Returns none unless the process that wrote this open segment has ended.
+/// Returns none unless the process that wrote this open segment has ended. Throws Error.
 std::unique_ptr<AtomicFile> take_over_segment(const std::filesystem::path& open);
 
 }  // namespace skysift

@@ -95,8 +95,8 @@ WireHeader read_record(InputFile& input) {
 InputFile open_input(const std::filesystem::path& path) {
   try {
     return InputFile(path);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+  } catch (const Unreadable& error) {
+    throw Unreadable(fmt::format("{}: {}", path.string(), error.what()));
   }
 }
 
@@ -105,7 +105,10 @@ InputFile open_input(const std::filesystem::path& path) {
 RecordingReader::RecordingReader(const std::filesystem::path& path) : path_(path), input_(open_input(path)) {}
 
 std::optional<WireHeader> RecordingReader::next() {
-  const std::uint64_t start = input_.position();
+  const auto with_place = [this, start = input_.position()](const Error& error) {
+    const std::string place = start > 0 ? fmt::format(" from byte {} on:", start) : "";
+    return fmt::format("{}:{} {}", path_.string(), place, error.what());
+  };
   try {
     if (input_.peek(1).empty()) {
       check_ending();
@@ -118,9 +121,10 @@ std::optional<WireHeader> RecordingReader::next() {
       unfinished_topics_.insert(header.topic);
     }
     return header;
+  } catch (const Unreadable& error) {
+    throw Unreadable(with_place(error));
   } catch (const Error& error) {
-    const std::string place = start > 0 ? fmt::format(" from byte {} on:", start) : "";
-    throw Error(fmt::format("{}:{} {}", path_.string(), place, error.what()));
+    throw Error(with_place(error));
   }
 }
 

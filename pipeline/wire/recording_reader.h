@@ -12,7 +12,7 @@ namespace skysift {
 
 /// Reads a recording's headers and checks its structure. Arrays are skipped, so any size takes little memory.
 ///
-/// Throws Error, with the path and the cause, for a file that is unreadable, cut short, corrupt, of a newer
+/// Throws Error, with the path and the cause, for a file that is Unreadable, cut short, corrupt, of a newer
 /// version or no recording at all.
 class RecordingReader {
  public:

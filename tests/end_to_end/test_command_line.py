@@ -304,6 +304,15 @@ def test_memory_does_not_grow_with_the_clip(graph, program, clip, tmp_path):
     assert peak_mib(60) < peak_mib(6) + 50  # The further frames have 119 MiB of luma.
 
 
+def test_memory_does_not_grow_with_the_output_folder(program, clip, tmp_path):
+    (tmp_path / "result").touch()
+    out = tmp_path / "full"
+    out.mkdir()
+    for number in range(30_000):  # A list of their paths would take over 20 MiB.
+        os.link(tmp_path / "result", out / f"{number:0240}.msgpack")
+    assert program.peak_mebibytes(THUMBNAIL, clip, out=out) < program.peak_mebibytes(THUMBNAIL, clip) + 10
+
+
 # What a run shows
 
 

@@ -12,11 +12,13 @@
 namespace skysift {
 namespace {
 
-/// Nothing where the frames' messages give out, in whatever way.
+/// Nothing where the frames' messages give out, or cease to be sound.
 std::optional<WireHeader> next_whole_frame(RecordingReader& reader) {
   try {
     const std::optional<WireHeader> header = reader.next();
     return header && !header->end ? header : std::nullopt;
+  } catch (const Unreadable&) {
+    throw;  // What follows may well be whole, so it must not be cut off.
   } catch (const Error&) {
     return std::nullopt;
   }

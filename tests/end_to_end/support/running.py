@@ -107,11 +107,11 @@ class Program:
         assert result.stdout == ""
         return Outcome(result.returncode, result.stderr, out)
 
-    def peak_mebibytes(self, graph, *arguments):
+    def peak_mebibytes(self, graph, *arguments, out=None):
         """The most memory that a run takes on two cores. With more, it would do more files at once."""
         without_quarantine = ["env", "ASAN_OPTIONS=quarantine_size_mb=0"]  # It would keep what is freed.
         under = [*ON_TWO_CORES, *without_quarantine, sys.executable, "-c", MEASURE_PEAK]
-        outcome = self.run(graph, *arguments, under=under)
+        outcome = self.run(graph, *arguments, out=out, under=under)
         assert outcome.status == 0, outcome.log
         return int(outcome.log.split()[-1]) / 1024
 

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "pipeline/service/segment_keeper.h"
+#include "pipeline/sinks/record/mend_recording.h"
 #include "pipeline/sinks/record/record_sink.h"
+#include "pipeline/storage/segment_file.h"
 #include "pipeline/wire/recording_finder.h"
 #include "tests/unit/wire/samples.h"
 
@@ -126,6 +128,22 @@ TEST_F(SegmentsTest, OneThatWasLeftWithoutAWholeMessageIsRemoved) {
     start_anew();
     EXPECT_THAT(out_.files(), testing::IsEmpty());
   }
+}
+
+TEST_F(SegmentsTest, OneThatCannotBeReadIsNotTakenForEmpty) {
+  const std::filesystem::path open = leave_open(record_of(live_message(0)));
+  const std::unique_ptr<AtomicFile> left = take_over_segment(open);
+  std::filesystem::remove(open);
+  std::filesystem::create_symlink("/proc/self/mem", open);  // It opens, but its start gives an I/O error.
+  EXPECT_THAT(samples::error_of([&] { mend_recording(*left); }), HasSubstr("Input/output error"));
+}
+
+TEST_F(SegmentsTest, OneThatCannotBeOpenedIsNotPassedOverInSilence) {
+  const std::filesystem::path open = leave_open("");
+  std::filesystem::remove(open);
+  EXPECT_EQ(take_over_segment(open), nullptr);
+  std::filesystem::create_directory(open);
+  EXPECT_THAT(samples::error_of([&] { take_over_segment(open); }), HasSubstr("Is a directory"));
 }
 
 TEST_F(SegmentsTest, AfterAPowerCutOnlyWhatWasSyncedCounts) {
