@@ -165,6 +165,18 @@ TEST_P(Conformance, LibraryLooksAhead) {
   pipeline.push(gray_view(squares(0)), 0);  // It is destroyed with a frame held.
 }
 
+TEST_P(Conformance, LibraryGivesEachDeepGrayItsNearestLevel) {
+  Pipeline pipeline =
+      open_on(GetParam(), {.yaml = "stages: {gray: {type: grayscale, input: frame}}", .outputs = {"gray"}});
+  std::vector<std::uint16_t> deep;
+  Samples nearest;
+  for (int value = 0; value <= 65535; ++value) {
+    deep.push_back(value);
+    nearest.push_back(std::lround(value * 255.0 / 65535));
+  }
+  EXPECT_EQ(color_of(pipeline, {PixelFormat::kGray16, 256, 256, {deep.data()}, {512}}), nearest);
+}
+
 TEST_P(Conformance, LibraryReadsEachPixelFormatWithPaddedRows) {
   Pipeline pipeline =
       open_on(GetParam(), {.yaml = "stages: {all: {type: crop, input: frame}}", .outputs = {"all"}});

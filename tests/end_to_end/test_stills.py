@@ -152,6 +152,21 @@ def test_every_deep_sample_gives_its_nearest_level(program, tmp_path, backend):
         assert not message.file.startswith("gray") or np.array_equal(message["image"], np.rint(gray / 257))
 
 
+def test_deep_rgb_and_gray_video_give_their_nearest_levels_too(program, tmp_path, backend):
+    expected = {}
+    for bits in (10, 12, 16):
+        white = 2**bits - 1
+        ramp = np.arange(white + 1, dtype="<u2").reshape(-1, 32)
+        for kind, planes in {"gray": [ramp], "gbrp": [ramp, white - ramp, ramp[::-1]]}.items():
+            source = f"-f rawvideo -pix_fmt {kind}{bits}le -color_range pc -s 32x{len(ramp)} -i -"
+            ffmpeg(source, "-c:v ffv1", tmp_path / f"{kind}{bits}.mkv", stdin=np.array(planes).tobytes())
+            green, blue, red = np.broadcast_to(planes, (3, *ramp.shape))
+            expected[f"{kind}{bits}.mkv"] = np.rint(np.dstack([red, green, blue]) / white * 255)
+    outcome = program.run(GRAY_AND_COLOR, tmp_path, backend=backend)
+    for name, picture in expected.items():
+        assert np.array_equal(outcome.recording(name).images("frame"), [picture]), name
+
+
 def test_png_has_every_filter_in_every_form(program, tmp_path):
     random = np.random.default_rng(3)
     files, expected = {}, {}

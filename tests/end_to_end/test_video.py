@@ -102,6 +102,19 @@ def test_lossless_keeps_every_value_and_every_time(program, clips, backend):
             assert [message.time for message in again.messages["frame"]] == pytest.approx(WHOLE[name].times)
 
 
+def test_a_deep_colour_still_keeps_ten_bits(program, tmp_path):
+    ramp = np.arange(65536, dtype=np.uint16).reshape(256, 256)
+    still = write_files(tmp_path / "in", {"ramp.png": encode(".png", np.dstack([ramp] * 3))})
+    graph = video_graph(**{codec: {"input": "frame", "codec": codec} for codec in ("hevc", "lossless")})
+    outcome = program.run(graph, still)
+    for codec, pixels in (("hevc", "yuv420p10le"), ("lossless", "yuv444p10le")):
+        video = outcome.out / f"in.{codec}.mp4"
+        assert stream_of(video)["pix_fmt"] == pixels
+        luma = np.frombuffer(ffmpeg("-i", video, "-f rawvideo -"), "<u2", ramp.size)
+        assert len(np.unique(luma)) > 3 * 256, codec
+        assert np.abs(luma - ramp.ravel() / 64).mean() < 1, codec
+
+
 def test_a_variable_rate_survives_reordered_frames(program, clips):
     name = "h264_variable_rate.mp4"
     video = program.run(PLAIN, clips / "whole" / name).out / f"{name}.out.mp4"

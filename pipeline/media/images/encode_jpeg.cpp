@@ -34,12 +34,12 @@ class JpegEncoder {
       throw Error(std::string("cannot encode the image: ") + cause.data());
     }
     start(image, quality);
-    const bool codes_itself =
-        (image.channels == 1 || quality >= kFullChromaQuality) && jpeg_scan::is_faster_than_libjpeg();
-    codes_itself ? write_headers() : write_all(image);
-    keep(chunk_.size() - destination_.free_in_buffer);
-    if (codes_itself) {
+    const bool has_full_resolution = image.channels == 1 || quality >= kFullChromaQuality;
+    if (has_full_resolution && jpeg_scan::is_faster_than_libjpeg()) {
+      write_headers();
       append_scan(image);
+    } else {
+      write_all(image);
     }
     return std::move(file_);
   }
@@ -71,7 +71,10 @@ class JpegEncoder {
   }
 
   /// The frame's and the scan's headers wait for the first call with rows.
-  void write_headers() { jpeg_write_scanlines(&codec_, nullptr, 0); }
+  void write_headers() {
+    jpeg_write_scanlines(&codec_, nullptr, 0);
+    keep_written();
+  }
 
   void write_all(const PixelRows& image) {
     for (int y = 0; y < image.size.height; ++y) {
@@ -79,6 +82,7 @@ class JpegEncoder {
       jpeg_write_scanlines(&codec_, &row, 1);
     }
     jpeg_finish_compress(&codec_);
+    keep_written();
   }
 
   void append_scan(const PixelRows& image) {
@@ -95,6 +99,8 @@ class JpegEncoder {
     jpeg_scan::append(image, tables, file_);
     file_.insert(file_.end(), {std::byte{0xFF}, std::byte{JPEG_EOI}});
   }
+
+  void keep_written() { keep(chunk_.size() - destination_.free_in_buffer); }
 
   /// Moves the chunk's first bytes to the file, and offers the chunk again.
   void keep(std::size_t bytes) {

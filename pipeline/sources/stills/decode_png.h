@@ -15,7 +15,7 @@ namespace skysift::png {
 class Decoder {
  public:
   /// The result is valid until the next call. Null leaves the file to FFmpeg, if it is interlaced, huge,
-  /// faulty, or of fewer than 8 bits. Throws Error.
+  /// faulty, or of fewer than 8 bits. Throws Error if a row names an unknown filter.
   const AVFrame* decode(std::span<const std::uint8_t> file);
 
  private:

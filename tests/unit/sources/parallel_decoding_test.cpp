@@ -91,7 +91,8 @@ TEST_P(DecodingInPieces, EqualsOneDecoder) {
   ASSERT_EQ(pictures.size(), plain.size()) << "a mix-up of frames that look alike would not show";
 
   EXPECT_EQ(frames_of(clip, &hardware), plain);
-  EXPECT_EQ(hardware.pieces, GetParam().pieces);
+  EXPECT_EQ(hardware.pieces, GetParam().pieces) << "a piece that software took over is not counted";
+  EXPECT_EQ(hardware.gaps, 0);
   EXPECT_LE(hardware.opened, std::min(GetParam().pieces, kAmple.sessions));
 }
 
@@ -213,6 +214,17 @@ TEST(ReadVideo, SoftwareLosesNothingOfOpenGops) {
     StandInHardware refusing;
     refusing.sessions_allowed = 0;
     EXPECT_EQ(frames_of(clip, &refusing), plain) << clip;
+  }
+}
+
+TEST(ReadVideo, HardwareKeepsEveryPatternOfReferences) {
+  for (const char* clip : {"h264_short_open_gops.mp4", "h264_deep_open_gops.mp4", "h264_refresh.mp4",
+                           "hevc_without_b_frames.mp4", "hevc_layers.mp4"}) {
+    StandInHardware hardware;
+    const std::vector<Seen> frames = frames_of(clip, &hardware);
+    EXPECT_EQ(frames, frames_of(clip)) << clip;
+    EXPECT_GE(hardware.packets, std::ssize(frames)) << clip;
+    EXPECT_EQ(hardware.gaps, 0) << clip;
   }
 }
 

@@ -1,5 +1,6 @@
 #include "tests/unit/sources/stand_in_hardware.h"
 
+#include "pipeline/media/packet_screen.h"
 #include "pipeline/sources/software/software_decoder.h"
 
 namespace skysift {
@@ -16,6 +17,8 @@ class StandInSession final : public Decoder {
       ++hardware_.refusals;
       throw HardwareRefusal("too many packets");
     }
+    ++hardware_.packets;
+    hardware_.gaps += (packet.flags & (kFollowsHarmlessGap | kFollowsHarmfulGap)) != 0 ? 1 : 0;
     decoder_.send(packet, handle);
   }
 

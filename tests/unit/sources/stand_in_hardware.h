@@ -27,7 +27,9 @@ class StandInHardware final : public DecodingHardware {
   std::atomic<int> opened = 0;
   std::atomic<int> closed = 0;
   std::atomic<int> pieces = 0;
+  std::atomic<int> packets = 0;
   std::atomic<int> refusals = 0;
+  std::atomic<int> gaps = 0;  ///< Packets that were flagged as following one.
 };
 
 }  // namespace skysift

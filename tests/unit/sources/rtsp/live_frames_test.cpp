@@ -90,6 +90,8 @@ TEST_P(LiveFramesTest, OneHardwareSessionGivesEveryFrameWithItsArrival) {
   EXPECT_EQ(hardware.opened, 1);
   EXPECT_EQ(hardware.closed, 1);
   EXPECT_EQ(hardware.pieces, 1);
+  EXPECT_EQ(hardware.packets, kFrames);
+  EXPECT_EQ(hardware.gaps, 0);
   for (std::size_t frame = 1; frame < live.infos.size(); ++frame) {
     const std::chrono::duration<double> step =
         live.infos[frame].received.value() - live.infos[frame - 1].received.value();
