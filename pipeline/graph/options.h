@@ -23,7 +23,7 @@ struct Choice {
   std::vector<std::string> words;  ///< If "true" and "false" are among them, so are their other spellings.
 };
 struct AnyText {};
-/// A file that a stage reads. In a graph's file it is relative to that file. Results depend on its content.
+/// A file to read. In a graph's file it is relative to that file. A stage's results depend on its content.
 struct FileName {};
 /// Rows of numbers, all of one length.
 struct NumberTable {
