@@ -41,6 +41,9 @@ bool split_units(Bytes packet, std::size_t length_bytes, std::vector<Bytes>& par
 
 /// Coded pictures never hold three zeros in a row, except as padding before a start code or at the end.
 bool has_hole(Bytes slices) {
+  if (slices.empty()) {
+    return false;  // memmem takes no null pointer.
+  }
   while (const void* run = memmem(slices.data(), slices.size(), kZeroRun.data(), kZeroRun.size())) {
     slices = slices.subspan(static_cast<const std::uint8_t*>(run) - slices.data());
     slices = {std::ranges::find_if(slices, [](std::uint8_t byte) { return byte != 0; }), slices.end()};

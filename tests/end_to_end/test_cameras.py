@@ -20,6 +20,7 @@ from camera_servers import MEDIAMTX, GStreamerServer, Login, MediaMtxServer
 from coded_video import coded_frames
 from media import H264, ffmpeg, make_clips
 from publishing import PATIENCE, unused_endpoint, wait_until
+from running import is_sanitized
 from scripted_camera import ScriptedCamera
 from viewer import Viewer
 
@@ -406,7 +407,9 @@ def test_a_silent_address_does_not_hide_the_next(view, footage, stack):
 
 
 @pytest.mark.parametrize("limits", ["64:64", "64:1024"])
-def test_more_cameras_than_open_files(limits, view, stack):
+def test_more_cameras_than_open_files(limits, skysift_bin, view, stack):
+    if limits == "64:64" and is_sanitized(skysift_bin):
+        pytest.skip("the check of types needs a free descriptor of its own")
     mute = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=0))
     url = f"rtsp://127.0.0.1:{mute.getsockname()[1]}/"
     sources = {f"c{n}": {"url": url, "timeout": 0.5} for n in range(70)}
