@@ -25,8 +25,7 @@ constexpr std::chrono::minutes kMendInterval{1};
 }  // namespace
 
 SegmentKeeper::SegmentKeeper(fs::path out_dir)
-    : out_dir_(out_dir.empty() ? "." : std::move(out_dir)),
-      mender_([this](const std::stop_token& stop) { keep_mending(stop); }) {}
+    : out_dir_(std::move(out_dir)), mender_([this](const std::stop_token& stop) { keep_mending(stop); }) {}
 
 void SegmentKeeper::add(const std::string& camera) {
   const std::lock_guard lock(mutex_);

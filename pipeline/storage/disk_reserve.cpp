@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds kTimeBetweenLooks{100};
 }  // namespace
 
 DiskReserve::DiskReserve(std::filesystem::path folder, std::optional<double> gigabytes)
-    : folder_(folder.empty() ? "." : std::move(folder)), gigabytes_(gigabytes) {}
+    : folder_(std::move(folder)), gigabytes_(gigabytes) {}
 
 const std::optional<std::string>& DiskReserve::shortage(std::chrono::seconds hold) {
   if (const auto now = std::chrono::steady_clock::now(); now >= next_look_) {

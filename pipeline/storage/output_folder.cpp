@@ -16,7 +16,7 @@ constexpr std::size_t kMaxFoldersRemembered = 2048;
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& root) : root_(root.empty() ? "." : root) {
+OutputFolder::OutputFolder(const fs::path& root) : root_(root) {
   prepare(root_);
 }
 

@@ -63,7 +63,7 @@ bool has_images(const std::filesystem::path& place) {
 }  // namespace
 
 EarlierResults::EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner)
-    : out_dir_(out_dir.empty() ? "." : std::move(out_dir)) {
+    : out_dir_(std::move(out_dir)) {
   for (const Graph::Sink& sink : graph.sinks) {
     if (sink.stores()) {
       keepers_.push_back({sink, runner.sink(sink), sink_key(sink) + ":", outlines_of(graph, sink)});

@@ -58,7 +58,7 @@ Roster without_twins(const std::vector<Keyframe>& keyframes) {
 }  // namespace
 
 Project::Project(const fs::path& out_dir, const MatchRules& rules, const std::stop_token& stop)
-    : out_dir_(out_dir.empty() ? "." : out_dir),
+    : out_dir_(out_dir),
       state_folder_(out_dir_ / kStateFolderName),
       image_folder_(out_dir_ / kKeyframeFolderName),
       list_folder_(image_folder_ / ".skysift-lists"),

@@ -80,7 +80,7 @@ std::set<std::string> renderings_in(const Graph& graph) {
 class ImagesSink final : public Sink, public Extendable {
  public:
   explicit ImagesSink(const SinkContext& context)
-      : out_dir_(context.out_dir.empty() ? "." : context.out_dir),
+      : out_dir_(context.out_dir),
         name_(context.name),
         format_(context.options.text("format")),
         quality_(context.options.integer("quality")),
