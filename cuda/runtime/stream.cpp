@@ -35,6 +35,12 @@ void Stream::copy(void* to, const void* from, std::size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, handle_), "copying");
 }
 
+void Stream::copy_pieces(Strided<std::byte> to, Strided<const std::byte> from, std::size_t bytes, int count) {
+  check(cudaMemcpy2DAsync(to.first, to.stride, from.first, from.stride, bytes, count, cudaMemcpyDefault,
+                          handle_),
+        "copying");
+}
+
 void Stream::fill(void* to, std::byte value, std::size_t bytes) {
   check(cudaMemsetAsync(to, std::to_integer<int>(value), bytes, handle_), "filling memory");
 }

@@ -20,6 +20,8 @@ class Stream final : public Queue {
   Stream& operator=(const Stream&) = delete;
 
   void copy(void* to, const void* from, std::size_t bytes) override;
+  void copy_pieces(Strided<std::byte> to, Strided<const std::byte> from, std::size_t bytes,
+                   int count) override;
   void fill(void* to, std::byte value, std::size_t bytes) override;
   void record(Event& event) override;
   void wait(Event& event) override;

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "pipeline/core/view.h"
+
 namespace skysift {
 
 /// Owns a block of memory, aligned to 256 bytes, and knows how to give it back.
@@ -27,6 +29,9 @@ class Queue {
 
   /// Either side may be device or staging memory.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// The same for each of `count` pieces, in one call to the device.
+  virtual void copy_pieces(Strided<std::byte> to, Strided<const std::byte> from, std::size_t bytes,
+                           int count) = 0;
   virtual void fill(void* to, std::byte value, std::size_t bytes) = 0;
   virtual void record(Event& event) = 0;
   /// Holds later work back until the work before the event's last `record` is done.

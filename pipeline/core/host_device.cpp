@@ -53,6 +53,12 @@ void require_room_for(std::size_t bytes) {
 class HostQueue final : public Queue {
  public:
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void copy_pieces(Strided<std::byte> to, Strided<const std::byte> from, std::size_t bytes,
+                   int count) override {
+    for (int piece = 0; piece < count; ++piece) {
+      copy(to[piece], from[piece], bytes);
+    }
+  }
   void fill(void* to, std::byte value, std::size_t bytes) override {
     std::memset(to, std::to_integer<int>(value), bytes);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/kinds.h"
@@ -100,8 +101,9 @@ StagePlan plan_depth(const PlanContext& context, const Kernels& kernels) {
   const rig::Pinhole& left = geometry.left;
   const DeviceTable seen_left(context.device, geometry.seen_left);
   const DeviceTable seen_right(context.device, geometry.seen_right);
-  const DeviceTable matrix(context.device,
-                           std::vector<double>{left.fx, left.skew, left.cx, 0, left.fy, left.cy, 0, 0, 1});
+  using Matrix = std::array<double, 9>;
+  const Matrix matrix{left.fx, left.skew, left.cx, 0, left.fy, left.cy, 0, 0, 1};
+  const DeviceTable matrices(context.device, std::vector(kMaxBatchFrames, matrix));
   const ArraySpec matrix_array{"camera_matrix", kFloat64, {3, 3}};
   const auto scale = static_cast<float>(left.fx * geometry.baseline);
   const auto at_infinity = static_cast<float>(geometry.at_infinity);
@@ -109,9 +111,9 @@ StagePlan plan_depth(const PlanContext& context, const Kernels& kernels) {
     kernels.launch(DisparityToDepth{batch.inputs[0].image<const float>(), batch.output.image<float>(), scale,
                                     at_infinity, seen_left.data(), seen_right.data()},
                    batch.frames, queue);
-    for (int frame = 0; frame < batch.frames; ++frame) {
-      queue.copy(batch.output.array<double>(1)[frame], matrix.data(), matrix_array.bytes());
-    }
+    const auto* first = reinterpret_cast<const std::byte*>(matrices.data());
+    queue.copy_pieces(batch.output.array<std::byte>(1), {first, sizeof(Matrix)}, sizeof(Matrix),
+                      batch.frames);
   };
   Port output(kDepth, {{"depth", kFloat32, context.inputs[0].arrays().front().shape}, matrix_array});
   output.placement.size = output.image_size();
