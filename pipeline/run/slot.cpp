@@ -141,20 +141,27 @@ void Slot::gather_previous(std::size_t stage) {
   const Strided<std::byte> current = output(stage).memory;
   const Strided<std::byte> previous = laid_out(arena_).previous(stage).memory;
 
-  for (int frame = 0; frame < std::ssize(entries_); ++frame) {
-    const Entry& entry = entries_[frame];
-    std::byte* carry = entry.carry->outputs[stage].get();
-    int before = frame - 1;
+  // A run is of neighbours from one source, whose predecessors move in one piece.
+  for (int first = 0, last = 0; first < std::ssize(entries_); first = ++last) {
+    const Entry& entry = entries_[first];
+    while (last + 1 < std::ssize(entries_) && entries_[last + 1].carry == entry.carry) {
+      ++last;
+    }
+    int before = first - 1;
     while (before >= 0 && entries_[before].carry != entry.carry) {
       --before;
     }
+    std::byte* carry = entry.carry->outputs[stage].get();
     if (entry.predecessors == 0) {
-      queue_->fill(previous[frame], std::byte{0}, bytes);  // What comes of this is not sent.
+      queue_->fill(previous[first], std::byte{0}, bytes);  // What comes of this is not sent.
     } else {
-      queue_->copy(previous[frame], before >= 0 ? current[before] : carry, bytes);
+      queue_->copy(previous[first], before >= 0 ? current[before] : carry, bytes);
     }
-    if (entry.predecessors + 1 == entry.carry->frames) {
-      queue_->copy(carry, current[frame], bytes);
+    if (last > first) {
+      queue_->copy(previous[first + 1], current[first], (last - first) * bytes);
+    }
+    if (entries_[last].predecessors + 1 == entry.carry->frames) {
+      queue_->copy(carry, current[last], bytes);
     }
   }
 }
