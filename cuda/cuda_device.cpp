@@ -56,7 +56,7 @@ class CudaDevice final : public Device, public jpeg::Accelerator {
   }
 
   [[nodiscard]] DeviceLimits limits() const override {
-    return {.batch_frames = 16,
+    return {.batch_frames = 64,
             .batches_in_flight = 3,
             .batch_bytes = usable_bytes_ / 5,
             .decode_bytes = usable_bytes_ / 4 * 3};

@@ -21,7 +21,7 @@ namespace skysift {
 
 struct LookAhead;
 
-inline constexpr int kMaxBatchFrames = 16;
+inline constexpr int kMaxBatchFrames = 64;
 
 /// A part of a picture, in shares of its width and height.
 struct Window {

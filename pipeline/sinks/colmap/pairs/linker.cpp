@@ -31,7 +31,7 @@ int matching_threads(const Device& device) {
 
 std::size_t cached_keyframes(std::size_t features, std::size_t threads) {
   constexpr std::size_t kBytes = std::size_t{64} << 20;
-  constexpr std::size_t kFewest = 2 * kMaxBatchFrames;
+  constexpr std::size_t kFewest = 2 * kPairsAtOnce;
   constexpr std::size_t kMost = 128;
   constexpr std::size_t kMorePerThread = 8;
   return std::clamp(kBytes / (features * kDescriptorBytes), kFewest, kMost) + kMorePerThread * (threads - 1);
@@ -76,8 +76,8 @@ void Linker::match(std::span<const Pair> pairs) {
 
   const auto match_batch = [&](int index, int thread) {
     leave_if_stopped(build_.stop);
-    const std::span rest = pairs.subspan(std::size_t{kMaxBatchFrames} * index);
-    const std::span batch = rest.first(std::min<std::size_t>(rest.size(), kMaxBatchFrames));
+    const std::span rest = pairs.subspan(std::size_t{kPairsAtOnce} * index);
+    const std::span batch = rest.first(std::min<std::size_t>(rest.size(), kPairsAtOnce));
     std::vector<Link> links = matcher_of(thread).match(batch, features_);
 
     std::unique_lock lock(mutex);
@@ -97,7 +97,7 @@ void Linker::match(std::span<const Pair> pairs) {
       save(ready);
     }
   };
-  in_parallel(divide_up(static_cast<int>(pairs.size()), kMaxBatchFrames), static_cast<int>(matchers_.size()),
+  in_parallel(divide_up(static_cast<int>(pairs.size()), kPairsAtOnce), static_cast<int>(matchers_.size()),
               match_batch);
 }
 

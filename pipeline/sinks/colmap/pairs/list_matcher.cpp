@@ -27,16 +27,16 @@ std::size_t gather(const Features& features, std::span<const std::uint32_t> list
 ListMatcher::ListMatcher(const StageCatalog& catalog, Device& device, double ratio)
     : ports_{features_port(kCapacity), features_port(kCapacity)},
       match_(catalog, "match", {{"ratio", fmt::to_string(ratio)}, {"cross_check", "true"}}, ports_, device,
-             kMaxBatchFrames) {
-  const std::size_t bytes = ports_.size() * ports_[0].bytes() * kMaxBatchFrames;
+             kPairsAtOnce) {
+  const std::size_t bytes = ports_.size() * ports_[0].bytes() * kPairsAtOnce;
   staging_ = device.allocate_staging(bytes);
   lists_ = device.allocate(bytes);
   std::memset(staging_.get(), 0, bytes);
 }
 
 void ListMatcher::run(std::span<const Job> jobs, Queue& queue) {
-  for (std::size_t done = 0; done < jobs.size(); done += kMaxBatchFrames) {
-    run_batch(jobs.subspan(done, std::min<std::size_t>(jobs.size() - done, kMaxBatchFrames)), queue);
+  for (std::size_t done = 0; done < jobs.size(); done += kPairsAtOnce) {
+    run_batch(jobs.subspan(done, std::min<std::size_t>(jobs.size() - done, kPairsAtOnce)), queue);
   }
 }
 

@@ -10,6 +10,8 @@
 
 namespace skysift::mapping {
 
+inline constexpr int kPairsAtOnce = 16;
+
 /// Some of the features of each of two keyframes, by their indices.
 using ListPair = std::array<std::vector<std::uint32_t>, 2>;
 

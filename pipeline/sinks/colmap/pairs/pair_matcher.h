@@ -19,7 +19,7 @@ class PairMatcher {
   /// No keyframe may have more than `capacity` features.
   PairMatcher(const StageCatalog& catalog, Device& device, const MatchRules& rules, std::size_t capacity);
 
-  /// Takes at most kMaxBatchFrames pairs.
+  /// Takes at most kPairsAtOnce pairs.
   std::vector<Link> match(std::span<const Pair> pairs, FeatureCache& features);
 
  private:

@@ -76,11 +76,10 @@ void judge(const Fit& epipolar, const Fit& planar, Link& link) {
 Verifier::Verifier(const StageCatalog& catalog, Device& device, const MatchRules& rules, std::size_t capacity)
     : port_(matches_port(capacity)),
       fundamental_(catalog, "motion", motion_settings("fundamental", rules), {&port_, 1}, device,
-                   kMaxBatchFrames),
-      homography_(catalog, "motion", motion_settings("homography", rules), {&port_, 1}, device,
-                  kMaxBatchFrames),
-      staging_(device.allocate_staging(port_.bytes() * kMaxBatchFrames)),
-      matches_(device.allocate(port_.bytes() * kMaxBatchFrames)) {}
+                   kPairsAtOnce),
+      homography_(catalog, "motion", motion_settings("homography", rules), {&port_, 1}, device, kPairsAtOnce),
+      staging_(device.allocate_staging(port_.bytes() * kPairsAtOnce)),
+      matches_(device.allocate(port_.bytes() * kPairsAtOnce)) {}
 
 void Verifier::run(std::span<const Job> jobs, Queue& queue) {
   const int frames = static_cast<int>(jobs.size());

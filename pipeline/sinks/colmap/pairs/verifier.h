@@ -5,6 +5,7 @@
 
 #include "pipeline/graph/lone_stage.h"
 #include "pipeline/sinks/colmap/keyframe.h"
+#include "pipeline/sinks/colmap/pairs/list_matcher.h"
 #include "pipeline/sinks/colmap/settings.h"
 
 namespace skysift::mapping {
@@ -20,7 +21,7 @@ class Verifier {
   /// No pair may have more than `capacity` matches.
   Verifier(const StageCatalog& catalog, Device& device, const MatchRules& rules, std::size_t capacity);
 
-  /// Takes at most kMaxBatchFrames jobs. It first drops the matches that do not move: those are of an
+  /// Takes at most kPairsAtOnce jobs. It first drops the matches that do not move: those are of an
   /// overlay, a propeller guard or dirt, and would join any two keyframes.
   void run(std::span<const Job> jobs, Queue& queue);
 
