@@ -40,14 +40,20 @@ enum class ColorMatrix : std::uint8_t { kBt601, kBt709, kBt2020 };
 struct PictureFormat {
   Size stored;
   PixelLayout layout = PixelLayout::kLuma;
-  int extra_bits = 0;  ///< A sample is an 8-bit value times 2^extra_bits. If not 0, it takes two bytes.
+  int extra_bits = 0;  ///< A sample has this many bits more than 8. If not 0, it takes two bytes.
   int chroma_shift_x = 0;
   int chroma_shift_y = 0;
   bool full_range = false;
   ColorMatrix matrix = ColorMatrix::kBt601;
   Orientation orientation;
   double pixel_aspect = 1;  ///< A stored pixel's width over its height.
+  int padding_bits = 0;     ///< By how many bits the source's samples were shifted up, as by NVDEC.
 
+  /// The sample that stands for the 8-bit level 255. In full range it has all the source's bits set, while in
+  /// limited range more bits only add a fraction.
+  [[nodiscard]] constexpr int white() const {
+    return full_range ? (256 << extra_bits) - (1 << padding_bits) : 255 << extra_bits;
+  }
   [[nodiscard]] constexpr int sample_bytes() const { return extra_bits > 0 ? 2 : 1; }
   [[nodiscard]] constexpr Size chroma() const {
     return {divide_up(stored.width, 1 << chroma_shift_x), divide_up(stored.height, 1 << chroma_shift_y)};

@@ -18,8 +18,8 @@ struct PictureStore {
   Device& device;
   BufferPool& pool;
   bool keep_color;  ///< If false, YUV pictures are stored as PixelLayout::kLuma.
-  /// If false, deep samples only have to give the right 8 bits: RGB is stored as PixelLayout::kRgb, and full
-  /// range is scaled. If true, they keep their values.
+  /// If false, deep RGB only has to give the right 8 bits, and is stored as PixelLayout::kRgb. If true, it is
+  /// stored as YUV of 16 bits.
   bool keep_depth = false;
 };
 
