@@ -15,10 +15,15 @@ namespace {
 
 constexpr int kUsualBatch = 8;
 
-/// As with the peers, the time to wake the host from a GPU is spread over several batches. A case whose label
-/// has `one_frame` is about latency, so it counts in full there.
-int batches_for_each_wait(const Backend& backend, const std::string& label) {
-  return backend.device->is_host() || label.find("one_frame") != std::string::npos ? 1 : 8;
+/// As with the peers, the time to wake the host from a GPU is spread over several batches, and over no fewer
+/// pixels than at 1080p. A case whose label has `one_frame` is about latency, so it counts in full there.
+int batches_for_each_wait(const Bench& bench, const std::string& label) {
+  if (bench.backend.device->is_host() || label.find("one_frame") != std::string::npos) {
+    return 1;
+  }
+  constexpr std::size_t kFewest = 8;
+  constexpr std::size_t kPixels = kFewest * kUsualBatch * Size{1920, 1080}.area();
+  return static_cast<int>(std::max(kFewest, kPixels / (bench.batch() * bench.size().area())));
 }
 
 /// The median for a frame.
@@ -126,7 +131,7 @@ int Bench::batch() const {
 
 void Bench::add(const std::string& label, const std::function<Case()>& make) const {
   const std::string name = fmt::format("{}/{}x{}/{}", backend.name, size().width, size().height, label);
-  const int batches = batches_for_each_wait(backend, label);
+  const int batches = batches_for_each_wait(*this, label);
   const auto body = [=, *this](benchmark::State& state) { time_case(state, backend, batches, make()); };
   benchmark::RegisterBenchmark(name.c_str(), body)
       ->Iterations(1)
