@@ -99,7 +99,7 @@ void SegmentKeeper::mend(const fs::path& open) {
         !is_taken(path) && (path.extension() == ".mp4" ? video::mend_video(*left) : mend_recording(*left));
     remove_file(open);
     if (is_saved) {
-      spdlog::info("Saved {}, which an earlier run left open", path.string());
+      spdlog::info("Saved {}, which was left open", path.string());
     }
   } catch (const std::exception& error) {
     failures_.warn(fmt::format("{} stays for another try: {}", open.string(), error.what()));

@@ -11,8 +11,8 @@
 namespace skysift {
 
 /// Sees to it that cameras' open segments outlast a kill or a power cut. It syncs them twice a second, and
-/// makes whole files of those that an ended process has left. It goes by the files alone, on threads of its
-/// own, so no sink waits for it. Thread-safe.
+/// makes whole files of those that an ended process or a failed sink has left. It goes by the files alone, on
+/// threads of its own, so no sink waits for it. Thread-safe.
 class SegmentKeeper {
  public:
   /// Begins to mend what any camera has left in `out_dir`. The destructor waits for that.

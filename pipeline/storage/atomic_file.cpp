@@ -105,10 +105,13 @@ AtomicFile::AtomicFile(fs::path path, fs::path temporary, FileDescriptor abandon
     : path_(std::move(path)),
       temporary_(std::move(temporary)),
       file_(std::move(abandoned)),
-      is_taken_over_(true) {}
+      leftover_(Leftover::kKept) {}
 
 AtomicFile::~AtomicFile() {
-  if (file_ && !is_taken_over_) {
+  if (!file_ || leftover_ == Leftover::kKept) {
+    return;
+  }
+  if (leftover_ == Leftover::kRemoved || !appender_.try_to_sync()) {
     unlink(temporary_.c_str());
   }
 }
@@ -144,7 +147,7 @@ void AtomicFile::cut(std::int64_t bytes) {
 
 void AtomicFile::commit() {
   appender_.finish();
-  await_disk();
+  appender_.sync();
   take_name();
   sync_folder(path_.parent_path());
 }
@@ -155,19 +158,15 @@ void AtomicFile::commit_all(std::span<const std::unique_ptr<AtomicFile>> files) 
     sync_file_range(file->file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // Only a start; fsync tells of errors.
   }
   // All are synced before any is renamed, or each would give a file system's journal more to commit.
-  std::ranges::for_each(files, &AtomicFile::await_disk);
+  for (const auto& file : files) {
+    file->appender_.sync();
+  }
   std::set<fs::path> folders;
   for (const auto& file : files) {
     file->take_name();
     folders.insert(file->path_.parent_path());
   }
   std::ranges::for_each(folders, sync_folder);
-}
-
-void AtomicFile::await_disk() {
-  if (fsync(file_.get()) != 0) {
-    fail_to_write(path_);
-  }
 }
 
 void AtomicFile::take_name() {

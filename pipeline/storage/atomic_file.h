@@ -36,6 +36,11 @@ class AtomicFile {
   static std::unique_ptr<AtomicFile> take_over(const std::filesystem::path& path,
                                                const std::filesystem::path& temporary);
 
+  /// Unless it is committed, what is written stays for `take_over`, if the disk has lost none of it.
+  void keep_if_unfinished() { leftover_ = Leftover::kKeptIfSound; }
+  /// Undoes that.
+  void discard() { leftover_ = Leftover::kRemoved; }
+
   void append(std::span<const std::span<const std::byte>> pieces) { appender_.append(pieces); }
   /// A library may fill `temporary` by itself. `append` then needs this call first.
   void skip_to_end() { appender_.skip_to_end(); }
@@ -53,14 +58,15 @@ class AtomicFile {
   [[nodiscard]] std::int64_t size() const { return appender_.size(); }
 
  private:
+  enum class Leftover : std::uint8_t { kRemoved, kKeptIfSound, kKept };
+
   AtomicFile(std::filesystem::path path, std::filesystem::path temporary, FileDescriptor abandoned);
-  void await_disk();
   void take_name();
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;
   FileDescriptor file_;  ///< Holds the lock. None after `commit`.
-  bool is_taken_over_ = false;
+  Leftover leftover_ = Leftover::kRemoved;
   FileAppender appender_{file_.get(), path_};
 };
 

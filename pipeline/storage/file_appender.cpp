@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -105,6 +106,17 @@ void FileAppender::finish() {
   }
 }
 
+void FileAppender::sync() {
+  if (!try_to_sync()) {
+    fail_to_write(path_);
+  }
+}
+
+bool FileAppender::try_to_sync() {
+  has_lost_bytes_ |= fsync(descriptor_) != 0;
+  return !has_lost_bytes_;
+}
+
 /// Spares ext4 its accounting for each block of a long file. Elsewhere it gains nothing, or stops
 /// compression.
 void FileAppender::reserve(std::int64_t end) {
@@ -119,9 +131,10 @@ void FileAppender::reserve(std::int64_t end) {
 /// cache.
 void FileAppender::limit_dirty_pages() {
   const auto write_back = [this](std::int64_t offset, unsigned flags) {
-    // An I/O error is reported only once, so fsync would not repeat it. Others mean "not supported".
+    // Other errors mean "not supported".
     const bool failed = sync_file_range(descriptor_, offset, kWriteBackBytes, flags) != 0;
     if (failed && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+      has_lost_bytes_ = true;
       fail_to_write(path_);
     }
   };

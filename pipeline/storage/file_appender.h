@@ -22,6 +22,10 @@ class FileAppender {
   void skip_to_end();
   /// Flushes, and leaves the file no more room on the disk than its bytes take. It does not sync.
   void finish();
+  /// Waits until what is written is on the disk.
+  void sync();
+  /// The same, but it tells whether all that was ever written is there, and never throws.
+  [[nodiscard]] bool try_to_sync();
 
   [[nodiscard]] std::int64_t size() const { return written_ + std::ssize(tail_); }
 
@@ -36,6 +40,7 @@ class FileAppender {
   std::int64_t written_ = 0;
   std::int64_t written_back_ = 0;  ///< The disk has been asked to write the bytes before this.
   std::int64_t reserved_ = 0;      ///< The file may have room on the disk up to here.
+  bool has_lost_bytes_ = false;    ///< The kernel reports that only once.
 };
 
 }  // namespace skysift

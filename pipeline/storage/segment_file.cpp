@@ -46,6 +46,7 @@ std::unique_ptr<AtomicFile> begin_segment_file(OutputFolder& out, const Message&
     out.prepare(path.parent_path());
     const fs::path open = (folder / kOpenFolderName / path.filename()).concat(kOpenExtension);
     if (std::unique_ptr<AtomicFile> file = AtomicFile::make_if_free(path, open)) {
+      file->keep_if_unfinished();
       begin_noting_syncs(open);
       return file;
     }

@@ -15,7 +15,7 @@ std::filesystem::path segment_name(std::chrono::system_clock::time_point time, s
 
 /// Begins a camera's file OUT/NAME/DAY/TIME + `suffix`, named after the arrival of `first` in UTC.
 /// It replaces none, and does not wait for the disk. Until it is committed it is an open segment, which
-/// outlasts a kill in a hidden folder of OUT/NAME. Throws Error.
+/// outlasts a kill or a failed write in a hidden folder of OUT/NAME. Throws Error.
 std::unique_ptr<AtomicFile> begin_segment_file(OutputFolder& out, const Message& first,
                                                std::string_view suffix);
 
@@ -28,7 +28,7 @@ void commit_segment(AtomicFile& segment);
 /// Of this process and of others, be they running or not.
 std::set<std::filesystem::path> open_segments_in(const std::filesystem::path& camera_folder);
 
-/// Returns none unless the process that wrote this open segment has ended. Throws Error.
+/// Returns none while this open segment is being written. Throws Error.
 std::unique_ptr<AtomicFile> take_over_segment(const std::filesystem::path& open);
 
 }  // namespace skysift

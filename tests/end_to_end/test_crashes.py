@@ -1,7 +1,8 @@
-"""A camera's open segments outlast a kill, and are whole files after the next start."""
+"""A camera's open segments outlast a kill or a failed write, and are whole files after the next start."""
 
 import itertools
 import os
+import resource
 import signal
 import struct
 import time
@@ -50,10 +51,9 @@ def open_segment(out, kind):
     return min(out.glob(pattern))
 
 
-def video_of(journal):
-    """Where it goes when it is closed."""
-    day = datetime.strptime(journal.name[:8], "%Y%m%d").date().isoformat()
-    return journal.parents[1] / day / journal.stem
+def closed_place_of(segment):
+    day = datetime.strptime(segment.name[:8], "%Y%m%d").date().isoformat()
+    return segment.parents[1] / day / segment.stem
 
 
 def freeze_with_journal(run, out, condition):
@@ -67,7 +67,7 @@ def freeze_with_journal(run, out, condition):
         run.popen.send_signal(signal.SIGSTOP)
         os.waitpid(run.popen.pid, os.WUNTRACED)
         journals[:] = out.glob("*/.skysift-open/*.mp4.open")
-        if len(journals) == 1 and not video_of(journals[0]).exists() and condition(journals[0]):
+        if len(journals) == 1 and not closed_place_of(journals[0]).exists() and condition(journals[0]):
             return True
         run.popen.send_signal(signal.SIGCONT)
         return False
@@ -126,7 +126,7 @@ def test_the_last_frames_before_a_kill_are_kept(launch, camera, pan, film, optio
     run.finish()
     recorded, encoded, first = messages_in(recording), packets_in(journal), frames_closed()
 
-    assert start_anew(launch, pan).count("which an earlier run left open") == 2
+    assert start_anew(launch, pan).count("which was left open") == 2
     *_, video, recording = sorted(
         (launch.out / name for name in files_in(launch.out)), key=lambda f: f.suffix
     )
@@ -140,6 +140,24 @@ def test_the_last_frames_before_a_kill_are_kept(launch, camera, pan, film, optio
     for message in messages[first : first + 5]:
         picture = pictures[round(message.time - messages[first].time, 3)]
         assert np.abs(picture[..., 0].astype(int) - message["image"]).mean() < 5
+
+
+@pytest.mark.parametrize(("sink", "kind"), [("record", "msgpack"), ("video", "mp4")])
+def test_what_was_written_before_a_write_failed_is_kept(launch, camera, pan, sink, kind):
+    run = launch.run([f"out: {{type: {sink}, input: gray, segment: 3600}}"], camera.url)
+    open_segment(launch.out, kind)
+    resource.prlimit(run.popen.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
+    wait_until(lambda: "File too large" in run.log, "the failure")
+    run.popen.terminate()
+    run.finish()
+    left = open_segment(launch.out, kind)
+    written = packets_in(left) if sink == "video" else messages_in(left)
+
+    start_anew(launch, pan)
+    saved = closed_place_of(left)
+    kept = len(pictures_of(saved)) if sink == "video" else len(list(skysift.read(saved)))
+    assert kept > 1
+    assert kept in (written - 1, written)  # The failure may have cut one.
 
 
 def test_a_segment_does_not_keep_frames_in_its_encoder_when_the_camera_falls_silent(launch, pan):
@@ -166,7 +184,7 @@ def test_a_journal_gives_the_bytes_of_its_video_or_as_much_as_is_sound(launch, c
     run.popen.send_signal(signal.SIGTERM)
     run.popen.send_signal(signal.SIGCONT)
     assert run.finish() == 0, run.log
-    video = video_of(journal)
+    video = closed_place_of(journal)
     whole, frames, entries = video.read_bytes(), len(times_of(video)), (tmp_path / "journal").read_bytes()
 
     def mended(data):

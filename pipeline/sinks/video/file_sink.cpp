@@ -165,6 +165,7 @@ class FileSink final : public Sink {
   void close_segment(std::unique_ptr<Mp4Writer> segment) {
     AtomicFile& file = segment->finish();
     commit_segment(file);
+    segment->discard_journal();
     count(file);
   }
 

@@ -11,7 +11,7 @@
 namespace skysift::video {
 
 /// One MP4 of a source's frames, with what else the source holds. The first frame settles its size.
-/// Throws Error with the cause; after that it is only fit to be destroyed, which leaves no file.
+/// Throws Error with the cause; after that it is only fit to be destroyed, which leaves only the journal.
 class Mp4Writer {
  public:
   /// `first` must still be added. The settings must outlive it.
@@ -21,6 +21,8 @@ class Mp4Writer {
   void add(const Message& message);
   /// Returns the whole file, for the caller to commit.
   AtomicFile& finish();
+  /// Call it once the file is committed.
+  void discard_journal() { journal_->discard(); }
 
   /// For a camera: whether the frame needs no fitting, and there is a track for its telemetry.
   [[nodiscard]] bool suits(const Message& message) const;
@@ -37,7 +39,7 @@ class Mp4Writer {
   void note_other_form(const Message& message);
   void write(AVPacket& packet);
 
-  std::unique_ptr<AtomicFile> journal_;  ///< First, so that it is removed last.
+  std::unique_ptr<AtomicFile> journal_;  ///< First, so that it is let go last.
   Mp4File file_;
   const Settings& settings_;
   PictureForm form_;

@@ -126,7 +126,7 @@ TEST_F(RecordSinkTest, DiskThatIsFullForTheLastBytesLeavesNothing) {
   EXPECT_THAT(out_.files(), IsEmpty());
 }
 
-TEST_F(RecordSinkTest, FullDiskCostsACameraItsOpenSegmentOnly) {
+TEST_F(RecordSinkTest, FullDiskLeavesACamerasOpenSegmentForMending) {
   sink_->write(samples::live_message(0));
   {
     const FileSizeLimit limit(1000);
@@ -136,7 +136,8 @@ TEST_F(RecordSinkTest, FullDiskCostsACameraItsOpenSegmentOnly) {
   sink_->abandon("gate");
   sink_->write(samples::live_message(2));
   sink_->close();
-  EXPECT_THAT(out_.files(), ElementsAre("gate/2026-12-31/20261231T235959.002Z.msgpack"));
+  EXPECT_THAT(out_.files(), ElementsAre("gate/.skysift-open/20261231T235959.000Z.msgpack.open",
+                                        "gate/2026-12-31/20261231T235959.002Z.msgpack"));
 }
 
 TEST_F(RecordSinkTest, SecondWriterIsRefusedAndHarmsNothing) {
