@@ -1,12 +1,17 @@
 #pragma once
 
+#include "pipeline/core/view.h"
+
 namespace skysift::cuda {
 
 /// Hides how a pointer to global memory came about, or the compiler works that into every address anew.
-/// Use it through `__ldg` and `__stwb`, which know where it points.
+/// Adding an index to the result is one instruction.
 template <class T>
-__device__ __forceinline__ T* opaque(T* pointer) {
-  asm volatile("" : "+l"(pointer));
+HOST_DEVICE T* opaque(T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+#endif
   return pointer;
 }
 

@@ -33,7 +33,8 @@ __device__ __forceinline__ void load_patch(const Relax& step, const float* scrat
   const auto load = [&](Plane plane, int y) {
     float2 pair{0, 0};
     if (x >= 0 && x < size.width && y >= 0 && y < size.height) {
-      pair = *reinterpret_cast<const float2*>(sealed(scratch + plane.origin) + (y * step.grid.pitch + x));
+      pair =
+          *reinterpret_cast<const float2*>(cuda::opaque(scratch + plane.origin) + (y * step.grid.pitch + x));
     }
     return Pair{pair.x, x + 1 < size.width ? pair.y : 0};
   };
@@ -133,7 +134,8 @@ __global__ void __launch_bounds__(cuda::kWarp* kRelaxWarps)
   }
   // All loads come before the stores, which they could not pass. The odd pixel may be in the margin.
   const auto pair_at = [&](Plane plane, int row) {
-    return reinterpret_cast<float2*>(sealed(scratch + plane.origin) + ((top + row) * step.grid.pitch + x));
+    return reinterpret_cast<float2*>(cuda::opaque(scratch + plane.origin) +
+                                     ((top + row) * step.grid.pitch + x));
   };
   float2 u[kThreadRows];
   float2 v[kThreadRows];

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "cuda/kernels/opaque.cuh"
 #include "cuda/kernels/shifts.cuh"
 #include "stages/flow/steps.h"
 
@@ -36,16 +37,6 @@ HOST_DEVICE int count_bits(int bits) {
 #else
   return std::popcount(static_cast<unsigned>(bits));
 #endif
-}
-
-/// Keeps the compiler from taking a pointer apart, so that adding an int index to it is one instruction.
-template <class T>
-HOST_DEVICE T* sealed(T* pointer) {
-#ifdef __CUDA_ARCH__
-  asm("" : "+l"(pointer));
-  __builtin_assume(__isGlobal(pointer));
-#endif
-  return pointer;
 }
 
 struct Pair {
@@ -110,13 +101,13 @@ struct Site {
   }
 
   HOST_DEVICE float* address(Grid on, Plane plane, int x, int y) const {
-    return sealed(buffers.scratch[frame] + plane.origin) + (y * on.pitch + x);
+    return cuda::opaque(buffers.scratch[frame] + plane.origin) + (y * on.pitch + x);
   }
 
   HOST_DEVICE float input_near(int picture, int x, int y, int dx, int dy) const {
     const View<const std::uint8_t>& in = buffers.pictures[picture];
-    return to_floats(
-        sealed(in.pixels[frame])[moved(y, dy, in.size.height) * in.pitch + moved(x, dx, in.size.width)]);
+    return to_floats(cuda::opaque(
+        in.pixels[frame])[moved(y, dy, in.size.height) * in.pitch + moved(x, dx, in.size.width)]);
   }
 };
 
