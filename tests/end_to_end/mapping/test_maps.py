@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import signal
 import sqlite3
 from contextlib import closing
 
@@ -11,11 +10,9 @@ import numpy as np
 import pytest
 
 from flight_logs import srt
-from folders import digests_in, sources_run
-from media import ffmpeg
-from preloading import preload
 from publishing import unused_endpoint
-from running import Outcome, graph_of
+from running import graph_of
+from scenes import GROUND, HILLS, OUT_AND_BACK, ROW, sink_options
 from stills import decode, encode, with_orientation
 from surveys import (
     FOCAL_35MM,
@@ -33,62 +30,11 @@ from surveys import (
     with_position,
 )
 
-GROUND = made_up_ground((1300, 1000))
-HILLS = Land(GROUND)
-FEW_FEATURES = ["--set", "stages.features.max_keypoints=400"]
-# Two flight lines, of which the second is flown back.
-OUT_AND_BACK = line((250, 200), (550, 200), 16), line((550, 280), (250, 280), 16, np.pi)
-ROW = line((250, 200), (490, 200), 4)
 needs_colmap = pytest.mark.skipif(not shutil.which("colmap"), reason="COLMAP is not installed")
-
-
-def sink_options(**options):
-    return [word for key, value in options.items() for word in ("--set", f"sinks.project.{key}={value}")]
 
 
 def graph_with(inputs, **stages):
     return graph_of(inputs, **stages).replace("archive: {type: record", "project: {type: colmap")
-
-
-def pictures_in(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*.jpg")}
-
-
-@pytest.fixture
-def survey(program, tmp_path):
-    """Runs the shipped graph."""
-
-    def run(*arguments, out=tmp_path / "out", status=0, backend="cpu"):
-        result = program.command(
-            "run", "mapping", *arguments, *FEW_FEATURES, "--out", out, "--backend", backend
-        )
-        assert result.returncode == status, result.stderr
-        return Outcome(result.returncode, result.stderr, out)
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def card(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("card")
-    for name, places in zip(("out.mp4", "back.mp4"), OUT_AND_BACK, strict=True):
-        film(folder / name, HILLS, places)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def mapped(program, card, tmp_path_factory):
-    """What an undisturbed run makes of the card."""
-    out = tmp_path_factory.mktemp("mapped")
-    result = program.command("run", "mapping", card, *FEW_FEATURES, "--out", out, "--backend", "cpu")
-    assert result.returncode == 0, result.stderr
-    return out
-
-
-@pytest.fixture
-def out(mapped, tmp_path):
-    """A copy of that, where `survey` writes."""
-    return shutil.copytree(mapped, tmp_path / "out")
 
 
 def place_of(name):
@@ -173,179 +119,10 @@ def test_a_digital_zoom_gets_a_camera_of_its_own(survey, tmp_path):
     assert [camera[3] * 36 / 320 for camera in cameras] == pytest.approx([26, 52])
 
 
-def test_clips_that_come_later_and_in_another_order_give_the_same_bytes(survey, card, mapped, backend):
-    survey(card / "out.mp4", backend=backend)
-    outcome = survey(card / "back.mp4", backend=backend)
-    assert digests_in(outcome.out) == digests_in(mapped)
-
-
-@pytest.mark.parametrize(
-    ("moment", "how"),
-    [("Back end", signal.SIGINT), (": complete", signal.SIGKILL), ("matching", signal.SIGKILL)],
-)
-def test_an_interrupted_run_resumes(launch, survey, card, mapped, moment, how):
-    process = launch.skysift("run", "mapping", card, *FEW_FEATURES, "--out", launch.out, "--backend", "cpu")
-    process.await_log(moment)
-    process.popen.send_signal(how)
-    process.finish()
-    assert digests_in(survey(card).out) == digests_in(mapped)
-
-
-def test_processes_share_an_output_folder(launch, card, mapped):
-    options = [*FEW_FEATURES, "--out", launch.out, "--backend", "cpu"]
-    processes = [launch.skysift("run", "mapping", clip, *options) for clip in card.glob("*.mp4")]
-    assert [process.finish() for process in processes] == [0, 0], processes[0].log
-    assert digests_in(launch.out) == digests_in(mapped)
-
-
-def test_a_watched_folder_keeps_the_database_up_to_date(launch, card, mapped, tmp_path):
-    inbox = tmp_path / "inbox"
-    take_photos(inbox / "trial", HILLS, ROW[:2])
-    watch = ["--watch", "--settle", "0.1", "--out", launch.out, "--backend", "cpu"]
-    process = launch.skysift("run", "mapping", inbox, *FEW_FEATURES, *watch)
-    process.await_log("wrote .* with 2 keyframes")
-    shutil.rmtree(inbox / "trial")
-    shutil.rmtree(launch.out)
-    # Whole, and the sidecars first: a video that is done without its own would be done again later.
-    for file in sorted(card.iterdir(), key=lambda file: file.suffix == ".mp4"):
-        shutil.copy(file, tmp_path / file.name).rename(inbox / file.name)
-    process.await_log(f"wrote .* with {len(Database(mapped).names)} keyframes")
-    assert digests_in(launch.out) == digests_in(mapped)
-    process.popen.terminate()
-    assert process.finish() == 0
-
-
-def test_a_source_that_is_redone_leaves_nothing_stale(out, survey, card, tmp_path):
-    survey(card, "--end", "1")
-    assert digests_in(out) == digests_in(survey(card, "--end", "1", out=tmp_path / "fresh").out)
-
-
-def test_deleted_results_come_back_and_nothing_is_matched_twice(out, survey, card, mapped):
-    next((out / "images").glob("out*")).unlink()
-    (out / "database.db").unlink()
-    log = survey(card).log
-    assert sources_run(log) == ["out.mp4"]
-    assert "matching" not in log
-    assert digests_in(out) == digests_in(mapped)
-    shutil.rmtree(out / ".skysift")
-    survey(card)
-    assert pictures_in(out / "set-aside/1/images") == pictures_in(mapped / "images")  # Whose, nobody knew.
-    shutil.rmtree(out / "set-aside")
-    assert digests_in(out) == digests_in(mapped)
-
-
-def test_deleting_images_takes_them_out_of_the_map(out, survey, card):
-    for image in (out / "images").glob("out*"):
-        image.unlink()
-    survey(card / "back.mp4")
-    assert {name.split("+")[0] for name in Database(out).names} == {"back.mp4"}
-    assert "out.mp4" not in (out / "geo.txt").read_text()
-
-
-def test_deleting_all_images_leaves_no_database(out, survey, tmp_path):
-    for image in (out / "images").glob("*.jpg"):
-        image.unlink()
-    ffmpeg("-f lavfi -i color=black:s=320x200:d=1:r=5", tmp_path / "black.mp4")
-    assert "black.mp4: it gave no keyframe" in survey(tmp_path / "black.mp4").log
-    assert sorted(path.name for path in out.iterdir()) == [".skysift", "images"]
-
-
 def test_a_hover_is_said_to_give_no_model(survey, tmp_path):
     outcome = survey(film(tmp_path / "hover.mp4", HILLS, ROW[:1] * 8))
     assert Database(outcome.out).names == ["hover.mp4+000000.jpg"]
     assert "one keyframe gives no model" in outcome.log
-
-
-def test_a_clip_that_is_replaced_by_rubbish_leaves_the_map(survey, card, mapped, tmp_path):
-    inbox = shutil.copytree(card, tmp_path / "inbox")
-    out = survey(inbox).out
-    (inbox / "out.mp4").write_bytes(b"rubbish" * 1000)
-
-    assert "moved from the map" in survey(inbox, status=1).log
-
-    alone = survey(card / "back.mp4", out=tmp_path / "alone").out
-    assert (out / "database.db").read_bytes() == (alone / "database.db").read_bytes()
-    assert (out / "geo.txt").read_text() == (alone / "geo.txt").read_text()
-    assert pictures_in(out / "images") == pictures_in(alone / "images")
-    assert pictures_in(out / "images") | pictures_in(out / "set-aside/1/images") == pictures_in(
-        mapped / "images"
-    )
-
-    shutil.copy(card / "out.mp4", inbox)
-    survey(inbox)
-    assert (out / "database.db").read_bytes() == (mapped / "database.db").read_bytes()
-
-
-def test_a_copy_of_a_clip_is_mapped_once_and_with_positions(out, survey, card, mapped, tmp_path):
-    without_sidecar = shutil.copy(card / "out.mp4", tmp_path / "spare.mp4")
-    assert "under another name too" in survey(without_sidecar).log
-    assert (out / "database.db").read_bytes() == (mapped / "database.db").read_bytes()
-    assert pictures_in(out / "images") == pictures_in(mapped / "images")
-    assert sources_run(survey(card, without_sidecar).log) == []
-
-
-def test_photos_that_are_culled_and_tagged_anew_are_mapped_once(survey, tmp_path):
-    folder = take_photos(tmp_path / "roll", HILLS, ROW)
-    out = survey(folder).out
-    (folder / "1.jpg").unlink()
-    (out / "images" / "roll+1.jpg").unlink()
-    corrected = (260, 210, 0)
-    (folder / "0.jpg").write_bytes(with_position(encode(".jpg", HILLS.photo(ROW[0])), corrected))
-
-    database = Database(survey(folder, "--set", "stages.features.upscale_below=0").out)
-
-    assert database.names == ["roll~2+0.jpg", "roll~2+2.jpg", "roll~2+3.jpg"]
-    assert sorted(pictures_in(out / "images")) == database.names
-    assert database.old_priors["roll~2+0.jpg"][:2] == pytest.approx(position_of(corrected), abs=1e-6)
-
-
-def test_a_map_does_not_feed_on_its_own_images(out, survey, mapped):
-    assert "among the images of this very map" in survey(out / "images", status=1).log
-    assert digests_in(out) == digests_in(mapped)
-
-
-@pytest.mark.parametrize("name", ["database.db", "images/mine.jpg"])
-def test_what_skysift_did_not_make_is_refused(survey, card, tmp_path, name):
-    theirs = tmp_path / "out" / name
-    theirs.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(theirs)) as connection:
-        connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE images (name)")
-    before = digests_in(tmp_path / "out")
-    outcome = survey(card, status=1)
-    assert "skysift did not" in outcome.log
-    assert digests_in(outcome.out) == before
-
-
-def test_a_disk_without_room_is_named_and_loses_nothing(out, program, survey, card, mapped):
-    options = [*FEW_FEATURES, *sink_options(camera_model="radial"), "--out", out, "--backend", "cpu"]
-    result = program.command(
-        "run", "mapping", card / "out.mp4", *options, under=["prlimit", "--fsize=200000"]
-    )
-    assert result.returncode == 1
-    assert re.search(r"colmap.*\.db: .*File too large", result.stderr), result.stderr
-    assert digests_in(survey(card).out) == digests_in(mapped)
-
-
-def test_edits_are_kept(out, survey, card, mapped):
-    with closing(sqlite3.connect(out / "database.db")) as connection:
-        connection.executescript("PRAGMA journal_mode = WAL; UPDATE cameras SET prior_focal_length = 0")
-    (out / "geo.txt").write_text("EPSG:32633\n")
-    log = survey(card, "--force").log
-    assert "kept as" in log
-    assert "geo.txt is left as it is" in log
-    assert (out / "geo.txt").read_text() == "EPSG:32633\n"
-    assert (out / "database.db").read_bytes() == (mapped / "database.db").read_bytes()
-    with closing(sqlite3.connect(out / "database.edited-1.db")) as connection:
-        assert connection.execute("SELECT max(prior_focal_length) FROM cameras").fetchone() == (0,)
-
-
-@pytest.mark.parametrize("edit", ["UPDATE images SET prior_tz = prior_tz + 0.01", "DROP TABLE pose_priors"])
-def test_edits_of_positions_and_tables_are_kept(out, survey, card, edit):
-    with closing(sqlite3.connect(out / "database.db")) as connection:
-        connection.executescript(edit)
-    edited = (out / "database.db").read_bytes()
-    survey(card, *sink_options(camera_model="radial"))
-    assert (out / "database.edited-1.db").read_bytes() == edited
 
 
 def test_a_position_without_a_height_is_no_prior(survey, tmp_path):
@@ -369,14 +146,6 @@ def test_geo_txt_does_not_hide_the_accuracy_that_a_photo_gives(survey, tmp_path)
     out = survey(folder).out
     assert re.findall(r"roll\+(\d)", (out / "geo.txt").read_text()) == ["0", "2", "3"]
     assert Database(out).old_priors["roll+1.jpg"][2] == 122.5
-
-
-def test_a_database_in_use_is_not_replaced(out, survey, card):
-    names = Database(out).names
-    with closing(sqlite3.connect(out / "database.db")) as connection:
-        connection.executescript("PRAGMA journal_mode = WAL; SELECT * FROM images")
-        assert "if COLMAP has it open" in survey(card / "out.mp4", "--force", status=1).log
-    assert sorted(path.name for path in (out / "images").glob("*.jpg")) == sorted(names)
 
 
 @pytest.mark.parametrize(("positions", "unused"), [(True, "similar"), (False, "nearby")])
@@ -464,12 +233,6 @@ def test_keypoints_and_the_lens_follow_crops_and_resizes(program, tmp_path):
     assert np.median(ground_error(database, tuple(database.names), places)) < 0.25
 
 
-def test_its_images_are_not_taken_for_inputs(survey, tmp_path):
-    take_photos(tmp_path / "photos", HILLS, ROW[:2])
-    survey(tmp_path / "photos", out=tmp_path)
-    assert sources_run(survey(tmp_path, "--force", out=tmp_path).log) == ["photos"]
-
-
 @pytest.mark.parametrize(
     ("inputs", "stages", "status", "cause"),
     [
@@ -499,20 +262,3 @@ def test_inputs_that_would_give_a_wrong_map_are_refused(
 def test_cameras_are_refused(survey):
     with unused_endpoint("tcp") as endpoint:
         assert "not live cameras" in survey(endpoint.replace("tcp", "rtsp"), status=2).log
-
-
-def test_the_database_is_not_made_from_the_disks_reserve(program, out, mapped, card, tmp_path):
-    six_gigabytes_free = preload("full_disk", tmp_path) | {"FULL_WHILE": str(tmp_path / "never")}
-
-    def run_keeping(gigabytes):
-        arguments = [card / "out.mp4", *FEW_FEATURES, "--keep-free", gigabytes, "--out", out]
-        return program.command("run", "mapping", *arguments, "--backend", "cpu", env=six_gigabytes_free)
-
-    assert run_keeping("7").returncode == 0  # It is up to date, and needs no room.
-    min(out.glob("images/back*")).unlink()
-    refused = run_keeping("5.9999")
-    assert refused.returncode == 1
-    assert re.search(r"database.db: the disk of .* would have less than 5.9999 GB free", refused.stderr)
-    assert (out / "database.db").read_bytes() == (mapped / "database.db").read_bytes()
-    assert not (out / ".skysift/colmap-draft.db").exists()
-    assert "verified pair" in run_keeping("5.9").stderr
