@@ -10,10 +10,6 @@
 namespace skysift {
 namespace {
 
-/// A batch of more pixels is no faster.
-constexpr std::size_t kBatchPixels = 16'600'000;
-constexpr std::size_t kFewestFramesByPixels = 8;
-
 void place_output(StagePlan& planned, const Placement& input) {
   Placement& output = planned.output.placement;
   output.window = input.window.part(planned.window);
@@ -110,8 +106,7 @@ void lay_out_pass(const Graph& graph, const DeviceLimits& limits, Plan& plan) {
     }
   }
 
-  const std::size_t useful =
-      std::max(kBatchPixels / std::max<std::size_t>(plan.format.stored.area(), 1), kFewestFramesByPixels);
+  const std::size_t useful = useful_batch_frames(plan.format.stored);
   const std::size_t fitting = std::min(limits.batch_bytes / limits.batches_in_flight / arena.size(), useful);
   pass.batch_frames =
       static_cast<int>(std::clamp<std::size_t>(fitting, 1, std::min(limits.batch_frames, kMaxBatchFrames)));
@@ -120,6 +115,12 @@ void lay_out_pass(const Graph& graph, const DeviceLimits& limits, Plan& plan) {
 }
 
 }  // namespace
+
+std::size_t useful_batch_frames(Size size) {
+  constexpr std::size_t kPixels = 16'600'000;
+  constexpr std::size_t kFewest = 8;
+  return std::max(kPixels / std::max<std::size_t>(size.area(), 1), kFewest);
+}
 
 Plan make_plan(const Graph& graph, const PictureFormat& format, Device& device) {
   Plan plan;

@@ -35,6 +35,9 @@ struct Plan {
   std::size_t staging_bytes = 0;
 };
 
+/// A batch of more frames of this size is no faster. Memory or the device may allow fewer.
+std::size_t useful_batch_frames(Size size);
+
 /// Throws Error, with the name of the stage or sink that cannot take such frames.
 Plan make_plan(const Graph& graph, const PictureFormat& format, Device& device);
 

@@ -164,7 +164,11 @@ bool Engine::gather_pending() {
   for (const WorkItem& item : pending_) {
     bytes += item.bytes();
   }
-  while (pending_.size() < limits_.batch_frames * graph_.passes.size() && bytes < inbox_.file_bytes()) {
+  const auto has_room = [&] {
+    return pending_.size() < inbox_.most_waiting(pending_.back()) * graph_.passes.size() &&
+           bytes < inbox_.file_bytes();
+  };
+  while (pending_.empty() || has_room()) {
     std::optional<WorkItem> item = inbox_.pop(/*wait=*/pending_.empty());
     if (!item) {
       break;

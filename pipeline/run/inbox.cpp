@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pipeline/graph/plan.h"
+
 namespace skysift {
 namespace {
 
@@ -14,12 +16,18 @@ constexpr std::chrono::milliseconds kMaxLiveWait{250};
 Inbox::Inbox(const DeviceLimits& limits, Monitor& monitor)
     : monitor_(monitor),
       file_limit_(limits.batch_bytes / 8),
-      least_file_weight_(file_limit_ / limits.batch_frames),
+      batch_frames_(limits.batch_frames),
       live_limit_(limits.decode_bytes / 2) {}
+
+std::size_t Inbox::most_waiting(const WorkItem& item) const {
+  const Size size = item.frame ? item.frame->picture.format.stored : Size{};
+  return std::min(2 * useful_batch_frames(size), batch_frames_);
+}
 
 bool Inbox::push(WorkItem item) {
   const bool is_live = item.source->input().is_live;
-  const std::size_t weight = is_live ? item.bytes() : std::max(item.bytes(), least_file_weight_);
+  const std::size_t weight =
+      is_live ? item.bytes() : std::max(item.bytes(), file_limit_ / most_waiting(item));
   std::unique_lock lock(mutex_);
   const auto has_room = [&] {
     return (item.pass > 0 || announced_ == 0) && (file_load_ == 0 || file_load_ + weight <= file_limit_);

@@ -25,6 +25,8 @@ class Inbox {
 
   /// The most that the frames of files may take together.
   [[nodiscard]] std::size_t file_bytes() const { return file_limit_; }
+  /// How many such items of files may wait. Each may become a message, which no slow sink can hold back.
+  [[nodiscard]] std::size_t most_waiting(const WorkItem& item) const;
 
  private:
   struct Entry {
@@ -39,7 +41,7 @@ class Inbox {
 
   Monitor& monitor_;
   const std::size_t file_limit_;
-  const std::size_t least_file_weight_;
+  const std::size_t batch_frames_;
   const std::size_t live_limit_;
   std::mutex mutex_;
   std::condition_variable has_item_;
