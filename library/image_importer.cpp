@@ -8,7 +8,6 @@
 #include "pipeline/core/error.h"
 #include "pipeline/core/picture_planes.h"
 #include "pipeline/media/libav.h"
-#include "pipeline/sources/full_scale.h"
 
 namespace skysift {
 namespace {
@@ -64,8 +63,7 @@ void copy_swapping_red_and_blue(const std::byte* in, std::size_t bytes, std::byt
   }
 }
 
-void pack(const ImageView& image, const PictureFormat& format, bool keep_depth, std::byte* pixels) {
-  std::byte* out = pixels;
+void pack(const ImageView& image, const PictureFormat& format, std::byte* out) {
   const std::vector<Size> planes = planes_of(format);
   for (std::size_t plane = 0; plane < planes.size(); ++plane) {
     const std::size_t row_bytes = planes[plane].width;
@@ -86,17 +84,13 @@ void pack(const ImageView& image, const PictureFormat& format, bool keep_depth, 
       }
     }
   }
-  if (!keep_depth) {
-    scale_to_stage_levels(format, pixels);
-  }
 }
 
 }  // namespace
 
-ImageImporter::ImageImporter(Device& device, bool keep_color, bool keep_depth)
+ImageImporter::ImageImporter(Device& device, bool keep_color)
     : device_(device),
       keep_color_(keep_color),
-      keep_depth_(keep_depth),
       pool_(device, device.limits().decode_bytes / 8),
       queue_(device.make_queue()) {}
 
@@ -105,14 +99,14 @@ Picture ImageImporter::import(const ImageView& image) {
   const PictureFormat format = format_of(image, keep_color_);
   Picture picture{format, pool_.take(format.bytes())};
   if (device_.is_host()) {
-    pack(image, format, keep_depth_, picture.pixels.get());
+    pack(image, format, picture.pixels.get());
     return picture;
   }
   if (staging_bytes_ < format.bytes()) {
     staging_ = device_.allocate_staging(format.bytes());
     staging_bytes_ = format.bytes();
   }
-  pack(image, format, keep_depth_, staging_.get());
+  pack(image, format, staging_.get());
   queue_->copy(picture.pixels.get(), staging_.get(), format.bytes());
   queue_->finish();
   return picture;

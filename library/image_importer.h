@@ -10,8 +10,8 @@ namespace skysift {
 /// Copies a caller's pictures into the device's memory, laid out as a decoder would leave them.
 class ImageImporter {
  public:
-  /// The flags are those of a PictureStore.
-  ImageImporter(Device& device, bool keep_color, bool keep_depth);
+  /// `keep_color` is as in a PictureStore.
+  ImageImporter(Device& device, bool keep_color);
 
   /// Throws UsageError, with the cause alone, if the view is wrong.
   Picture import(const ImageView& image);
@@ -19,7 +19,6 @@ class ImageImporter {
  private:
   Device& device_;
   const bool keep_color_;
-  const bool keep_depth_;
   BufferPool pool_;
   std::unique_ptr<Queue> queue_;
   Buffer staging_;

@@ -64,7 +64,7 @@ class Pipeline::Run {
       : catalog_(with_host_stages(make_stage_catalog(kernels_), settings.custom_stages)),
         graph_(resolve_callers_graph(settings, catalog_)),
         device_(open_device(settings.backend, kernels_)),
-        importer_(*device_, graph_.needs_color, graph_.needs_depth),
+        importer_(*device_, graph_.needs_color),
         mailbox_(engine_failed_.get_token()),
         sinks_(only_sink(graph_, mailbox_, monitor_)),
         engine_(graph_, *device_, sinks_, monitor_, engine_failed_) {}

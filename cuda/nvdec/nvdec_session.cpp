@@ -151,7 +151,10 @@ PictureFormat NvdecSession::format_of(const CUVIDEOFORMAT& video) const {
     format.pixel_aspect = static_cast<double>(shown.x) * format.stored.height /
                           (static_cast<double>(shown.y) * format.stored.width);
   }
-  format.extra_bits = video.bit_depth_luma_minus8 > 0 ? 8 : 0;  // Deep samples fill the top of 16 bits.
+  if (video.bit_depth_luma_minus8 > 0) {  // Deep samples fill the top of 16 bits.
+    format.extra_bits = 8;
+    format.padding_bits = 8 - video.bit_depth_luma_minus8;
+  }
   format.full_range = signal.video_full_range_flag != 0 || stream_.color_range == AVCOL_RANGE_JPEG;
   if (store_.keep_color) {
     const bool subsampled = video.chroma_format == cudaVideoChromaFormat_420;

@@ -15,7 +15,7 @@ HOST_DEVICE std::uint8_t gray_of(Rgb color) {
   return static_cast<std::uint8_t>((weighted_sum_of(color) + 32768) >> 16);
 }
 
-/// Gray in 16 bits is 256 times that in 8.
+/// 256 times the gray, before that is rounded.
 HOST_DEVICE std::uint16_t deep_gray_of(Rgb color) {
   return static_cast<std::uint16_t>((weighted_sum_of(color) + 128) >> 8);
 }

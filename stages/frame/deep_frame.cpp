@@ -12,7 +12,8 @@ StagePlan plan_deep_frame(const PictureFormat& format, const Kernels& kernels) {
     const View<std::uint16_t> out = batch.output.image<std::uint16_t>();
     const View<std::uint16_t> luma =
         is_stretched ? PortData{&upright, batch.scratch}.image<std::uint16_t>() : out;
-    kernels.launch(read_gray(pictures_of(batch, format), luma), batch.frames, queue);
+    kernels.launch(read_deep_gray(pictures_of(batch, format), luma, deep_gray_white(format)), batch.frames,
+                   queue);
     if (is_stretched) {
       kernels.launch(StretchDeepGray{luma.read_only(), out}, batch.frames, queue);
     }

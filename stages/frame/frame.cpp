@@ -14,7 +14,7 @@ namespace {
 YuvToRgb yuv_to_rgb(const PictureFormat& format) {
   const auto [red, blue] = luma_shares(format.matrix);
   const double green = 1 - red - blue;
-  const double unit = 1 << format.extra_bits;
+  const double unit = format.white() / 255.0;
   // In a gray picture the luma stands in for the chroma, and must count for nothing.
   const double chroma_gain =
       format.layout == PixelLayout::kLuma ? 0 : (format.full_range ? 1 : 255.0 / 224) / unit;
@@ -22,7 +22,7 @@ YuvToRgb yuv_to_rgb(const PictureFormat& format) {
   const double blue_from_u = 2 * (1 - blue) * chroma_gain;
   return {.black = static_cast<float>(format.full_range ? 0 : 16 * unit),
           .luma_gain = static_cast<float>((format.full_range ? 1 : 255.0 / 219) / unit),
-          .neutral = static_cast<float>(128 * unit),
+          .neutral = static_cast<float>(128 << format.extra_bits),
           .red_from_v = static_cast<float>(red_from_v),
           .green_from_u = static_cast<float>(-blue_from_u * blue / green),
           .green_from_v = static_cast<float>(-red_from_v * red / green),

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "pipeline/core/picture_planes.h"
 #include "stages/crop/crop.h"
 #include "stages/frame/frame.h"
@@ -85,19 +87,32 @@ class Joining {
   }
 
   void convert_to_luma(Queue& queue) {
-    allocate({.stored = {}, .extra_bits = 8, .full_range = true, .orientation = {}});
+    const int white = std::max(deep_gray_white(left_.format), deep_gray_white(right_.format));
+    allocate({.stored = {},
+              .extra_bits = 8,
+              .full_range = true,
+              .orientation = {},
+              .padding_bits = padding_bits_for(white)});
     for_each_half<std::uint16_t>(0, left_.format.upright(), [&](const Pictures& in, const auto& out) {
-      kernels_.launch(read_gray(in, out), 1, queue);
+      kernels_.launch(read_deep_gray(in, out, white), 1, queue);
     });
   }
 
   void convert_to_planes(Queue& queue) {
     const PictureFormat& left = left_.format;
-    allocate({{}, PixelLayout::kPlanar, /*extra_bits=*/8, 0, 0, left.full_range, left.matrix, {}});
+    const int white = wide_white(left) == wide_white(right_.format) ? wide_white(left) : kSixteenBitWhite;
+    allocate({.stored = {},
+              .layout = PixelLayout::kPlanar,
+              .extra_bits = 8,
+              .full_range = left.full_range,
+              .matrix = left.matrix,
+              .orientation = {},
+              .padding_bits = padding_bits_for(white)});
     for (int plane = 0; plane < 3; ++plane) {
       const std::size_t offset = plane * joined_.format.stored.area() * sizeof(std::uint16_t);
       for_each_half<std::uint16_t>(offset, left.upright(), [&](const Pictures& in, const auto& out) {
-        kernels_.launch(ViewToSamples{in, upright_plane(in.format, plane), out}, 1, queue);
+        const Rescaling rescale = rescaling(wide_white(in.format), white, plane);
+        kernels_.launch(ViewToSamples{in, upright_plane(in.format, plane), out, rescale}, 1, queue);
       });
     }
   }

@@ -17,7 +17,7 @@ struct Pictures {
     return reinterpret_cast<const Sample*>(data[frame]);
   }
 
-  /// A sample of either depth, scaled to 16 bits.
+  /// A sample of either depth, shifted to the top of 16 bits.
   [[nodiscard]] HOST_DEVICE int wide_sample(int index, int frame) const {
     return format.extra_bits > 0 ? samples<std::uint16_t>(frame)[index] << (8 - format.extra_bits)
                                  : samples<std::uint8_t>(frame)[index] << 8;

@@ -5,23 +5,20 @@
 
 #include "stages/common/gray.h"
 #include "stages/common/lanes.h"
+#include "stages/frame/levels.h"
 #include "stages/frame/pictures.h"
 
-// One plane of a batch of pictures, upright and in another depth. A "wide" sample is scaled to 16 bits.
+// One plane of a batch of pictures, upright and in another depth.
 
 namespace skysift {
 
-/// Rounds a wide sample to 8 bits, or to 10 in a uint16.
-template <class Sample>
-HOST_DEVICE Sample narrow_sample(int wide) {
-  constexpr int kDropped = sizeof(Sample) == 1 ? 8 : 6;
-  return static_cast<Sample>(clamp_to((wide + (1 << kDropped) / 2) >> kDropped, 0, 0xFFFF >> kDropped));
-}
-
 struct ToByte {
+  Rescaling rescale;
   bool expands_range;
 
-  HOST_DEVICE std::uint8_t operator()(int wide) const { return of_level(narrow_sample<std::uint8_t>(wide)); }
+  HOST_DEVICE std::uint8_t operator()(int wide) const {
+    return of_level(narrow_sample<std::uint8_t>(rescale(wide)));
+  }
   HOST_DEVICE std::uint8_t operator()(Rgb color) const { return gray_of(color); }
 
   /// Stretches 16..235 to 0..255: ((level - 16) * 255 + 109) / 219. The GPU divides by a product, and the CPU
@@ -38,19 +35,24 @@ struct ToByte {
 };
 
 struct ToTenBits {
-  HOST_DEVICE std::uint16_t operator()(int wide) const { return narrow_sample<std::uint16_t>(wide); }
+  Rescaling rescale;
+
+  HOST_DEVICE std::uint16_t operator()(int wide) const { return narrow_sample<std::uint16_t>(rescale(wide)); }
 };
 
-/// 256 times what ToByte gives, before that is rounded.
+/// Nothing is rounded away. Limited range is expanded to kByteWhite, and rescaled from there.
 struct ToSixteenBits {
+  Rescaling rescale;
   bool expands_range;
 
   HOST_DEVICE std::uint16_t operator()(int wide) const {
     const int level = clamp_to(wide, 0, 65535);
-    const int expanded = clamp_to(((level - 4096) * 255 + 109) / 219, 0, 65535);
-    return static_cast<std::uint16_t>(expands_range ? expanded : level);
+    const int expanded = ((level - 4096) * 255 + 109) / 219;
+    return static_cast<std::uint16_t>(clamp_to(rescale(expands_range ? expanded : level), 0, 65535));
   }
-  HOST_DEVICE std::uint16_t operator()(Rgb color) const { return deep_gray_of(color); }
+  HOST_DEVICE std::uint16_t operator()(Rgb color) const {
+    return static_cast<std::uint16_t>(rescale(deep_gray_of(color)));
+  }
 };
 
 struct ToRgb {
@@ -60,19 +62,27 @@ struct ToRgb {
 /// Takes stored samples through `Convert`.
 template <class Stored, class Convert>
 struct SampleConversion {
+  static constexpr bool kKeepsBytes = sizeof(Stored) == 1 && std::is_same_v<Convert, ToByte>;
+
   Convert convert;
   int extra_bits;
 
   HOST_DEVICE auto operator()(Stored sample) const {
     if constexpr (std::is_same_v<Stored, Rgb>) {
       return convert(sample);
-    } else if constexpr (sizeof(Stored) == 1 && std::is_same_v<Convert, ToByte>) {
+    } else if constexpr (kKeepsBytes) {
       return convert.of_level(sample);
     } else {
       return convert(widened(sample));
     }
   }
-  [[nodiscard]] HOST_DEVICE auto mean_of_four(int sum) const { return convert(widened(sum) >> 2); }
+  [[nodiscard]] HOST_DEVICE auto mean_of_four(int sum) const {
+    if constexpr (kKeepsBytes) {
+      return convert.of_level(static_cast<std::uint8_t>((sum + 2) >> 2));
+    } else {
+      return convert(widened(sum) >> 2);
+    }
+  }
   [[nodiscard]] HOST_DEVICE int widened(int sample) const {
     return sample << (sizeof(Stored) == 1 ? 8 : 8 - extra_bits);
   }
@@ -118,6 +128,7 @@ struct ReadPlane {
   UprightPlane plane;
   Size block{1, 1};  ///< A result is the mean of so many samples, one or two each way. RGB has no means.
   SampleForm form;
+  Rescaling rescale = {};      ///< To the white of `form`.
   bool expands_range = false;  ///< From video's limited range to the full one.
   View<std::byte> out;         ///< Its size and pitch count samples of `form`.
 
@@ -129,7 +140,7 @@ struct ReadPlane {
     } else if (form == SampleForm::kByte) {
       run(as<Rgb>(ToByte{}));
     } else if (form == SampleForm::kSixteenBits) {
-      run(as<Rgb>(ToSixteenBits{}));
+      run(as<Rgb>(ToSixteenBits{rescale, /*expands_range=*/false}));
     } else {
       run(as<Rgb>(ToRgb{}));
     }
@@ -141,11 +152,11 @@ struct ReadPlane {
       block.area() > 1 ? run(as<Stored, /*kIsMean=*/true>(convert)) : run(as<Stored>(convert));
     };
     if (form == SampleForm::kByte) {
-      run_blocks(ToByte{expands_range});
+      run_blocks(ToByte{rescale, expands_range});
     } else if (form == SampleForm::kTenBits) {
-      run_blocks(ToTenBits{});
+      run_blocks(ToTenBits{rescale});
     } else {
-      run(as<Stored>(ToSixteenBits{expands_range}));
+      run(as<Stored>(ToSixteenBits{rescale, expands_range}));
     }
   }
 
@@ -165,12 +176,22 @@ View<std::byte> untyped(const View<Sample>& view) {
   return {{view.pixels.first, view.pixels.stride}, view.size, view.pitch};
 }
 
-/// The luma in full range, or the gray of RGB, in 8 or 16 bits.
-template <class Level>
-ReadPlane read_gray(const Pictures& in, const View<Level>& out) {
+/// The luma in full range, or the gray of RGB.
+inline ReadPlane read_gray(const Pictures& in, const View<std::uint8_t>& out) {
   return {.in = in,
           .plane = upright_plane(in.format, 0),
-          .form = sizeof(Level) == 1 ? SampleForm::kByte : SampleForm::kSixteenBits,
+          .form = SampleForm::kByte,
+          .rescale = rescaling_to_narrow(in.format, 0, /*to_ten_bits=*/false),
+          .expands_range = !in.format.full_range,
+          .out = untyped(out)};
+}
+
+/// The same in 16 bits.
+inline ReadPlane read_deep_gray(const Pictures& in, const View<std::uint16_t>& out, int white) {
+  return {.in = in,
+          .plane = upright_plane(in.format, 0),
+          .form = SampleForm::kSixteenBits,
+          .rescale = rescaling(wide_white(in.format), white, 0),
           .expands_range = !in.format.full_range,
           .out = untyped(out)};
 }

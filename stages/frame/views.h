@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "stages/frame/levels.h"
 #include "stages/frame/pictures.h"
 
 namespace skysift {
@@ -11,9 +12,11 @@ struct ViewToSamples {
   Pictures in;
   UprightPlane plane;
   View<std::uint16_t> out;
+  Rescaling rescale;
 
   HOST_DEVICE std::uint16_t operator()(int x, int y, int frame) const {
-    return static_cast<std::uint16_t>(in.wide_sample(plane.index_under(x, y), frame));
+    const int wide = in.wide_sample(plane.index_under(x, y), frame);
+    return static_cast<std::uint16_t>(clamp_to(rescale(wide), 0, 65535));
   }
 };
 

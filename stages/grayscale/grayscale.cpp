@@ -20,31 +20,37 @@ Port gray_port(const Options& options, Size size) {
   }
 }
 
-Pictures as_pictures(const PortData& image, int frames) {
+Pictures as_pictures(const PortData& image, int frames, int deep_white) {
   const Kind kind = image.port->kind();
   Pictures pictures{.data = {},
                     .format = {.stored = image.port->image_size(),
                                .layout = kind == kColorImage ? PixelLayout::kRgb : PixelLayout::kLuma,
-                               .extra_bits = kind == kGray16Image ? 8 : 0,
                                .full_range = true,
                                .orientation = {}}};
+  if (kind == kGray16Image) {
+    pictures.format.extra_bits = 8;
+    pictures.format.padding_bits = padding_bits_for(deep_white);
+  }
   for (int frame = 0; frame < frames; ++frame) {
     pictures.data[frame] = image.memory[frame];
   }
   return pictures;
 }
 
-void enqueue_gray(const Batch& batch, const Kernels& kernels, Queue& queue) {
+/// `deep_white` is that of 16-bit images, whether read or written.
+void enqueue_gray(const Batch& batch, int deep_white, const Kernels& kernels, Queue& queue) {
   const PortData& in = batch.inputs[0];
   const PortData& out = batch.output;
+  const Pictures pictures = as_pictures(in, batch.frames, deep_white);
   if (out.port->kind() == kGray32Image) {
     const GrayTo32Bits widen{in.array<const std::byte>(0), pixel_bytes_of(*in.port),
-                             out.image<std::uint32_t>()};
+                             out.image<std::uint32_t>(),
+                             rescaling(wide_white(pictures.format), deep_white, 0)};
     kernels.launch(widen, batch.frames, queue);
   } else if (out.port->kind() == kGray16Image) {
-    kernels.launch(read_gray(as_pictures(in, batch.frames), out.image<std::uint16_t>()), batch.frames, queue);
+    kernels.launch(read_deep_gray(pictures, out.image<std::uint16_t>(), deep_white), batch.frames, queue);
   } else {
-    kernels.launch(read_gray(as_pictures(in, batch.frames), out.image<std::uint8_t>()), batch.frames, queue);
+    kernels.launch(read_gray(pictures, out.image<std::uint8_t>()), batch.frames, queue);
   }
 }
 
@@ -55,7 +61,9 @@ StagePlan plan_grayscale(const PlanContext& context, const Kernels& kernels) {
     return {.output = output, .enqueue = PassOn{}};
   }
   return {.output = output,
-          .enqueue = [&kernels](const Batch& batch, Queue& queue) { enqueue_gray(batch, kernels, queue); }};
+          .enqueue = [&kernels, white = deep_gray_white(context.format)](const Batch& batch, Queue& queue) {
+            enqueue_gray(batch, white, kernels, queue);
+          }};
 }
 
 }  // namespace

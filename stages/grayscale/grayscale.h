@@ -5,6 +5,7 @@
 #include "pipeline/graph/stage.h"
 #include "stages/common/gray.h"
 #include "stages/common/kernels.h"
+#include "stages/frame/levels.h"
 
 namespace skysift {
 
@@ -14,12 +15,13 @@ struct GrayTo32Bits {
   Strided<const std::byte> in;  ///< Dense rows.
   int pixel_bytes;
   View<std::uint32_t> out;
+  Rescaling rescale;
 
   HOST_DEVICE std::uint32_t operator()(int x, int y, int frame) const {
-    return deep_gray(y * out.size.width + x, frame) << 16;
+    return static_cast<std::uint32_t>(rescale(deep_gray(y * out.size.width + x, frame))) << 16;
   }
 
-  [[nodiscard]] HOST_DEVICE std::uint32_t deep_gray(int index, int frame) const {
+  [[nodiscard]] HOST_DEVICE int deep_gray(int index, int frame) const {
     if (pixel_bytes == sizeof(Rgb)) {
       return deep_gray_of(in.at<const Rgb>(0)[frame][index]);
     }

@@ -19,6 +19,7 @@ struct PlaneMean {
   int left, top;         ///< Where `out` begins in the whole plane.
   int shift_x, shift_y;  ///< Of `out`, each 0 or 1.
   Size upright;
+  Rescaling rescale;
 
   [[nodiscard]] HOST_DEVICE int sample_at(int x, int y, int frame) const {
     return in.wide_sample(
@@ -30,7 +31,7 @@ struct PlaneMean {
     const int y = (top + row) << shift_y;
     const int sum = sample_at(x, y, frame) + sample_at(x + shift_x, y, frame) +
                     sample_at(x, y + shift_y, frame) + sample_at(x + shift_x, y + shift_y, frame);
-    return narrow_sample<Sample>(sum / 4);
+    return narrow_sample<Sample>(rescale(sum / 4));
   }
 };
 
@@ -40,7 +41,7 @@ struct NeutralPlane {
   View<Sample> out;
 
   HOST_DEVICE Sample operator()(int /*x*/, int /*y*/, int /*frame*/) const {
-    return narrow_sample<Sample>(0x8000);
+    return narrow_sample<Sample>(kWideNeutral);
   }
 };
 

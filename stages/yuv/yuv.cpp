@@ -94,12 +94,15 @@ void enqueue_coding(const Planes& planes, const Batch& batch, const Kernels& ker
 void set_weights(ImageToYuv& op, const Planes& planes, ColorMatrix matrix) {
   constexpr int kOne = 1 << 16;
   const int depth_unit = planes.is_deep ? 4 : 1;
+  const bool is_full = planes.coding.full_range;
+  const int highest = 256 * depth_unit - 1;
+  const double level = is_full ? highest / 255.0 : depth_unit;
   const auto weights = [&](double gain, double red, double blue, int total, int zero) {
     const auto fixed = [&](double share) {
-      return static_cast<int>(std::lround(share * gain * depth_unit * kOne));
+      return static_cast<int>(std::lround(share * gain * level * kOne));
     };
     return YuvWeights{fixed(red), fixed(total) - fixed(red) - fixed(blue), fixed(blue),
-                      zero * depth_unit * kOne + kOne / 2, 256 * depth_unit - 1};
+                      zero * depth_unit * kOne + kOne / 2, highest};
   };
   constexpr double kMeanOfFour = 0.25;
   if (planes.coding.matrix == YuvCoding::kGbr) {
@@ -109,7 +112,6 @@ void set_weights(ImageToYuv& op, const Planes& planes, ColorMatrix matrix) {
     return;
   }
   const auto [red, blue] = luma_shares(matrix);
-  const bool is_full = planes.coding.full_range;
   const double chroma_gain = (is_full ? 1 : 224.0 / 255) * kMeanOfFour;
   op.luma = weights(is_full ? 1 : 219.0 / 255, red, blue, 1, is_full ? 0 : 16);
   op.blue = weights(chroma_gain, -red / (2 * (1 - blue)), 0.5, 0, 128);
@@ -166,6 +168,7 @@ void enqueue_plane(const Pictures& pictures, const Planes& planes, int index, co
   const UprightPlane plane = upright_plane(pictures.format, index);
   const int shift_x = index == 0 ? 0 : planes.shift_x;
   const int shift_y = index == 0 ? 0 : planes.shift_y;
+  const Rescaling rescale = rescaling_to_narrow(pictures.format, index, planes.is_deep);
 
   // The samples that are made of whole samples of the picture take the fast way.
   const bool fits =
@@ -181,13 +184,14 @@ void enqueue_plane(const Pictures& pictures, const Planes& planes, int index, co
                          .plane = plane,
                          .block = {1 << (shift_x - plane.shift_x), 1 << (shift_y - plane.shift_y)},
                          .form = sizeof(Sample) == 1 ? SampleForm::kByte : SampleForm::kTenBits,
+                         .rescale = rescale,
                          .out = untyped(part(0, 0, inner))};
     kernels.launch(read, batch.frames, queue);
   }
   const auto enqueue_rest = [&](int left, int top, Size size) {
     if (size.area() > 0) {
-      const PlaneMean<Sample> mean{pictures, plane,  part(left, top, size), left, top, shift_x,
-                                   shift_y,  upright};
+      const PlaneMean<Sample> mean{pictures, plane,  part(left, top, size), left, top, shift_x, shift_y,
+                                   upright,  rescale};
       kernels.launch(mean, batch.frames, queue);
     }
   };

@@ -110,6 +110,19 @@ TEST_P(Conformance, FrameTurnsPicturesOfSeveralTiles) {
   }
 }
 
+TEST_P(Conformance, FrameTurnsPicturesWhoseSidesAreMultiplesOfFour) {
+  for (const Size size : {Size{4, 4}, {68, 132}}) {
+    for (PictureFormat format : common_formats(size)) {
+      for (const Orientation& orientation : all_orientations()) {
+        format.orientation = orientation;
+        if (orientation.transpose) {
+          check(GetParam(), format);
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Conformance, FrameTakesAwkwardSizes) {
   for (const Size size : awkward_sizes()) {
     for (PictureFormat format : common_formats(size)) {
@@ -148,12 +161,15 @@ TEST_P(Conformance, FrameGivesTheLumaOfEverySample) {
   for (const int extra_bits : {0, 2, 8}) {
     std::vector<double> samples(256 << extra_bits);
     std::iota(samples.begin(), samples.end(), 0);
-    Picture picture = luma_picture(256, samples);
+    Picture picture = luma_picture(64, samples);
     picture.format.extra_bits = extra_bits;
     for (const bool full_range : {false, true}) {
       picture.format.full_range = full_range;
-      EXPECT_TRUE(is_equal(run_frame(GetParam(), kGrayImage, picture), luma_of(picture)))
-          << frame_stage(kGrayImage, picture.format).description;
+      for (const Orientation& orientation : {Orientation{}, {.transpose = true}}) {
+        picture.format.orientation = orientation;
+        EXPECT_TRUE(is_equal(run_frame(GetParam(), kGrayImage, picture), expected_image(kGrayImage, picture)))
+            << frame_stage(kGrayImage, picture.format).description;
+      }
     }
   }
 }
@@ -163,10 +179,10 @@ TEST_P(Conformance, FrameGivesKnownLumas) {
   EXPECT_THAT(run_frame(GetParam(), kGrayImage, limited).values,
               ElementsAre(0, 0, 1, 127, 128, 254, 255, 255));
 
-  Picture deep = luma_picture(6, {1, 2, 513, 514, 1021, 1023});
+  Picture deep = luma_picture(6, {2, 3, 515, 516, 1020, 1021});
   deep.format.extra_bits = 2;
   deep.format.full_range = true;
-  EXPECT_THAT(run_frame(GetParam(), kGrayImage, deep).values, ElementsAre(0, 1, 128, 129, 255, 255));
+  EXPECT_THAT(run_frame(GetParam(), kGrayImage, deep).values, ElementsAre(0, 1, 128, 129, 254, 255));
 }
 
 TEST_P(Conformance, FrameGivesKnownPrimaries) {

@@ -142,8 +142,11 @@ TEST_P(Conformance, EachHalfOfAJoinedPictureIsItsView) {
         for (int side = 0; side < 2; ++side) {
           const Picture& view = views[side];
           const auto half = [&](const Image& image) { return cropped(image, side * size.width, 0, size); };
-          // Deep luma in limited range is stretched before it is rounded here, and afterwards when alone.
-          EXPECT_TRUE(is_near(half(gray), turned(luma_of(view), view.format.orientation), 1));
+          // RGB's gray is rounded twice here. Deep luma in limited range is stretched before it is rounded
+          // here, and afterwards when alone.
+          const bool is_deep_and_limited = view.format.extra_bits > 0 && !view.format.full_range;
+          const int slack = is_deep_and_limited || view.format.layout == PixelLayout::kRgb ? 1 : 0;
+          EXPECT_TRUE(is_near(half(gray), turned(luma_of(view), view.format.orientation), slack));
           EXPECT_TRUE(is_near(half(color), rounded(turned(color_of(view), view.format.orientation)), 1));
         }
       }

@@ -47,17 +47,9 @@ Output yuv_of(const Target& target, const Settings& settings, const Image& image
   return run_yuv(target, settings, source, {port}, bytes_of(image));
 }
 
-Image plane_of(const Output& output, int index) {
-  const ArraySpec& spec = output.port.arrays()[index];
-  Image plane({static_cast<int>(spec.shape[1]), static_cast<int>(spec.shape[0])});
-  const auto take = [&](const auto& samples) { plane.values.assign(samples.begin(), samples.end()); };
-  spec.dtype == kUint8 ? take(output.array<std::uint8_t>(index)) : take(output.array<std::uint16_t>(index));
-  return plane;
-}
-
 void expect_planes(const Output& output, const ThreePlanes& expected, double tolerance) {
   for (int index = 0; index < 3; ++index) {
-    EXPECT_TRUE(is_near(plane_of(output, index), expected[index], tolerance)) << "plane " << index;
+    EXPECT_TRUE(is_near(output.plane(index), expected[index], tolerance)) << "plane " << index;
   }
 }
 
@@ -86,14 +78,16 @@ Image levels_of(const Picture& picture) {
     const double sample =
         plane == 0 ? picture.pixels.at(x, y)
                    : picture.chroma->at(x >> format.chroma_shift_x, y >> format.chroma_shift_y, plane - 1);
-    return std::ldexp(sample, -format.extra_bits);
+    return reference::level_of(format, plane, sample);
   });
   return turned(stored, format.orientation);
 }
 
 /// Planes of `bits`, not yet rounded, with one chroma sample for each `block` of pixels.
-ThreePlanes subsampled(const Image& levels, int bits, Size block = {2, 2}) {
+ThreePlanes subsampled(const Image& levels, int bits, Size block = {2, 2}, bool full_range = false) {
   const Size size{round_up(levels.size.width, block.width), round_up(levels.size.height, block.height)};
+  const double highest = std::ldexp(1, bits) - 1;
+  const double step = full_range ? highest / 255 : std::ldexp(1, bits - 8);
   const auto plane = [&](int index, Size each) {
     return make_image({size.width / each.width, size.height / each.height}, 1, [&](int x, int y, int) {
       double sum = 0;
@@ -103,7 +97,9 @@ ThreePlanes subsampled(const Image& levels, int bits, Size block = {2, 2}) {
                            index);
         }
       }
-      return std::min(std::ldexp(sum / static_cast<double>(each.area()), bits - 8), std::ldexp(1, bits) - 1);
+      const double level = sum / static_cast<double>(each.area());
+      const double zero = index == 0 ? 0 : 128;
+      return std::clamp(std::ldexp(zero, bits - 8) + (level - zero) * step, 0.0, highest);
     });
   };
   return {plane(0, {1, 1}), plane(1, block), plane(2, block)};
@@ -117,7 +113,8 @@ TEST_P(Conformance, YuvOfAnImageUsesTheSourcesMatrixAndRange) {
         for (const int bits : {8, 10}) {
           const Output output = yuv_of(GetParam(), {{"bits", std::to_string(bits)}}, image,
                                        planar_420({2, 2}, matrix, full_range));
-          expect_planes(output, subsampled(encoded(image, matrix, full_range), bits), kWeighing);
+          expect_planes(output, subsampled(encoded(image, matrix, full_range), bits, {2, 2}, full_range),
+                        kWeighing);
           const int code = std::array{6, 1, 9}[static_cast<int>(matrix)];
           EXPECT_THAT(output.array<std::uint8_t>(3), ElementsAre(code, full_range ? 1 : 0));
         }
@@ -142,9 +139,9 @@ TEST_P(Conformance, YuvGivesKnownPrimaries) {
   const Image bars =
       make_image({6, 2}, 3, [](int x, int, int channel) { return x / 2 == channel ? 255 : 0; });
   const Output output = yuv_of(GetParam(), {}, bars, {});
-  EXPECT_THAT(plane_of(output, 0).values, ElementsAre(63, 63, 173, 173, 32, 32, 63, 63, 173, 173, 32, 32));
-  EXPECT_THAT(plane_of(output, 1).values, ElementsAre(102, 42, 240));
-  EXPECT_THAT(plane_of(output, 2).values, ElementsAre(240, 26, 118));
+  EXPECT_THAT(output.plane(0).values, ElementsAre(63, 63, 173, 173, 32, 32, 63, 63, 173, 173, 32, 32));
+  EXPECT_THAT(output.plane(1).values, ElementsAre(102, 42, 240));
+  EXPECT_THAT(output.plane(2).values, ElementsAre(240, 26, 118));
 }
 
 TEST_P(Conformance, YuvOfAPictureTakesEveryLayoutWithoutRgb) {
@@ -155,7 +152,7 @@ TEST_P(Conformance, YuvOfAPictureTakesEveryLayoutWithoutRgb) {
                                ? encoded(picture.pixels, ColorMatrix::kBt709, false)
                                : levels_of(picture);
       expect_planes(yuv_of(GetParam(), {{"bits", "auto"}}, picture),
-                    subsampled(levels, format.extra_bits > 0 ? 10 : 8), kWeighing);
+                    subsampled(levels, format.extra_bits > 0 ? 10 : 8, {2, 2}, format.full_range), kWeighing);
       expect_planes(yuv_of(GetParam(), {}, picture), subsampled(levels, 8), kWeighing);
     }
   }
@@ -169,6 +166,18 @@ TEST_P(Conformance, YuvOfAPictureIsUpright) {
             noise_picture({size, layout, 0, 1, 1, false, ColorMatrix::kBt709, orientation}, 0);
         expect_planes(yuv_of(GetParam(), {}, picture), subsampled(levels_of(picture), 8), kRounding);
       }
+    }
+  }
+}
+
+TEST_P(Conformance, YuvOfATurnedPictureTakesEveryDepth) {
+  for (const int extra_bits : {0, 2}) {
+    for (const int bits : {8, 10}) {
+      const Orientation turn{.transpose = true, .mirror_y = true};
+      const Picture picture = noise_picture(
+          {{72, 136}, PixelLayout::kPlanar, extra_bits, 1, 1, true, ColorMatrix::kBt709, turn}, 0);
+      expect_planes(yuv_of(GetParam(), {{"bits", std::to_string(bits)}}, picture),
+                    subsampled(levels_of(picture), bits, {2, 2}, /*full_range=*/true), kRounding);
     }
   }
 }
@@ -234,7 +243,7 @@ TEST_P(Conformance, YuvLosslessKeepsEveryValueOfAnImage) {
     EXPECT_THAT(output.array<std::uint8_t>(3), ElementsAre(0, 1));
 
     const Image gray = noise(size, 1);
-    EXPECT_TRUE(is_equal(plane_of(yuv_of(GetParam(), {{"lossless", "true"}}, gray, {}), 0), gray));
+    EXPECT_TRUE(is_equal(yuv_of(GetParam(), {{"lossless", "true"}}, gray, {}).plane(0), gray));
   }
 }
 

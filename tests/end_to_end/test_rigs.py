@@ -346,7 +346,7 @@ def test_deep_stills_keep_every_bit(program, tmp_path, backend, name, channels):
     outcome = program.run(graph, save(tmp_path / name, np.dstack([levels] * channels)), backend=backend)
     assert np.array_equal(arrays(outcome, "half")[0], levels[:, 23:])
     assert np.array_equal(arrays(outcome, "wide")[0], levels.astype(np.uint32) << 16)
-    assert np.array_equal(arrays(outcome, "narrow")[0], np.minimum(np.floor(levels / 256 + 0.5), 255))
+    assert np.array_equal(arrays(outcome, "narrow")[0], np.rint(levels / 257))
 
 
 @pytest.mark.parametrize("aspect", [1, 2])

@@ -112,7 +112,7 @@ def test_a_deep_colour_still_keeps_ten_bits(program, tmp_path):
         assert stream_of(video)["pix_fmt"] == pixels
         luma = np.frombuffer(ffmpeg("-i", video, "-f rawvideo -"), "<u2", ramp.size)
         assert len(np.unique(luma)) > 3 * 256, codec
-        assert np.abs(luma - ramp.ravel() / 64).mean() < 1, codec
+        assert np.abs(luma - ramp.ravel() / 65535 * 1023).mean() < 1, codec
 
 
 def test_a_variable_rate_survives_reordered_frames(program, clips):

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "pipeline/core/error.h"
-#include "pipeline/sources/full_scale.h"
 #include "pipeline/sources/software/deinterlace.h"
 
 namespace skysift {
@@ -51,6 +50,21 @@ bool is_full_range(const AVFrame& frame) {
   return frame.color_range == AVCOL_RANGE_JPEG || std::string_view(pixels.name).starts_with("yuvj");
 }
 
+/// What libswscale is to make of a frame that needs conversion.
+AVPixelFormat readable_format(const AVFrame& frame) {
+  const AVPixFmtDescriptor& pixels = descriptor_of(frame);
+  const int depth = pixels.comp[0].depth;
+  if (!is_gray(pixels) && !is_yuv(pixels)) {
+    return depth > 8 ? AV_PIX_FMT_RGB48LE : AV_PIX_FMT_RGB24;
+  }
+  if (depth <= 8) {
+    return is_gray(pixels) ? AV_PIX_FMT_GRAY8 : AV_PIX_FMT_YUV444P;
+  }
+  // Full range keeps its depth, since libswscale may widen it by a shift, which misses white.
+  const int bits = is_full_range(frame) ? std::min(depth, 16) : 16;
+  return av_get_pix_fmt(fmt::format("{}{}le", is_gray(pixels) ? "gray" : "yuv444p", bits).c_str());
+}
+
 PictureFormat format_of(const AVFrame& frame, bool keep_color) {
   PictureFormat format;
   format.stored = {frame.width, frame.height};
@@ -70,8 +84,7 @@ PictureFormat format_of(const AVFrame& frame, bool keep_color) {
   return format;
 }
 
-void pack_planes(const AVFrame& frame, const PictureFormat& format, bool scales, std::byte* pixels) {
-  std::byte* out = pixels;
+void pack_planes(const AVFrame& frame, const PictureFormat& format, std::byte* out) {
   const int planes = format.layout == PixelLayout::kPlanar ? 3 : 1;
   for (int plane = 0; plane < planes; ++plane) {
     const Size size = plane == 0 ? format.stored : format.chroma();
@@ -79,9 +92,6 @@ void pack_planes(const AVFrame& frame, const PictureFormat& format, bool scales,
     av_image_copy_plane(reinterpret_cast<std::uint8_t*>(out), row_bytes, frame.data[plane],
                         frame.linesize[plane], row_bytes, size.height);
     out += static_cast<std::size_t>(row_bytes) * size.height;
-  }
-  if (scales) {
-    scale_to_stage_levels(format, pixels);
   }
 }
 
@@ -93,7 +103,9 @@ std::uint16_t* deep_row(const AVFrame& frame, int plane, std::ptrdiff_t y) {
 av::Owned<AVFrame> deep_rgb_to_bytes(const AVFrame& deep) {
   av::Owned<AVFrame> rgb = av::make_like(deep, AV_PIX_FMT_RGB24);
   for (std::ptrdiff_t y = 0; y < deep.height; ++y) {
-    round_to_bytes({deep_row(deep, 0, y), std::size_t{3} * deep.width}, rgb->data[0] + y * rgb->linesize[0]);
+    const std::uint16_t* samples = deep_row(deep, 0, y);
+    std::transform(samples, samples + std::ptrdiff_t{3} * deep.width, rgb->data[0] + y * rgb->linesize[0],
+                   [](std::uint16_t sample) { return (sample + 128) / 257; });
   }
   return rgb;
 }
@@ -134,17 +146,15 @@ Picture FrameImporter::import(const AVFrame& frame, AVCodecID codec) {
     picture.format.pixel_aspect = av_q2d(frame.sample_aspect_ratio);
   }
   picture.pixels = store_.pool.take(picture.format.bytes());
-  // NVDEC cannot scale, and what it might have decoded must give the same bytes here.
-  const bool scales = !store_.keep_depth && (is_gray(descriptor_of(source)) || codec == AV_CODEC_ID_MJPEG);
   if (store_.device.is_host()) {
-    pack_planes(source, picture.format, scales, picture.pixels.get());
+    pack_planes(source, picture.format, picture.pixels.get());
   } else {
-    upload(source, scales, picture);
+    upload(source, picture);
   }
   return picture;
 }
 
-void FrameImporter::upload(const AVFrame& frame, bool scales, Picture& picture) {
+void FrameImporter::upload(const AVFrame& frame, Picture& picture) {
   const std::size_t bytes = picture.format.bytes();
   if (!queue_) {
     queue_ = store_.device.make_queue();
@@ -153,22 +163,14 @@ void FrameImporter::upload(const AVFrame& frame, bool scales, Picture& picture) 
     staging_ = store_.device.allocate_staging(bytes);
     staging_bytes_ = bytes;
   }
-  pack_planes(frame, picture.format, scales, staging_.get());
+  pack_planes(frame, picture.format, staging_.get());
   queue_->copy(picture.pixels.get(), staging_.get(), bytes);
   queue_->finish();
 }
 
 av::Owned<AVFrame> FrameImporter::convert(const AVFrame& frame) {
   const AVPixFmtDescriptor& pixels = descriptor_of(frame);
-  const bool deep = pixels.comp[0].depth > 8;
-  AVPixelFormat target = AV_PIX_FMT_RGB24;
-  if (is_gray(pixels)) {
-    target = deep ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
-  } else if (is_yuv(pixels)) {
-    target = deep ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
-  } else if (deep) {
-    target = AV_PIX_FMT_RGB48LE;
-  }
+  const AVPixelFormat target = readable_format(frame);
   constexpr int kExact =
       SWS_POINT | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
   converter_.reset(sws_getCachedContext(converter_.release(), frame.width, frame.height,

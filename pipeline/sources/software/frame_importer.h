@@ -17,7 +17,7 @@ class FrameImporter {
 
  private:
   av::Owned<AVFrame> convert(const AVFrame& frame);
-  void upload(const AVFrame& frame, bool scales, Picture& picture);
+  void upload(const AVFrame& frame, Picture& picture);
 
   PictureStore store_;
   av::Owned<SwsContext> converter_;

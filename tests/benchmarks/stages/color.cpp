@@ -21,7 +21,13 @@ PictureFormat decoded_format(const Bench& bench, bool is_deep, Orientation orien
           .extra_bits = is_deep ? deep_bits : 0,
           .chroma_shift_x = 1,
           .chroma_shift_y = 1,
-          .orientation = orientation};
+          .orientation = orientation,
+          .padding_bits = is_deep ? deep_bits - 2 : 0};
+}
+
+PictureFormat in_full_range(PictureFormat format) {
+  format.full_range = true;
+  return format;
 }
 
 /// 4:2:2 or 4:4:4, as photos and some cameras have it.
@@ -64,6 +70,8 @@ void add_on_field(const Bench& bench, const std::string& label, Kind kind, int c
 void add_color_benchmarks(const Bench& bench) {
   add_on_pictures(bench, "", decoded_format(bench, false, {}));
   add_on_pictures(bench, "_10_bits", decoded_format(bench, true, {}));
+  add_on_pictures(bench, "_10_bits_full_range", in_full_range(decoded_format(bench, true, {})));
+  add_on_pictures(bench, "_10_bits_turned", decoded_format(bench, true, kQuarterTurn));
   add_on_pictures(bench, "_turned", decoded_format(bench, false, kQuarterTurn));
   add_on_pictures(bench, "_upside_down", decoded_format(bench, false, kHalfTurn));
   add_on_pictures(bench, "_422", planar_format(bench, 1, 0));

@@ -20,7 +20,7 @@ std::array<double, 3> luma_weights(ColorMatrix matrix) {
 
 /// Y from 0 to 1.
 double luma_at(const Picture& picture, int x, int y) {
-  const double level = std::ldexp(picture.pixels.at(x, y), -picture.format.extra_bits);
+  const double level = level_of(picture.format, 0, picture.pixels.at(x, y));
   return picture.format.full_range ? level / 255 : (level - 16) / 219;
 }
 
@@ -31,10 +31,19 @@ double chroma_at(const Picture& picture, int x, int y, int channel) {
   }
   const PictureFormat& format = picture.format;
   const double sample = picture.chroma->at(x >> format.chroma_shift_x, y >> format.chroma_shift_y, channel);
-  return (std::ldexp(sample, -format.extra_bits) - 128) / (format.full_range ? 255 : 224);
+  return (level_of(format, 1 + channel, sample) - 128) / (format.full_range ? 255 : 224);
 }
 
 }  // namespace
+
+double level_of(const PictureFormat& format, int plane, double sample) {
+  if (!format.full_range) {
+    return std::ldexp(sample, -format.extra_bits);
+  }
+  const double count = std::ldexp(256, format.extra_bits - format.padding_bits);
+  const double code = std::ldexp(sample, -format.padding_bits);
+  return plane == 0 ? 255 * code / (count - 1) : 128 + 255 * (code - count / 2) / (count - 1);
+}
 
 Image gray_of(const Image& color) {
   return make_image(color.size, 1, [&](int x, int y, int) {
@@ -48,9 +57,8 @@ Image luma_of(const Picture& picture) {
   if (format.layout == PixelLayout::kRgb) {
     return gray_of(picture.pixels);
   }
-  const Image levels = rounded(make_image(format.stored, 1, [&](int x, int y, int) {
-    return std::ldexp(picture.pixels.at(x, y), -format.extra_bits);
-  }));
+  const Image levels = rounded(make_image(
+      format.stored, 1, [&](int x, int y, int) { return level_of(format, 0, picture.pixels.at(x, y)); }));
   return rounded(make_image(format.stored, 1, [&](int x, int y, int) {
     return format.full_range ? levels.at(x, y) : (levels.at(x, y) - 16) * 255 / 219;
   }));

@@ -13,6 +13,9 @@ struct Picture {
   std::optional<Image> chroma;  ///< U and V as two channels, if the layout has them.
 };
 
+/// What a sample of Y (plane 0), U or V would be in 8 bits and the same range, by ITU-T H.273. Not rounded.
+double level_of(const PictureFormat& format, int plane, double sample);
+
 /// The 8-bit gray of 8-bit R, G and B. Exact.
 Image gray_of(const Image& color);
 

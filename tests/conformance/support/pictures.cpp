@@ -25,7 +25,9 @@ Image channel_of(const Image& image, int channel) {
 
 Picture noise_picture(const PictureFormat& format, int seed) {
   Random random(seed);
-  const auto draw = [&](int, int, int) { return random.below(256 << format.extra_bits); };
+  const auto draw = [&](int, int, int) {
+    return random.below(256 << (format.extra_bits - format.padding_bits)) << format.padding_bits;
+  };
   const int channels = format.layout == PixelLayout::kRgb ? 3 : 1;
   Picture picture{format, reference::make_image(format.stored, channels, draw), std::nullopt};
   if (format.layout == PixelLayout::kPlanar || format.layout == PixelLayout::kSemiPlanar) {
@@ -74,6 +76,8 @@ std::vector<PictureFormat> storage_formats(Size stored) {
                            .orientation = {}});
       }
     }
+    formats.push_back(formats.back());
+    formats.back().padding_bits = 6;
   }
   return formats;
 }

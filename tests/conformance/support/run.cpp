@@ -60,10 +60,11 @@ Stage stage_of(const std::string& type, const Settings& settings, const Image& l
 
 Stage frame_stage(Kind kind, const PictureFormat& format) {
   const std::string description = fmt::format(
-      "{} of {}x{}, layout {}, extra bits {}, chroma shifts {} and {}, full range {}, matrix {}, "
+      "{} of {}x{}, layout {}, extra bits {} with {} of padding, chroma shifts {} and {}, full range {}, "
+      "matrix {}, "
       "transpose {}, mirror x {}, mirror y {}, pixel aspect {}",
       kind.name, format.stored.width, format.stored.height, static_cast<int>(format.layout),
-      format.extra_bits, format.chroma_shift_x, format.chroma_shift_y, format.full_range,
+      format.extra_bits, format.padding_bits, format.chroma_shift_x, format.chroma_shift_y, format.full_range,
       static_cast<int>(format.matrix), format.orientation.transpose, format.orientation.mirror_x,
       format.orientation.mirror_y, format.pixel_aspect);
   return {description,
@@ -75,6 +76,20 @@ Image Output::image() const {
   const std::vector<std::uint8_t> values = array<std::uint8_t>(0);
   image.values.assign(values.begin(), values.end());
   return image;
+}
+
+Image Output::plane(int index) const {
+  const ArraySpec& spec = port.arrays().at(index);
+  Image plane({static_cast<int>(spec.shape[1]), static_cast<int>(spec.shape[0])});
+  const auto take = [&](const auto& samples) { plane.values.assign(samples.begin(), samples.end()); };
+  if (spec.dtype == kUint8) {
+    take(array<std::uint8_t>(index));
+  } else if (spec.dtype == kUint16) {
+    take(array<std::uint16_t>(index));
+  } else {
+    take(array<std::uint32_t>(index));
+  }
+  return plane;
 }
 
 reference::ScaleSpace Output::octaves() const {

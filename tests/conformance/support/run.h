@@ -47,6 +47,8 @@ struct Output {
   }
 
   [[nodiscard]] Image image() const;
+  /// An array of unsigned samples, with one channel.
+  [[nodiscard]] Image plane(int index) const;
   [[nodiscard]] reference::ScaleSpace octaves() const;
   /// As the input of another stage.
   [[nodiscard]] Bytes laid_out() const;
