@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 
+#include "cuda/kernels/convert_run.cuh"
 #include "cuda/kernels/turned.cuh"
 #include "stages/frame/read_plane.h"
 
@@ -41,11 +43,12 @@ __global__ void __launch_bounds__(kThreads) dense_plane_kernel(OPERATION Op op) 
   }
 #pragma unroll
   for (int i = 0; i < kChunksPerThread; ++i) {
-    const auto stored = std::bit_cast<std::array<Stored, kChunkSamples>>(read[i]);
-    std::array<Sample, kChunkSamples> samples;
+    constexpr int kRuns = kChunkSamples / kRunLength;
+    const auto stored = std::bit_cast<std::array<Run<Stored>, kRuns>>(read[i]);
+    std::array<Run<Sample>, kRuns> samples;
 #pragma unroll
-    for (int sample = 0; sample < kChunkSamples; ++sample) {
-      samples[sample] = op.conversion(stored[sample]);
+    for (int run = 0; run < kRuns; ++run) {
+      samples[run] = convert_run(op.conversion, stored[run]);
     }
     if (first + i * kThreads < chunks) {
       reinterpret_cast<Chunk<Sample>*>(out)[first + i * kThreads] = std::bit_cast<Chunk<Sample>>(samples);
@@ -71,6 +74,114 @@ bool is_dense(const Op& op, int frames) {
   return is_dense;
 }
 
+/// A square of samples that one thread turns, as a run from each of four stored rows.
+template <class Sample>
+using Square = std::array<Run<Sample>, kRunLength>;
+
+template <class Sample>
+__device__ Square<Sample> transposed(const Square<Sample>& square) {
+  using Samples = std::array<std::array<Sample, kRunLength>, kRunLength>;
+  const auto rows = std::bit_cast<Samples>(square);
+  Samples columns;
+#pragma unroll
+  for (int i = 0; i < kRunLength * kRunLength; ++i) {
+    columns[i / kRunLength][i % kRunLength] = rows[i % kRunLength][i / kRunLength];
+  }
+  return std::bit_cast<Square<Sample>>(columns);
+}
+
+/// The compiler would take the words apart.
+__device__ Square<std::uint8_t> transposed(const Square<std::uint8_t>& square) {
+  const auto interleaved = [&](int first, unsigned bytes) {
+    return __byte_perm(square[first].words[0], square[first + 1].words[0], bytes);
+  };
+  const unsigned low[] = {interleaved(0, 0x5140), interleaved(2, 0x5140)};
+  const unsigned high[] = {interleaved(0, 0x7362), interleaved(2, 0x7362)};
+  return {{{__byte_perm(low[0], low[1], 0x5410)},
+           {__byte_perm(low[0], low[1], 0x7632)},
+           {__byte_perm(high[0], high[1], 0x5410)},
+           {__byte_perm(high[0], high[1], 0x7632)}}};
+}
+
+/// A tile of the output, in squares.
+constexpr Size kSquares{32, 16};
+
+/// For a transposed plane that is made of aligned squares. A warp's lanes go down the output's columns to
+/// read, and along its rows to write, so both move whole runs.
+template <class Op>
+__global__ void __launch_bounds__(kThreads) squares_kernel(OPERATION Op op) {
+  using Stored = typename Op::Stored;
+  using Sample = typename Op::Sample;
+  constexpr int kEach = kSquares.width * kSquares.height / kThreads;
+  __shared__ Run<Sample> runs[kRunLength][kSquares.height][kSquares.width + 1];
+  const Size size = op.out.size;
+  const int frame = static_cast<int>(blockIdx.z);
+  const auto x_of = [](unsigned column) {
+    return static_cast<int>(blockIdx.x * kSquares.width + column) * kRunLength;
+  };
+  const auto y_of = [](unsigned row) {
+    return static_cast<int>(blockIdx.y * kSquares.height + row) * kRunLength;
+  };
+
+  // In a mirrored plane, a run begins with the last row of its square.
+  const int mirror = op.plane.step_y < 0 ? kRunLength - 1 : 0;
+  const unsigned own_row = threadIdx.x % kSquares.height;
+  const auto own_column = [](int i) { return (threadIdx.x + i * kThreads) / kSquares.height; };
+  const int top = min(y_of(own_row), size.height - kRunLength);
+  const Stored* in = op.in.template samples<Stored>(frame) + op.plane.index_of(0, top + mirror);
+  Square<Stored> squares[kEach];
+#pragma unroll
+  for (int i = 0; i < kEach; ++i) {
+    const int left = min(x_of(own_column(i)), size.width - kRunLength);
+#pragma unroll
+    for (int run = 0; run < kRunLength; ++run) {
+      squares[i][run] =
+          *reinterpret_cast<const Run<Stored>*>(in + std::ptrdiff_t{left + run} * op.plane.step_x);
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kEach; ++i) {
+    Square<Sample> converted;
+#pragma unroll
+    for (int run = 0; run < kRunLength; ++run) {
+      converted[run] = convert_run(op.conversion, squares[i][run]);
+    }
+    const Square<Sample> upright = transposed(converted);
+#pragma unroll
+    for (int place = 0; place < kRunLength; ++place) {
+      runs[place][own_row][own_column(i)] = upright[place];
+    }
+  }
+  __syncthreads();
+
+  const unsigned column = threadIdx.x % kSquares.width;
+#pragma unroll
+  for (int i = 0; i < kEach; ++i) {
+    const unsigned row = (threadIdx.x + i * kThreads) / kSquares.width;
+    if (x_of(column) < size.width && y_of(row) < size.height) {
+      Sample* out = op.out.row(y_of(row) + mirror, frame) + x_of(column);
+#pragma unroll
+      for (int place = 0; place < kRunLength; ++place) {
+        *reinterpret_cast<Run<Sample>*>(out + std::ptrdiff_t{place} * (op.plane.step_y * op.out.pitch)) =
+            runs[place][row][column];
+      }
+    }
+  }
+}
+
+template <class Op>
+bool is_made_of_squares(const Op& op, int frames) {
+  const UprightPlane& plane = op.plane;
+  const Size size = op.out.size;
+  bool fits = plane.is_transposed && std::abs(plane.step_y) == 1 && plane.step_x % kRunLength == 0 &&
+              size.width % kRunLength == 0 && size.height % kRunLength == 0 && has_aligned_rows(op.out);
+  const int first = plane.index_of(0, plane.step_y < 0 ? kRunLength - 1 : 0);
+  for (int frame = 0; frame < frames; ++frame) {
+    fits &= lead_of(op.in.template samples<typename Op::Stored>(frame) + first) == 0;
+  }
+  return fits;
+}
+
 template <class Op>
 void read_samples(const Op& op, int frames, cudaStream_t stream) {
   if constexpr (!Op::kTakesMeans) {
@@ -78,6 +189,13 @@ void read_samples(const Op& op, int frames, cudaStream_t stream) {
       const int blocks =
           divide_up(static_cast<int>(op.out.size.area()), kThreads * kChunksPerThread * kChunkSamples);
       Launch{dim3(blocks, frames), kThreads, stream}(dense_plane_kernel<Op>, op);
+      return;
+    }
+  }
+  if constexpr (!Op::kTakesMeans && std::is_integral_v<typename Op::Stored>) {
+    if (is_made_of_squares(op, frames)) {
+      const Size tile{kSquares.width * kRunLength, kSquares.height * kRunLength};
+      Launch{tiles(op.out.size, tile, frames), kThreads, stream}(squares_kernel<Op>, op);
       return;
     }
   }
