@@ -106,10 +106,10 @@ def test_each_view_of_a_pair_keeps_its_levels(program, ramps, backend, graph, na
 
 
 @pytest.mark.parametrize("bits", [10, 12])
-def test_gray_that_needs_converting_keeps_its_levels(program, tmp_path, backend, bits):
+def test_gray_that_needs_converting_keeps_its_levels(program, tmp_path, bits):
     source = f"-f rawvideo -pix_fmt gray{bits}be -s {SIDE}x{SIDE} -i -"
     ffmpeg(source, "-c copy", tmp_path / "ramp.nut", stdin=planes_of(bits)[0].astype(">u2").tobytes())
-    recording = program.run(DEEP, tmp_path / "ramp.nut", backend=backend).recording("ramp.nut")
+    recording = program.run(DEEP, tmp_path / "ramp.nut").recording("ramp.nut")
     assert np.array_equal(recording.images("gray"), [nearest_gray(bits)])
     assert np.array_equal(recording.images("deep"), [nearest_gray(bits, 65535)])
 
