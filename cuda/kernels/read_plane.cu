@@ -103,17 +103,19 @@ __device__ Square<std::uint8_t> transposed(const Square<std::uint8_t>& square) {
            {__byte_perm(high[0], high[1], 0x7632)}}};
 }
 
-/// A tile of the output, in squares.
-constexpr Size kSquares{32, 16};
+/// A tile of the output, in squares. Its rows are long, since their ends write only parts of sectors.
+constexpr Size kSquares{64, 16};
+constexpr int kSquareThreads = 512;
 
 /// For a transposed plane that is made of aligned squares. A warp's lanes go down the output's columns to
 /// read, and along its rows to write, so both move whole runs.
 template <class Op>
-__global__ void __launch_bounds__(kThreads) squares_kernel(OPERATION Op op) {
+__global__ void __launch_bounds__(kSquareThreads) squares_kernel(OPERATION Op op) {
   using Stored = typename Op::Stored;
   using Sample = typename Op::Sample;
-  constexpr int kEach = kSquares.width * kSquares.height / kThreads;
-  __shared__ Run<Sample> runs[kRunLength][kSquares.height][kSquares.width + 1];
+  constexpr int kEach = kSquares.width * kSquares.height / kSquareThreads;
+  constexpr int kPadding = kWarp / kSquares.height;  // It gives each lane a bank of its own.
+  __shared__ Run<Sample> runs[kRunLength][kSquares.height][kSquares.width + kPadding];
   const Size size = op.out.size;
   const int frame = static_cast<int>(blockIdx.z);
   const auto x_of = [](unsigned column) {
@@ -126,7 +128,7 @@ __global__ void __launch_bounds__(kThreads) squares_kernel(OPERATION Op op) {
   // In a mirrored plane, a run begins with the last row of its square.
   const int mirror = op.plane.step_y < 0 ? kRunLength - 1 : 0;
   const unsigned own_row = threadIdx.x % kSquares.height;
-  const auto own_column = [](int i) { return (threadIdx.x + i * kThreads) / kSquares.height; };
+  const auto own_column = [](int i) { return (threadIdx.x + i * kSquareThreads) / kSquares.height; };
   const int top = min(y_of(own_row), size.height - kRunLength);
   const Stored* in = op.in.template samples<Stored>(frame) + op.plane.index_of(0, top + mirror);
   Square<Stored> squares[kEach];
@@ -157,7 +159,7 @@ __global__ void __launch_bounds__(kThreads) squares_kernel(OPERATION Op op) {
   const unsigned column = threadIdx.x % kSquares.width;
 #pragma unroll
   for (int i = 0; i < kEach; ++i) {
-    const unsigned row = (threadIdx.x + i * kThreads) / kSquares.width;
+    const unsigned row = (threadIdx.x + i * kSquareThreads) / kSquares.width;
     if (x_of(column) < size.width && y_of(row) < size.height) {
       Sample* out = op.out.row(y_of(row) + mirror, frame) + x_of(column);
 #pragma unroll
@@ -195,7 +197,7 @@ void read_samples(const Op& op, int frames, cudaStream_t stream) {
   if constexpr (!Op::kTakesMeans && std::is_integral_v<typename Op::Stored>) {
     if (is_made_of_squares(op, frames)) {
       const Size tile{kSquares.width * kRunLength, kSquares.height * kRunLength};
-      Launch{tiles(op.out.size, tile, frames), kThreads, stream}(squares_kernel<Op>, op);
+      Launch{tiles(op.out.size, tile, frames), kSquareThreads, stream}(squares_kernel<Op>, op);
       return;
     }
   }

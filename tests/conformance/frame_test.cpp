@@ -111,7 +111,7 @@ TEST_P(Conformance, FrameTurnsPicturesOfSeveralTiles) {
 }
 
 TEST_P(Conformance, FrameTurnsPicturesWhoseSidesAreMultiplesOfFour) {
-  for (const Size size : {Size{4, 4}, {68, 132}}) {
+  for (const Size size : {Size{4, 4}, {68, 260}}) {
     for (PictureFormat format : common_formats(size)) {
       for (const Orientation& orientation : all_orientations()) {
         format.orientation = orientation;
