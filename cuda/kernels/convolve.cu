@@ -4,7 +4,8 @@
 #include <cstdint>
 
 #include "cuda/kernels/bundle.cuh"
-#include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/chained_launch.cuh"
+#include "cuda/kernels/read_ahead.cuh"
 #include "stages/convolve/convolve.h"
 
 // A block copies a tile of the input, with its borders and as floats, to shared memory. Each thread then
@@ -21,6 +22,8 @@ constexpr int kThreads = 128;
 constexpr int kTileHeight = 26;
 /// Wide filters in colour need more than a warp's width for their borders, and get narrower tiles.
 constexpr int kTilePitch = kThreads + kWarp;
+/// About half of the blocks that run at once. Their reads keep the memory busy while a block computes.
+constexpr std::size_t kTilesAhead = 400;
 
 /// The elements on either side of a tile that the filter reads, in whole chunks.
 HOST_DEVICE int border_of(const Convolve& op) {
@@ -128,9 +131,11 @@ class TileReader {
   int height_;
 };
 
-__global__ void __launch_bounds__(kThreads, 7) convolve_kernel(OPERATION Convolve op) {
+__global__ void __launch_bounds__(kThreads, 7)
+    convolve_kernel(OPERATION Convolve op, OPERATION ReadAhead ahead) {
   extern __shared__ Bundle<kChunk> shared_tile[];
   float* tile = shared_tile->values;
+  await_previous_kernel();
   if (op.reads_bytes()) {
     TileReader(op, op.bytes, tile).read();
   } else {
@@ -138,6 +143,7 @@ __global__ void __launch_bounds__(kThreads, 7) convolve_kernel(OPERATION Convolv
   }
   __pipeline_commit();
   __pipeline_wait_prior(0);
+  ahead.ask(static_cast<int>(blockIdx.z), blockIdx.y * gridDim.x + blockIdx.x);
   __syncthreads();
 
   const int x = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
@@ -161,8 +167,13 @@ __global__ void __launch_bounds__(kThreads, 7) convolve_kernel(OPERATION Convolv
 void run_on_gpu(const Convolve& op, int frames, cudaStream_t stream) {
   const Size tile{std::min(kThreads, (kTilePitch - 2 * border_of(op)) / kWarp * kWarp), kTileHeight};
   const int rows = round_up(kTileHeight + op.filter.size.height - 1, kWarp);
-  Launch{tiles(op.out.size, tile, frames), dim3(tile.width), stream, rows * kTilePitch * sizeof(float)}(
-      convolve_kernel, op);
+  const Launch launch{tiles(op.out.size, tile, frames), dim3(tile.width), stream,
+                      rows * kTilePitch * sizeof(float)};
+  const auto ahead_in = [&]<class Element>(const View<const Element>& in) {
+    return ReadAhead(in, frames, static_cast<int>(launch.grid.x * launch.grid.y),
+                     kTilesAhead * tile.area() * sizeof(Element));
+  };
+  launch_chained<convolve_kernel>(launch, op, op.reads_bytes() ? ahead_in(op.bytes) : ahead_in(op.floats));
 }
 
 }  // namespace skysift::cuda
