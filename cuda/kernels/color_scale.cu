@@ -22,31 +22,40 @@ __global__ void __launch_bounds__(MeasureScale::kSamples) find_ends_kernel(OPERA
   }
 }
 
-/// A thread for each frame. They take turns, so the states wait in shared memory meanwhile.
+/// A thread for each frame. That of a source's first takes the state through all of the source's frames.
 __global__ void settle_scales_kernel(OPERATION MeasureScale op) {
-  __shared__ MeasureScale::State states[kMaxBatchFrames];
-  await_previous_kernel();
+  __shared__ const void* sources[kMaxBatchFrames];
+  __shared__ MeasureScale::Sighting sightings[kMaxBatchFrames];
+  __shared__ ColorScale scales[kMaxBatchFrames];
   const int frame = static_cast<int>(threadIdx.x);
+  const int frames = static_cast<int>(blockDim.x);
   if (op.is_fixed()) {
+    await_previous_kernel();
     op.write(op.fixed, frame);
     return;
   }
-  int first_of_source = 0;
-  while (op.states[first_of_source].memory != op.states[frame].memory) {
-    ++first_of_source;
+  const void* source = op.states[frame].memory;
+  sources[frame] = source;
+  __syncthreads();
+  int first = 0;
+  while (sources[first] != source) {
+    ++first;
   }
-  const std::uint32_t low_key = op.end_keys[frame][0];
-  const std::uint32_t high_key = op.end_keys[frame][1];
-  states[frame] = op.state_of(frame);
-  for (int turn = 0; turn < static_cast<int>(blockDim.x); ++turn) {
-    if (turn == frame) {
-      op.settle(states[first_of_source], low_key, high_key, frame);
+  await_previous_kernel();
+
+  MeasureScale::State state = op.state_of(frame);
+  sightings[frame] = op.sighting_of(op.end_keys[frame][0], op.end_keys[frame][1], frame);
+  __syncthreads();
+  if (frame == first) {
+    for (int turn = first; turn < frames; ++turn) {
+      if (sources[turn] == source) {
+        scales[turn] = MeasureScale::advance(state, sightings[turn]);
+      }
     }
-    __syncthreads();
+    op.state_of(frame) = state;
   }
-  if (frame == first_of_source) {
-    op.state_of(frame) = states[frame];
-  }
+  __syncthreads();
+  op.write(scales[frame], frame);
 }
 
 }  // namespace

@@ -55,6 +55,13 @@ struct MeasureScale {
     bool is_moving;
   };
 
+  /// What a frame shows by itself.
+  struct Sighting {
+    ColorScale scale;
+    bool has_samples;
+    bool is_fresh;  ///< As in SourceState.
+  };
+
   Strided<const std::byte> in;
   Size size;
   Quantity quantity;
@@ -89,18 +96,22 @@ struct MeasureScale {
     return *reinterpret_cast<State*>(states[frame].memory);
   }
 
-  /// Writes a frame's scale, given the keys at its two ends and its source's state. Frames must come in their
-  /// order.
-  HOST_DEVICE void settle(State& state, std::uint32_t low_key, std::uint32_t high_key, int frame) const {
+  /// From the keys at a frame's two ends.
+  [[nodiscard]] HOST_DEVICE Sighting sighting_of(std::uint32_t low_key, std::uint32_t high_key,
+                                                 int frame) const {
     const bool has_samples = low_key != kInvalidKey;
-    const ColorScale seen =
-        widened(has_samples ? ColorScale{value_of(low_key), value_of(high_key)} : ColorScale{});
-    if (states[frame].is_fresh || !state.is_known) {
-      state = {seen, has_samples, /*is_moving=*/false};
-    } else if (has_samples) {
-      follow(state, seen);
+    return {widened(has_samples ? ColorScale{value_of(low_key), value_of(high_key)} : ColorScale{}),
+            has_samples, states[frame].is_fresh};
+  }
+
+  /// Takes a source's state on to its next frame, and gives that frame's scale.
+  HOST_DEVICE static ColorScale advance(State& state, Sighting seen) {
+    if (seen.is_fresh || !state.is_known) {
+      state = {seen.scale, seen.has_samples, /*is_moving=*/false};
+    } else if (seen.has_samples) {
+      follow(state, seen.scale);
     }
-    write(state.scale, frame);
+    return state.scale;
   }
 
  private:

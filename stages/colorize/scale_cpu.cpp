@@ -22,7 +22,9 @@ void run_on_cpu(const MeasureScale& op, int frames) {
     const int valid =
         MeasureScale::kSamples - static_cast<int>(std::ranges::count(keys, MeasureScale::kInvalidKey));
     const int outliers = MeasureScale::outliers_among(valid);
-    op.settle(op.state_of(frame), key_at(outliers), key_at(std::max(valid - 1 - outliers, 0)), frame);
+    const MeasureScale::Sighting seen =
+        op.sighting_of(key_at(outliers), key_at(std::max(valid - 1 - outliers, 0)), frame);
+    op.write(MeasureScale::advance(op.state_of(frame), seen), frame);
   }
 }
 

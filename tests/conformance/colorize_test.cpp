@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "stages/colorize/scale.h"
 #include "tests/conformance/support/planes.h"
 #include "tests/conformance/support/random.h"
 #include "tests/conformance/support/scenes.h"
@@ -168,6 +169,51 @@ TEST_P(Conformance, ColorizeHoldsItsScaleAndThenGlides) {
   }
   EXPECT_NEAR(scales.back(), 14, 0.7);
   EXPECT_EQ(scales.back(), scales[scales.size() - 2]);
+}
+
+TEST_P(Conformance, ColorizeKeepsAScaleForEachSourceOfABatch) {
+  // A source's first frame sets its scale. Later ones are far larger, so it grows by 4 % with each.
+  constexpr int kSources = 5;
+  struct Slot {
+    float pixel;
+    std::uint32_t end_keys[2];
+    ScaleToShare scale;
+    MeasureScale::State state;
+  };
+  const Backend& backend = use_backend(GetParam());
+  const std::unique_ptr<Queue> queue = backend.device->make_queue();
+  std::array<Slot, kMaxBatchFrames> slots{};
+  const Buffer memory = backend.device->allocate(sizeof(slots));
+  const Strided<std::byte> on_device{memory.get(), sizeof(Slot)};
+  MeasureScale op{.in = {memory.get(), sizeof(Slot)},
+                  .size = {1, 1},
+                  .quantity = Quantity::kFloat,
+                  .fixed = {0, NAN},
+                  .least_span = 1,
+                  .states = {},
+                  .end_keys = on_device.at<std::uint32_t>(offsetof(Slot, end_keys)),
+                  .out = on_device.at<ScaleToShare>(offsetof(Slot, scale))};
+  Random random(5);
+  std::array<double, kSources> highs{};
+  for (int batch = 0; batch < 2; ++batch) {
+    std::vector<double> expected;
+    for (int frame = 0; frame < kMaxBatchFrames; ++frame) {
+      const int source = random.below(kSources);
+      const bool is_fresh = highs[source] == 0 || random.below(20) == 0;
+      highs[source] = is_fresh ? 10 + frame : 1.04 * highs[source];
+      expected.push_back(highs[source]);
+      slots[frame].pixel = is_fresh ? static_cast<float>(highs[source]) : 1e6F;
+      op.states[frame] = {on_device[source] + offsetof(Slot, state), is_fresh};
+    }
+    queue->copy(memory.get(), slots.data(), sizeof(slots));
+    backend.kernels.launch(op, kMaxBatchFrames, *queue);
+    queue->copy(slots.data(), memory.get(), sizeof(slots));
+    queue->finish();
+    for (int frame = 0; frame < kMaxBatchFrames; ++frame) {
+      EXPECT_NEAR(1 / slots[frame].scale.gain, expected[frame], 0.01)
+          << "Batch " << batch << ", frame " << frame;
+    }
+  }
 }
 
 TEST_P(Conformance, ColorizeRefusesAnEmptyScale) {
