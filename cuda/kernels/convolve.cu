@@ -105,6 +105,9 @@ class TileReader {
   template <int kRowStep>
   __device__ void read_chunks(int column, int first_row) const {
     const int x = left_ + column;
+    if (x >= in_.size.width + border_of(op_)) {
+      return;  // No output that is written depends on these.
+    }
     if (x < 0 || x >= in_.size.width) {
 #pragma unroll 1
       for (int i = 0; i < kChunk; ++i) {
@@ -147,10 +150,13 @@ __global__ void __launch_bounds__(kThreads, 7)
   __syncthreads();
 
   const int x = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  // Only whole warps leave early, so that the weights can stay in the registers that a warp shares.
+  if (__all_sync(kAllLanes, x >= op.out.size.width)) {
+    return;
+  }
   const int top = static_cast<int>(blockIdx.y) * kTileHeight;
   const float* corner = tile + threadIdx.x + border_of(op) - op.filter.left() * op.channels;
   float* out = op.out.row(top, static_cast<int>(blockIdx.z)) + x;
-  // No thread leaves early, so that the weights can stay in the registers that a warp shares.
   const int rows = x < op.out.size.width ? op.out.size.height - top : 0;
   filter_block<kTileHeight>(
       op.filter, 0.0F, [&](int tap, int row) { return corner[tap * op.channels + row * kTilePitch]; },

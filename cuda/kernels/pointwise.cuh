@@ -200,6 +200,9 @@ __global__ void __launch_bounds__(kColumnThreads, kColumnBlocksAtOnce<Op>)
   const int frame = static_cast<int>(blockIdx.z);
   const int x = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int top = static_cast<int>(blockIdx.y) * kRows;
+  if (x / kWarp * kWarp >= size.width) {
+    return;
+  }
 
   // Past an edge, the last pixel is computed again. Without branches, all the reads can be in flight at once.
   const int column = min(x, size.width - 1);
