@@ -21,13 +21,27 @@ class ReadAhead {
         lead_(static_cast<unsigned>((kBytesInFlight + slack_bytes) / slice_bytes_)) {}
 
   /// The whole block calls it, with its place among the frame's.
-  __device__ void ask([[maybe_unused]] int frame, [[maybe_unused]] unsigned block) const {
+  __device__ void ask(int frame, unsigned block) const { fetch(frame, block + lead_); }
+
+  /// None asks for the slices of a batch's first blocks. Those that read late can do so for themselves.
+  __device__ void ask_if_first(int frame, unsigned block) const {
+    if (frame * blocks_ + block < lead_) {
+      fetch(frame, block);
+    }
+  }
+
+ private:
+  static constexpr unsigned kUnit = 128;
+  static constexpr std::size_t kBytesInFlight = 2'000'000;
+
+  /// `slice` counts from the start of `frame`, and may lie in a later one.
+  __device__ void fetch([[maybe_unused]] int frame, [[maybe_unused]] unsigned slice) const {
 #if __CUDA_ARCH__ >= 900
     if (threadIdx.x != blockDim.x - 1) {
       return;
     }
-    const unsigned later = frame + (block + lead_) / blocks_;
-    const unsigned offset = (block + lead_) % blocks_ * slice_bytes_;
+    const unsigned later = frame + slice / blocks_;
+    const unsigned offset = slice % blocks_ * slice_bytes_;
     if (later < frames_ && offset < frame_bytes_) {
       asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
                    :
@@ -35,10 +49,6 @@ class ReadAhead {
     }
 #endif
   }
-
- private:
-  static constexpr unsigned kUnit = 128;
-  static constexpr std::size_t kBytesInFlight = 2'000'000;
 
   Strided<const std::byte> bytes_;
   unsigned frames_;

@@ -22,8 +22,8 @@ struct InvertField {
 
   static constexpr int kNowhere = -1;
   /// The GPU settles the output in such tiles, and gives each so many lists of vectors that come late.
-  static constexpr Size kTile{128, 32};
-  static constexpr int kChainsPerTile = 256;
+  static constexpr Size kTile{128, 64};
+  static constexpr int kChainsPerTile = 512;
 
   /// Where `vector`, from (x, y), ends in a field that lies at `origin`.
   [[nodiscard]] HOST_DEVICE FieldVector end_of(FieldVector vector, int x, int y, PixelPoint origin) const {

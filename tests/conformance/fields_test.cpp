@@ -170,6 +170,45 @@ TEST_P(Conformance, FieldsInvertSmoothTornCollapsingAndChaoticMotion) {
   }
 }
 
+TEST_P(Conformance, FieldsInvertFindsLoneVectorsInEveryTileOfAFullBatch) {
+  // No guess foresees these vectors, and there are more tiles with some than a GPU takes at once.
+  const Size size{5, 900};
+  Random random(3);
+  std::vector<Planes> frames;
+  for (int frame = 0; frame < kMaxBatchFrames; ++frame) {
+    const auto motion = [&](int, int, int axis) {
+      return axis == 1 && random.below(50) == 0 ? random.between(-400, 400) : 0.25;
+    };
+    frames.push_back({{kOffsets, make_image(size, 2, motion)}});
+  }
+  const std::vector<Image> results = run_on_planes(GetParam(), "invert", {}, frames);
+  for (std::size_t frame = 0; frame < frames.size(); ++frame) {
+    EXPECT_TRUE(is_same_plane(results[frame], fields::invert({frames[frame][0].values, {}}, {}, size, {})))
+        << "Frame " << frame;
+  }
+}
+
+TEST_P(Conformance, FieldsInvertIntoAFarTargetOfAnotherSize) {
+  const Size size{270, 141};
+  const auto far_flight = [&](int seed) {
+    const Image jitter = wild_field(size, 1, seed);
+    const auto motion = [&](int x, int y, int axis) {
+      return jitter.at(x, y, axis) + (axis == 0 ? 5000 : -700);
+    };
+    return Planes{{kOffsets, make_image(size, 2, motion)}};
+  };
+  for (const Size target : {Size{140, 70}, Size{400, 200}}) {
+    const Settings placed{{"field_y", "-20"},
+                          {"target_x", "5030"},
+                          {"target_y", "-745"},
+                          {"width", std::to_string(target.width)},
+                          {"height", std::to_string(target.height)}};
+    check(GetParam(), "invert", placed, far_flight, [&](const Planes& in) {
+      return fields::invert({in[0].values, {0, -20}}, {}, target, {5030, -745});
+    });
+  }
+}
+
 TEST_P(Conformance, FieldsInvertPrefersAValidPrior) {
   const Settings placed{{"field_x", "2"}, {"target_y", "1"}, {"prior_x", "5"}, {"prior_y", "-3"}};
   for (const Size size : kSizes) {
