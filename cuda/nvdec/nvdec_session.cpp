@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "pipeline/media/libav.h"
-#include "pipeline/media/nal_units.h"
+#include "pipeline/media/packet_screen.h"
 
 namespace skysift::cuda {
 namespace {
@@ -45,14 +45,24 @@ NvdecSession::~NvdecSession() {
 }
 
 void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
-  if (parser_ == nullptr) {
-    open_parser();
+  const PacketHead head = read_packet_head(packet, stream_);
+  parameter_sets_.remember(head);
+  if ((packet.flags & kStartsAnew) != 0) {
+    drain(handle);
   }
-  if (seat_ && unfetched_ == 0 && read_packet_head(packet, stream_).role == PictureRole::kRestart) {
+  if (parser_ != nullptr) {
+    decode(packet, head.role, handle);
+    return;
+  }
+  open_parser();
+  decode(*parameter_sets_.put_before(packet), head.role, handle);
+}
+
+void NvdecSession::decode(const AVPacket& packet, PictureRole role, const DecodedHandler& handle) {
+  if (seat_ && unfetched_ == 0 && role == PictureRole::kRestart) {
     seat_->trade_if_crowded(decoder_);
   }
-  incoming_ = {av::timestamp(packet.pts), (packet.flags & AV_PKT_FLAG_KEY) != 0,
-               (packet.flags & AV_PKT_FLAG_DISCARD) != 0, static_cast<std::size_t>(packet.size)};
+  incoming_ = {av::timestamp(packet.pts), packet.flags, static_cast<std::size_t>(packet.size)};
   decoded_any_ = false;
   CUVIDSOURCEDATAPACKET data{};
   data.flags = CUVID_PKT_ENDOFPICTURE;
@@ -61,8 +71,8 @@ void NvdecSession::send(const AVPacket& packet, const DecodedHandler& handle) {
   const bool parsed = parse(data, handle);
 
   // The parser passes over what it cannot make sense of without a word.
-  if (!parsed || (!decoded_any_ && read_packet_head(packet, stream_).role != PictureRole::kNone)) {
-    references_.restart();
+  const bool is_passed_over = !decoded_any_ && role != PictureRole::kNone;
+  if ((!parsed || is_passed_over) && !incoming_.has(kIsPlaceholder)) {
     handle({std::nullopt, incoming_.timestamp});
   }
 }
@@ -81,7 +91,6 @@ void NvdecSession::drain(const DecodedHandler& handle) {
 }
 
 void NvdecSession::open_parser() {
-  references_ = {};
   NvdecApi::enter();
   CUVIDPARSERPARAMS settings{};
   settings.CodecType = codec_of(stream_);
@@ -178,8 +187,7 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
   if (result == kOutOfMemory) {  // That is no fault of the file's.
     require_of_decoder(result, "decode a picture");
   }
-  const bool lacks_reference = references_.lacks_reference(video_.codec, picture) && !incoming_.is_key;
-  tag.failed |= result != CUDA_SUCCESS || lacks_reference;
+  tag.failed |= result != CUDA_SUCCESS;
   decoded_any_ = true;
   return 1;
 }
@@ -187,39 +195,42 @@ int NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
 int NvdecSession::on_display(CUVIDPARSERDISPINFO& picture) {
   const Tag tag = tags_.at(picture.picture_index);
   --unfetched_;
-  if (tag.failed) {
-    (*handle_)({});
-  }
-  if (tag.failed || tag.discard) {
+  if (tag.has(kIsPlaceholder)) {
     return 1;
   }
+  Picture result{format_, tag.has(AV_PKT_FLAG_DISCARD) ? nullptr : store_.pool.take(format_.bytes())};
+  if (tag.failed || !fetch(picture.picture_index, result.pixels.get())) {
+    (*handle_)({});
+  } else if (result.pixels) {
+    const auto& signal = video_.video_signal_description;
+    (*handle_)({std::move(result),
+                tag.timestamp,
+                tag.has(AV_PKT_FLAG_KEY),
+                {signal.color_primaries, signal.transfer_characteristics, signal.matrix_coefficients}});
+  }
+  return 1;
+}
 
-  Picture result{format_, store_.pool.take(format_.bytes())};
+/// Waits for a picture, copies it unless `pixels` is null, and returns whether the engine found it intact.
+bool NvdecSession::fetch(int surface, std::byte* pixels) {
   if (seat_) {
-    await_decoding(picture.picture_index);
+    await_decoding(surface);
   }
   CUVIDPROCPARAMS settings{};
   settings.progressive_frame = 1;
   settings.output_stream = copies_.handle();
-  unsigned long long surface = 0;
+  unsigned long long address = 0;
   unsigned pitch = 0;
-  require_of_decoder(api_->cuvidMapVideoFrame(decoder(), picture.picture_index, &surface, &pitch, &settings),
+  require_of_decoder(api_->cuvidMapVideoFrame(decoder(), surface, &address, &pitch, &settings),
                      "hand over a picture");
-  const cuvidDecodeStatus status = status_of(picture.picture_index);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
-  copy_planes(reinterpret_cast<const std::byte*>(surface), pitch, result.pixels.get());
-  require_of_decoder(api_->cuvidUnmapVideoFrame(decoder(), surface), "take back a picture");
-
-  if (status == cuvidDecodeStatus_Error || status == cuvidDecodeStatus_Error_Concealed) {
-    (*handle_)({});
-  } else {
-    const auto& signal = video_.video_signal_description;
-    (*handle_)({std::move(result),
-                tag.timestamp,
-                tag.is_key,
-                {signal.color_primaries, signal.transfer_characteristics, signal.matrix_coefficients}});
+  const cuvidDecodeStatus status = status_of(surface);
+  if (pixels != nullptr) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
+    copy_planes(reinterpret_cast<const std::byte*>(address), pitch, pixels);
   }
-  return 1;
+  copies_.finish();
+  require_of_decoder(api_->cuvidUnmapVideoFrame(decoder(), address), "take back a picture");
+  return status != cuvidDecodeStatus_Error && status != cuvidDecodeStatus_Error_Concealed;
 }
 
 /// cuvidDecodeStatus_Invalid if the card cannot tell.
@@ -259,7 +270,6 @@ void NvdecSession::copy_planes(const std::byte* surface, unsigned pitch, std::by
           "copying a decoded picture");
     out += row_bytes * rows;
   }
-  copies_.finish();
 }
 
 }  // namespace skysift::cuda

@@ -4,8 +4,8 @@
 #include <exception>
 
 #include "cuda/nvdec/decoder_exchange.h"
-#include "cuda/nvdec/reference_check.h"
 #include "cuda/runtime/stream.h"
+#include "pipeline/media/parameter_sets.h"
 #include "pipeline/sources/decoder.h"
 
 namespace skysift::cuda {
@@ -30,16 +30,18 @@ class NvdecSession final : public Decoder {
   /// What the packet said of the picture in a surface.
   struct Tag {
     std::optional<std::int64_t> timestamp;
-    bool is_key = false;
-    bool discard = false;
+    int flags = 0;
     std::size_t bytes = 0;
     bool failed = false;
+
+    [[nodiscard]] bool has(int flag) const { return (flags & flag) != 0; }
   };
 
   /// Lets the parser, which is C, call a member that may throw.
   template <class Argument, int (NvdecSession::*kMember)(Argument&)>
   static int callback(void* session, Argument* argument) noexcept;
 
+  void decode(const AVPacket& packet, PictureRole role, const DecodedHandler& handle);
   void open_parser();
   bool parse(CUVIDSOURCEDATAPACKET& data, const DecodedHandler& handle);
   int on_sequence(CUVIDEOFORMAT& video);
@@ -49,6 +51,7 @@ class NvdecSession final : public Decoder {
   void require_of_decoder(CUresult result, const char* what);
   [[nodiscard]] PictureFormat format_of(const CUVIDEOFORMAT& video) const;
   [[nodiscard]] cuvidDecodeStatus status_of(int surface) const;
+  bool fetch(int surface, std::byte* pixels);
   void await_decoding(int surface);
   void copy_planes(const std::byte* surface, unsigned pitch, std::byte* out);
 
@@ -65,8 +68,8 @@ class NvdecSession final : public Decoder {
   int unfetched_ = 0;                          ///< Pictures that have been decoded, and not yet displayed.
   CUVIDEOFORMAT video_{};
   PictureFormat format_;
-  std::array<Tag, 64> tags_;  ///< By surface.
-  ReferenceCheck references_;
+  std::array<Tag, 64> tags_;      ///< By surface.
+  ParameterSets parameter_sets_;  ///< For a new parser.
 
   // For the callbacks of one call to the parser.
   const DecodedHandler* handle_ = nullptr;

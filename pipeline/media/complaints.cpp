@@ -62,9 +62,6 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
   if (blame && tells_of_damage(format, level)) {
     *blame->data = 1;
   }
-  if (mishaps != nullptr && starts_with_any(format, {"Frame num gap", "Could not find ref with POC"})) {
-    mishaps->lacks_reference = true;
-  }
   if (size_listener != nullptr && std::string_view(format).starts_with("Picture size %ux%u")) {
     if (const Size size = size_in(arguments); size.width > 0 && size.height > 0) {
       *size_listener = size;

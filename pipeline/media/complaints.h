@@ -54,8 +54,8 @@ struct DecoderMishaps {
   std::atomic<bool> out_of_memory = false;
   /// The HEVC decoder passes over some slices that it cannot decode with only a log line.
   std::atomic<bool> lost_slice = false;
-  /// The decoders of H.264 and HEVC make up a picture in place of one that never came.
-  std::atomic<bool> lacks_reference = false;
+  /// From the sender: the packet's picture is only to be checked for damage, and not given out.
+  bool is_hidden = false;
 };
 
 void capture_log();

@@ -25,24 +25,12 @@ constexpr std::array kNeedKeyFrame{
     AV_CODEC_ID_AV1,       AV_CODEC_ID_FFV1, AV_CODEC_ID_FLV1, AV_CODEC_ID_H263, AV_CODEC_ID_MPEG4,
     AV_CODEC_ID_MSMPEG4V3, AV_CODEC_ID_VP8,  AV_CODEC_ID_VP9,  AV_CODEC_ID_WMV1, AV_CODEC_ID_WMV2};
 
-/// Whether a stream's first packet is of no use. FFmpeg finds the start of H.264 and MPEG-2 by itself, if
-/// probing has come as far as their headers.
+/// Whether a stream's first packet is of no use. The screen finds the start of H.264 and HEVC by itself, and
+/// FFmpeg that of MPEG-2, if probing has come as far as its headers.
 bool is_in_mid_gop(const AVPacket& first, const AVCodecParameters& stream) {
-  if ((first.flags & AV_PKT_FLAG_KEY) != 0) {
-    return false;
-  }
-  switch (stream.codec_id) {
-    case AV_CODEC_ID_HEVC: {
-      const PictureRole role = read_packet_head(first, stream).role;
-      return role == PictureRole::kOther || role == PictureRole::kLeading || role == PictureRole::kStraddling;
-    }
-    case AV_CODEC_ID_H264:
-      return stream.extradata_size == 0 && read_packet_head(first, stream).parameter_sets.empty();
-    case AV_CODEC_ID_MPEG2VIDEO:
-      return stream.width == 0;
-    default:
-      return std::ranges::count(kNeedKeyFrame, stream.codec_id) > 0;
-  }
+  return (first.flags & AV_PKT_FLAG_KEY) == 0 &&
+         (std::ranges::count(kNeedKeyFrame, stream.codec_id) > 0 ||
+          (stream.codec_id == AV_CODEC_ID_MPEG2VIDEO && stream.width == 0));
 }
 
 std::optional<AnnexBConverter> converter_for(const AVCodecParameters& stream) {

@@ -21,10 +21,12 @@ void skip_scaling_list(UnitBits& bits, int length) {
   }
 }
 
-/// The part that only the high profiles have. Returns whether each colour plane is coded by itself.
-bool read_sample_format(UnitBits& bits) {
-  const bool is_444 = bits.number() == 3;
-  const bool has_color_planes = is_444 && bits.flag();
+/// The part that only the high profiles have.
+void read_sample_format(UnitBits& bits, Sequence& sequence) {
+  const int chroma_format = bits.number();
+  const bool is_444 = chroma_format == 3;
+  sequence.has_color_planes = is_444 && bits.flag();
+  sequence.has_chroma = chroma_format > 0 && !sequence.has_color_planes;
   bits.skip_numbers(2);  // The depths.
   bits.skip(1);          // Lossless coding.
   const int scaling_lists = bits.flag() ? (is_444 ? 12 : 8) : 0;
@@ -33,14 +35,15 @@ bool read_sample_format(UnitBits& bits) {
       skip_scaling_list(bits, list < 6 ? 16 : 64);
     }
   }
-  return has_color_planes;
 }
 
 /// Takes what follows the set's id.
 Sequence read_sequence(UnitBits& bits, int profile) {
   constexpr std::array kBasicProfiles{66, 77, 88};
   Sequence sequence;
-  sequence.has_color_planes = std::ranges::count(kBasicProfiles, profile) == 0 && read_sample_format(bits);
+  if (std::ranges::count(kBasicProfiles, profile) == 0) {
+    read_sample_format(bits, sequence);
+  }
   sequence.frame_number_bits = bits.number() + 4;
   sequence.order_type = bits.number();
   if (sequence.order_type == 0) {
@@ -57,10 +60,11 @@ Sequence read_sequence(UnitBits& bits, int profile) {
   return sequence;
 }
 
-void skip_picture_order(UnitBits& bits, const Sequence& sequence, bool has_bottom_order) {
-  bits.skip(sequence.order_bits);
+std::optional<int> read_picture_order(UnitBits& bits, const Sequence& sequence, bool has_bottom_order) {
+  const int order = bits.bits(sequence.order_bits);
   bits.skip_numbers(sequence.has_order_deltas ? 1 : 0);
   bits.skip_numbers(has_bottom_order && (sequence.order_type == 0 || sequence.has_order_deltas) ? 1 : 0);
+  return sequence.order_type == 0 ? std::optional(order) : std::nullopt;
 }
 
 /// Each frame is named by its distance from the last. False if the list makes no sense.
@@ -87,6 +91,31 @@ bool read_named_frames(UnitBits& bits, const Slice& slice, ReferenceList& list) 
   return false;
 }
 
+void skip_weights(UnitBits& bits, const Slice& slice) {
+  const bool has_chroma = slice.sequence.has_chroma;
+  bits.skip_numbers(has_chroma ? 2 : 1);  // Their denominators.
+  for (const ReferenceList& list : slice.lists) {
+    for (int entry = 0; entry < list.length; ++entry) {
+      bits.skip_numbers(bits.flag() ? 2 : 0);
+      bits.skip_numbers(has_chroma && bits.flag() ? 4 : 0);
+    }
+  }
+}
+
+/// Takes the commands that say which frames the decoder is to keep.
+bool reads_restart_of_numbers(UnitBits& bits) {
+  constexpr int kRestart = 5;
+  constexpr std::array kArgumentsByCommand{0, 1, 1, 2, 1, 0, 1};
+  for (int command = bits.flag() ? bits.number() : 0;
+       command > 0 && command < std::ssize(kArgumentsByCommand); command = bits.number()) {
+    if (command == kRestart) {
+      return true;
+    }
+    bits.skip_numbers(kArgumentsByCommand.at(command));
+  }
+  return false;
+}
+
 }  // namespace
 
 void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
@@ -108,8 +137,8 @@ void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
     defaults.has_bottom_order = bits.flag();
     const bool has_slice_groups = bits.number() > 0;  // Neither FFmpeg nor NVDEC decodes those.
     defaults.list_lengths = {bits.number() + 1, bits.number() + 1};
-    bits.skip(3);          // Weighted prediction,
-    bits.skip_numbers(3);  // quantisers,
+    defaults.has_weights = {false, bits.flag(), bits.bits(2) == 1};
+    bits.skip_numbers(3);  // Quantisers,
     bits.skip(2);          // deblocking and intra prediction.
     defaults.has_redundant_count = bits.flag();
     defaults_.erase(id);
@@ -125,11 +154,11 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   Slice slice;
   slice.is_reference = bits.bits(3) != 0;
   const int type = bits.bits(5);
-  slice.is_idr = type == kIdrSlice;
+  const bool is_idr = type == kIdrSlice;
   bits.skip_numbers(1);  // Its first block.
   slice.lists.resize(kListsByKind.at(bits.number() % kListsByKind.size()));
   const auto found = defaults_.find(bits.number());
-  if ((type != kPlainSlice && !slice.is_idr) || found == defaults_.end() ||
+  if ((type != kPlainSlice && !is_idr) || found == defaults_.end() ||
       !sequences_.contains(found->second.sequence_id)) {
     return std::nullopt;
   }
@@ -139,9 +168,9 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   bits.skip(slice.sequence.has_color_planes ? 2 : 0);
   slice.frame_number = bits.bits(slice.sequence.frame_number_bits);
   slice.is_field = slice.sequence.may_have_fields && bits.flag();
-  bits.skip(slice.is_field ? 1 : 0);        // Which of the two.
-  bits.skip_numbers(slice.is_idr ? 1 : 0);  // Its id.
-  skip_picture_order(bits, slice.sequence, defaults.has_bottom_order && !slice.is_field);
+  bits.skip(slice.is_field ? 1 : 0);  // Which of the two.
+  bits.skip_numbers(is_idr ? 1 : 0);  // Its id.
+  slice.order = read_picture_order(bits, slice.sequence, defaults.has_bottom_order && !slice.is_field);
   bits.skip_numbers(defaults.has_redundant_count ? 1 : 0);
   bits.skip(slice.lists.size() == 2 ? 1 : 0);  // The mode of direct prediction.
 
@@ -153,6 +182,12 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
     if (!read_named_frames(bits, slice, list)) {
       return std::nullopt;
     }
+  }
+  if (slice.is_reference && !is_idr) {
+    if (defaults.has_weights.at(slice.lists.size())) {
+      skip_weights(bits, slice);
+    }
+    slice.restarts_numbers = reads_restart_of_numbers(bits);
   }
   return bits.has_failed() ? std::nullopt : std::optional(std::move(slice));
 }

@@ -18,11 +18,13 @@ struct Sequence {
   bool allows_gaps = false;  ///< Frames may have been taken out on purpose, as a temporal layer is.
   bool may_have_fields = false;
   bool has_color_planes = false;
+  bool has_chroma = true;  ///< In the same slices as the luma.
   int order_type = 0;
   int order_bits = 0;
   bool has_order_deltas = false;
 
   [[nodiscard]] int frame_numbers() const { return 1 << frame_number_bits; }
+  [[nodiscard]] bool is_shown_as_decoded() const { return order_type == 2; }
 };
 
 struct ReferenceList {
@@ -35,9 +37,10 @@ struct ReferenceList {
 struct Slice {
   Sequence sequence;
   int frame_number = 0;
-  bool is_idr = false;
+  std::optional<int> order;  ///< The low bits of its place in the order of display, if it gives them.
   bool is_reference = false;
-  bool is_field = false;             ///< Its lists then count fields, and `named` means nothing.
+  bool restarts_numbers = false;  ///< Like an IDR picture, it becomes the only reference, with the number 0.
+  bool is_field = false;          ///< Its lists then count fields, and `named` means nothing.
   std::vector<ReferenceList> lists;  ///< None for an I slice, one for P, and two for B.
 };
 
@@ -55,6 +58,7 @@ class SliceReader {
     bool has_bottom_order = false;
     bool has_redundant_count = false;
     std::array<int, 2> list_lengths{};
+    std::array<bool, 3> has_weights{};  ///< By the number of a slice's lists.
   };
 
   std::map<int, Sequence> sequences_;  ///< Both by their ids.

@@ -4,47 +4,65 @@
 
 namespace skysift::hevc {
 
-GapJudge::Verdict ListedPictures::judge(const PacketHead& head, bool /*is_key*/) {
+GapJudge::Verdict ListedPictures::judge(const PacketHead& head, bool is_key) {
   for (const std::span<const std::uint8_t> set : head.parameter_sets) {
     reader_.remember(set);
   }
+  const bool is_start = head.role == PictureRole::kRestart || head.role == PictureRole::kOpenStart;
+  if (!has_start_ && !is_start && !is_key) {
+    return {Use::kLeftOut};
+  }
   if (head.slices.empty()) {
-    return Verdict::kNone;
+    return {};
   }
   const std::optional<Slice> slice = reader_.read(head.slices);
-  const std::optional<int> last = std::exchange(last_, slice ? std::optional(slice->order) : std::nullopt);
   if (!slice) {
-    return Verdict::kNone;
+    has_start_ = true;
+    last_.reset();
+    return {};
   }
-
-  const bool is_start = head.role == PictureRole::kRestart || head.role == PictureRole::kOpenStart;
-  // After a header that could not be read, the decoder is the judge.
-  const Lack lack = keep_listed(*slice, /*trusts_list=*/!last && !is_start);
-  const bool is_unfit = head.role == PictureRole::kStraddling && (lack.uses_missing || is_at_splice_);
-  (is_unfit ? made_up_ : kept_).insert(slice->order);
-
   if (is_start) {
-    is_at_start_ = head.role == PictureRole::kRestart || !last;
-    // A key frame is shown after all that were decoded before it.
-    const bool goes_back = ((last.value_or(0) - slice->order) & (slice->orders - 1)) < slice->orders / 2;
-    is_at_splice_ = !is_at_start_ && !lack.has_any && (goes_back || !slice->references.empty());
-    return is_at_splice_ ? Verdict::kHarmfulGap : Verdict::kNone;
+    return judge_start(*slice, head.role);
   }
-  if (is_unfit) {
-    return is_at_start_ ? Verdict::kNone : Verdict::kLeadsGap;
+
+  const bool uses_missing = keep_listed(*slice).uses_missing;
+  if (head.role == PictureRole::kStraddling && (uses_missing || damage_of_leaders_)) {
+    kept_.erase(slice->order);
+    return {Use::kLeftOut, has_start_ ? damage_of_leaders_.value_or(Damage::kLeadingPicture) : Damage::kNone};
   }
-  if (lack.uses_made_up && !is_at_start_) {
-    return Verdict::kHarmfulGap;
+  if (uses_missing) {
+    const Damage damage = has_start_ ? Damage::kUntilNextStart : Damage::kNone;
+    forget();
+    return {Use::kLeftOut, damage};
   }
-  is_at_start_ &= !lack.is_new;
-  const bool is_harmless = lack.is_new && !lack.uses_missing && !slice->may_have_more_references;
-  return is_harmless ? Verdict::kHarmlessGap : Verdict::kNone;
+  has_start_ = true;
+  return {};
 }
 
-/// Forgets all others, as the decoder does.
-ListedPictures::Lack ListedPictures::keep_listed(const Slice& slice, bool trusts_list) {
-  const std::set<int> had = std::exchange(kept_, {});
-  const std::set<int> was_made_up = std::exchange(made_up_, {});
+void ListedPictures::forget() {
+  has_start_ = false;
+  kept_.clear();
+  last_.reset();
+}
+
+GapJudge::Verdict ListedPictures::judge_start(const Slice& slice, PictureRole role) {
+  // A key frame is shown after all that were decoded before it.
+  const bool goes_back = last_ && ((*last_ - slice.order) & (slice.orders - 1)) < slice.orders / 2;
+  const bool has_any = keep_listed(slice).has_any;
+  const bool is_first = !std::exchange(has_start_, true);
+  if (!is_first && role == PictureRole::kOpenStart && (has_any || (!goes_back && slice.references.empty()))) {
+    damage_of_leaders_.reset();
+    return {};
+  }
+  kept_ = {slice.order};
+  damage_of_leaders_ = is_first || role == PictureRole::kRestart ? Damage::kNone : Damage::kLeadingPicture;
+  return {.starts_anew = role == PictureRole::kOpenStart};
+}
+
+/// Adds the picture itself, and forgets all others, as the decoder does.
+ListedPictures::Lack ListedPictures::keep_listed(const Slice& slice) {
+  const bool trusts_list = !std::exchange(last_, slice.order) && has_start_;
+  const std::set<int> had = std::exchange(kept_, {slice.order});
   Lack lack;
   for (const Reference& reference : slice.references) {
     const int order = (slice.order + reference.distance) & (slice.orders - 1);
@@ -52,10 +70,7 @@ ListedPictures::Lack ListedPictures::keep_listed(const Slice& slice, bool trusts
       kept_.insert(order);
       lack.has_any = true;
     } else {
-      made_up_.insert(order);
-      lack.is_new |= !was_made_up.contains(order);
       lack.uses_missing |= reference.is_used;
-      lack.uses_made_up |= reference.is_used && was_made_up.contains(order);
     }
   }
   return lack;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "pipeline/media/gap_judge.h"
@@ -7,30 +8,29 @@
 
 namespace skysift::hevc {
 
-/// Each picture lists all that the decoder is to keep. FFmpeg reports a missing one even if it is not used,
-/// but never for a key frame, and so makes it up in silence for the pictures that lead that.
+/// Each picture lists all that the decoder is to keep, and says which of them it is built on.
 class ListedPictures final : public GapJudge {
  public:
   Verdict judge(const PacketHead& head, bool is_key) override;
+  void forget() override;
 
  private:
   /// How a picture's list compares with what there is.
   struct Lack {
     bool has_any = false;
-    bool is_new = false;  ///< One is missed for the first time.
     bool uses_missing = false;
-    bool uses_made_up = false;  ///< It uses one that was missed before.
   };
 
-  Lack keep_listed(const Slice& slice, bool trusts_list);
+  Verdict judge_start(const Slice& slice, PictureRole role);
+  Lack keep_listed(const Slice& slice);
 
   SliceReader reader_;
+  bool has_start_ = false;
   // These hold places in the order of display, as slices give them.
   std::set<int> kept_;
-  std::set<int> made_up_;
-  std::optional<int> last_;
-  bool is_at_start_ = true;  ///< The decoder passes over what leads the last key frame, and nothing is amiss.
-  bool is_at_splice_ = false;
+  std::optional<int> last_;  ///< Nothing after a header that could not be read: the next list is trusted.
+  /// Set if the pictures that straddle the last key frame cannot be decoded.
+  std::optional<Damage> damage_of_leaders_;
 };
 
 }  // namespace skysift::hevc

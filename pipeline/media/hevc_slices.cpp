@@ -86,6 +86,38 @@ ReferenceSet read_reference_set(UnitBits& bits, std::span<const ReferenceSet> ea
   return set;
 }
 
+/// Nothing if the index is past the end.
+template <class Choice>
+std::optional<Choice> read_choice(UnitBits& bits, const std::vector<Choice>& choices) {
+  const std::size_t index =
+      choices.empty() ? 0 : bits.bits(static_cast<int>(std::bit_width(choices.size() - 1)));
+  return index < choices.size() ? std::optional(choices[index]) : std::nullopt;
+}
+
+Reference read_long_term_reference(UnitBits& bits, const Sequence& sequence) {
+  return {bits.bits(std::min(sequence.order_bits, kMostOrderBits)), bits.flag()};
+}
+
+/// False if the list makes no sense.
+bool read_long_term_list(UnitBits& bits, const Sequence& sequence, Slice& slice) {
+  if (!sequence.long_term_references) {
+    return true;
+  }
+  const std::vector<Reference>& choices = *sequence.long_term_references;
+  const int chosen = choices.empty() ? 0 : bits.number();
+  const int count = chosen + bits.number();
+  for (int entry = 0; entry < count; ++entry) {
+    const std::optional<Reference> reference =
+        entry < chosen ? read_choice(bits, choices) : read_long_term_reference(bits, sequence);
+    if (!reference || entry == kMostReferences) {
+      return false;
+    }
+    slice.references.push_back({reference->distance - slice.order, reference->is_used});
+    bits.skip_numbers(bits.flag() ? 1 : 0);  // The high bits of its order.
+  }
+  return true;
+}
+
 /// Takes what follows the set's id.
 Sequence read_sequence(UnitBits& bits, int upper_layers) {
   Sequence sequence;
@@ -109,7 +141,11 @@ Sequence read_sequence(UnitBits& bits, int upper_layers) {
     sequence.reference_sets.push_back(
         read_reference_set(bits, sequence.reference_sets, /*is_in_slice=*/false));
   }
-  sequence.has_long_term_references = bits.flag();
+  if (bits.flag()) {
+    std::vector<Reference>& choices =
+        sequence.long_term_references.emplace(std::min(bits.number(), kMostIds));
+    std::ranges::generate(choices, [&] { return read_long_term_reference(bits, sequence); });
+  }
   return sequence;
 }
 
@@ -150,7 +186,7 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   }
   const Layout& layout = found->second;
   const Sequence& sequence = sequences_.at(layout.sequence_id);
-  Slice slice{0, 1 << sequence.order_bits, {}, sequence.has_long_term_references};
+  Slice slice{0, 1 << sequence.order_bits, {}};
   if (type == kLedIdrSlice || type == kPlainIdrSlice) {
     return slice;
   }
@@ -160,13 +196,13 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   bits.skip((layout.has_output_flag ? 1 : 0) + (sequence.has_color_planes ? 2 : 0));
   slice.order = bits.bits(sequence.order_bits);
   const std::vector<ReferenceSet>& sets = sequence.reference_sets;
-  if (!bits.flag()) {
-    slice.references = read_reference_set(bits, sets, /*is_in_slice=*/true);
-  } else if (const std::size_t index =
-                 sets.empty() ? 0 : bits.bits(static_cast<int>(std::bit_width(sets.size() - 1)));
-             index < sets.size()) {
-    slice.references = sets[index];
-  } else {
+  std::optional<ReferenceSet> short_term =
+      bits.flag() ? read_choice(bits, sets) : read_reference_set(bits, sets, /*is_in_slice=*/true);
+  if (!short_term) {
+    return std::nullopt;
+  }
+  slice.references = std::move(*short_term);
+  if (!read_long_term_list(bits, sequence, slice)) {
     return std::nullopt;
   }
   return bits.has_failed() ? std::nullopt : std::optional(std::move(slice));

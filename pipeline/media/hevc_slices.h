@@ -24,14 +24,14 @@ struct Sequence {
   bool has_color_planes = false;
   int order_bits = 0;
   std::vector<ReferenceSet> reference_sets;
-  bool has_long_term_references = false;
+  /// Set if slices can list long-term references. Those that they can name are given as from the order 0.
+  std::optional<std::vector<Reference>> long_term_references;
 };
 
 struct Slice {
-  int order = 0;   ///< Its place in the order of display, modulo `orders`.
-  int orders = 0;  ///< A power of two.
-  ReferenceSet references;
-  bool may_have_more_references = false;
+  int order = 0;                      ///< Its place in the order of display, modulo `orders`.
+  int orders = 0;                     ///< A power of two.
+  std::vector<Reference> references;  ///< Long-term ones too.
 };
 
 /// Reads the header of each picture's first slice. Units come without their start codes.

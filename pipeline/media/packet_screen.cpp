@@ -29,27 +29,64 @@ PacketScreen::PacketScreen(AVCodecID codec, std::span<const std::uint8_t> header
   }
 }
 
-bool PacketScreen::admit(AVPacket& packet) {
-  const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
-  const PacketHead head = judge_ ? read_packet_head(av::bytes_of(packet), is_hevc_) : PacketHead{};
+void PacketScreen::report_loss() {
   if (judge_) {
-    judge_gaps(head, packet);
+    judge_->forget();
+  } else {
+    skipping_ = true;
   }
+}
+
+bool PacketScreen::admit(AVPacket& packet) {
+  const bool is_key = (packet.flags & AV_PKT_FLAG_KEY) != 0;
+  const bool was_wanted = (packet.flags & AV_PKT_FLAG_DISCARD) == 0;
+  const PacketHead head = judge_ ? read_packet_head(av::bytes_of(packet), is_hevc_) : PacketHead{};
   PictureNotes notes;
+  const bool is_admitted =
+      judge_ ? obey_judge(judge_->judge(head, is_key), packet) : follow_key_frames(packet, notes);
+  if (is_key) {
+    notes.recovery_frames = head.recovery_frames;
+    latest_ = av::timestamp(packet.pts);
+  }
+  if (is_admitted) {
+    add_notes(packet, notes);
+  }
+  if (is_admitted && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    ++pictures_admitted_;
+  } else if (was_wanted && pictures_admitted_ > 0) {
+    ++left_out_[pictures_admitted_];
+  }
+  return is_admitted;
+}
+
+bool PacketScreen::obey_judge(GapJudge::Verdict verdict, AVPacket& packet) {
+  using enum GapJudge::Damage;
+  const bool is_wanted = (packet.flags & AV_PKT_FLAG_DISCARD) == 0;
+  const bool is_damaged =
+      verdict.damage == kUntilNextStart || (verdict.damage == kLeadingPicture && is_wanted);
+  has_complaint_ |= !std::exchange(was_damaged_, is_damaged) && is_damaged;
+  packet.flags |= verdict.starts_anew ? kStartsAnew : 0;
+  packet.flags |= verdict.use != GapJudge::Use::kShown ? AV_PKT_FLAG_DISCARD : 0;
+  packet.flags |= verdict.use == GapJudge::Use::kPlaceholder ? kIsPlaceholder : 0;
+  return verdict.use != GapJudge::Use::kLeftOut;
+}
+
+bool PacketScreen::follow_key_frames(const AVPacket& packet, PictureNotes& notes) {
+  const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
   leads_untimed_key_ &= timestamp.has_value();
   if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
     const bool ends_gap = std::exchange(skipping_, false);
     gaps_ += ends_gap && timestamp ? 1 : 0;
     leads_untimed_key_ = ends_gap && !timestamp;
-    notes.recovery_frames = head.recovery_frames;
     resumed_ = ends_gap ? timestamp : std::nullopt;
-    latest_ = timestamp;
-  }
-  // In an open GOP, the pictures shown before a key frame need those that were skipped.
-  if (skipping_ || (timestamp && timestamp < resumed_)) {
-    return false;
   }
   notes.follows_gap = leads_untimed_key_;
+  // In an open GOP, the pictures shown before a key frame need those that were skipped.
+  return !skipping_ && !(timestamp && timestamp < resumed_);
+}
+
+void PacketScreen::add_notes(const AVPacket& packet, PictureNotes notes) {
+  const std::optional<std::int64_t> timestamp = av::timestamp(packet.pts);
   notes.is_reordered = timestamp && timestamp < latest_;
   latest_ = std::max(latest_, timestamp);
   deals_timestamps_ &= timestamp && !notes.is_reordered && dealer_.size() < kMaxNotes;
@@ -60,23 +97,11 @@ bool PacketScreen::admit(AVPacket& packet) {
   if (notes_.size() > kMaxNotes) {
     notes_.pop_front();
   }
-  return true;
 }
 
-void PacketScreen::judge_gaps(const PacketHead& head, AVPacket& packet) {
-  using enum GapJudge::Verdict;
-  const GapJudge::Verdict verdict = judge_->judge(head, (packet.flags & AV_PKT_FLAG_KEY) != 0);
-  const bool was_hiding = std::exchange(is_hiding_, false);
-  if (verdict == kHarmlessGap || verdict == kHarmfulGap) {
-    packet.flags |= verdict == kHarmlessGap ? kFollowsHarmlessGap : kFollowsHarmfulGap;
-  } else if (verdict == kLacksEarlierFrame) {
-    has_complaint_ |= !std::exchange(skipping_, true);
-  } else if (verdict == kLeadsGap && !resumed_ && (packet.flags & AV_PKT_FLAG_DISCARD) == 0 &&
-             (!latest_ || deals_timestamps_ || packet.pts < *latest_)) {
-    packet.flags |= AV_PKT_FLAG_DISCARD;  // Leaving it out could make another gap.
-    has_complaint_ |= !was_hiding;
-    is_hiding_ = true;
-  }
+std::int64_t PacketScreen::take_left_out() {
+  const auto entry = left_out_.extract(pictures_taken_++);
+  return entry ? entry.mapped() : 0;
 }
 
 PictureNotes PacketScreen::take_notes(std::int64_t timestamp) {

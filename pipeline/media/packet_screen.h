@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,15 +14,16 @@
 
 namespace skysift {
 
-/// Flags of ours in an AVPacket, for two of GapJudge's verdicts. FFmpeg's decoders do not tell them apart,
-/// and overlook some gaps.
-inline constexpr int kFollowsHarmlessGap = 1 << 30;
-inline constexpr int kFollowsHarmfulGap = 1 << 29;
+// Flags of ours in an AVPacket.
+/// A key frame before which the decoder is to be drained: its order of display does not follow on.
+inline constexpr int kStartsAnew = 1 << 30;
+/// Beside AV_PKT_FLAG_DISCARD: nothing is built on the picture, so it is no damage if it cannot be decoded.
+inline constexpr int kIsPlaceholder = 1 << 29;
 
 /// What the packets tell of a picture, and a decoder does not.
 struct PictureNotes {
   bool is_reordered = false;  ///< Shown before a picture that it is decoded after, and so may be built on it.
-  bool follows_gap = false;   ///< Packets were left out before it.
+  bool follows_gap = false;   ///< Packets were left out before it, and no GapJudge has vouched for it.
   /// Set for a key frame: how many frames later the picture is whole, if decoding starts here. That is 0
   /// unless the stream refreshes its picture gradually.
   std::optional<int> recovery_frames;
@@ -40,7 +42,7 @@ class PacketScreen {
   void expect_reordering() { deals_timestamps_ = true; }
 
   /// Nothing is admitted from now until a key frame.
-  void report_loss() { skipping_ = true; }
+  void report_loss();
   /// It may add to the packet's flags.
   bool admit(AVPacket& packet);
   /// Whether it has begun to keep pictures out by itself since the last call, for want of a frame.
@@ -48,6 +50,8 @@ class PacketScreen {
 
   /// Ask once for each picture.
   PictureNotes take_notes(std::int64_t timestamp);
+  /// Likewise: how many pictures were kept out right before it. Without timestamps, only that shows the gap.
+  std::int64_t take_left_out();
 
  private:
   struct Entry {
@@ -57,16 +61,24 @@ class PacketScreen {
     std::optional<std::int64_t> turn;  ///< With the dealer, if that has its timestamp.
   };
 
-  void judge_gaps(const PacketHead& head, AVPacket& packet);
+  bool obey_judge(GapJudge::Verdict verdict, AVPacket& packet);
+  bool follow_key_frames(const AVPacket& packet, PictureNotes& notes);
+  void add_notes(const AVPacket& packet, PictureNotes notes);
 
   bool is_hevc_;
   std::unique_ptr<GapJudge> judge_;  ///< Null for other codecs.
-  bool is_hiding_ = false;
+  bool was_damaged_ = false;         ///< The last packet.
   bool has_complaint_ = false;
+  std::optional<std::int64_t> latest_;  ///< The highest timestamp since the last key frame.
+  std::deque<Entry> notes_;             ///< In the order of decoding, since timestamps can come again.
+
+  std::int64_t pictures_admitted_ = 0;
+  std::int64_t pictures_taken_ = 0;
+  std::map<std::int64_t, std::int64_t> left_out_;  ///< By the number of pictures that were admitted before.
+
+  // For codecs without a judge.
   bool skipping_ = false;
-  std::optional<std::int64_t> latest_;   ///< The highest timestamp since the last key frame.
-  std::optional<std::int64_t> resumed_;  ///< That of the last key frame, if packets were skipped before it.
-  std::deque<Entry> notes_;              ///< In the order of decoding, since timestamps can come again.
+  std::optional<std::int64_t> resumed_;  ///< The last key frame's timestamp, if it ended such skipping.
   // A decoder may drop the first pictures after a gap, so the gap is told with the first one that comes out.
   std::int64_t gaps_ = 0;
   std::int64_t gaps_told_ = 0;

@@ -32,7 +32,9 @@ class Decoder {
  public:
   virtual ~Decoder() = default;
 
-  /// The picture of a packet flagged AV_PKT_FLAG_DISCARD serves as a reference, and does not come out.
+  /// The picture of a packet flagged AV_PKT_FLAG_DISCARD serves as a reference, and does not come out,
+  /// though word of its damage does.
+  /// Packets come through a PacketScreen, whose flags it heeds, so it need not notice a missing picture.
   virtual void send(const AVPacket& packet, const DecodedHandler& handle) = 0;
   /// Gives out the pictures that are held back. The next packet starts a new stream.
   virtual void drain(const DecodedHandler& handle) = 0;

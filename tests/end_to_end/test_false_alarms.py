@@ -13,6 +13,7 @@ FRAMES = 40
 SIZE = (192, 160)
 TS_PACKET = 188
 OPEN_GOPS = f"{AVC_B} -x264-params open-gop=1"
+REFRESH = f"{AVC_P} -x264-params intra-refresh=1"
 
 
 def pictures(outcome, name, status="complete"):
@@ -27,7 +28,9 @@ def places(outcome, name):
 
 def drop_packets(source, numbers, target):
     condition = "+".join(f"eq(n\\,{number})" for number in numbers)
-    ffmpeg("-i", source, f"-c copy -bsf:v noise=drop={condition}", target)
+    # MP4 has its parameter sets in the header. A stream has them at each key frame.
+    sets = "h264_mp4toannexb,dump_extra," if target.suffix in (".ts", ".h264") else ""
+    ffmpeg("-i", source, f"-c copy -bsf:v {sets}noise=drop={condition}", target)
 
 
 def allow_gaps(mp4):
@@ -64,12 +67,19 @@ def test_a_temporal_layer_may_be_taken_out_of_h264_that_allows_gaps(program, tmp
     assert places(outcome, "lost.mkv")[-4:] == base[-4:]
     assert set(pictures(outcome, "forbidden.mkv", "damaged")) <= set(whole)
     assert set(pictures(outcome, "tangled.mkv", "damaged")) <= set(pictures(outcome, "tangled.mp4"))
+    assert "in software" not in outcome.log
 
 
 @pytest.mark.parametrize(
     "coding",
-    [f"{AVC_B} -x264-params b-pyramid=none", OPEN_GOPS, f"{AVC_P} -x264-params intra-refresh=1"],
-    ids=["closed", "open", "refresh"],
+    [
+        f"{AVC_B} -x264-params b-pyramid=none",
+        OPEN_GOPS,
+        REFRESH,
+        f"{HEVC}:open-gop=1",
+        f"{HEVC}:bframes=0:ref=1",
+    ],
+    ids=["closed", "open", "refresh", "hevc", "hevc_one_reference"],
 )
 def test_no_frame_is_wrong_whichever_one_is_missing(program, tmp_path, backend, coding):
     whole = make_clip(tmp_path / "whole.mkv", coding, FRAMES, SIZE)
@@ -83,17 +93,53 @@ def test_no_frame_is_wrong_whichever_one_is_missing(program, tmp_path, backend, 
         found = [image.tobytes() for image in recording.images("gray")]
         assert found == [originals[place] for place in places(outcome, f"{lost}.mkv")], lost
         assert recording.status == "damaged" or len(found) == FRAMES - 1, lost
+        assert len(found) >= lost, "all that were decoded before it are kept"
+    if backend != "cpu":
+        assert outcome.digests() == program.run(GRAY, tmp_path).digests()
+
+
+def test_time_shows_a_gap_in_a_stream_without_timestamps(program, tmp_path, backend):
+    drop_packets(make_clip(tmp_path / "whole.mp4", AVC_P, FRAMES, SIZE), [GOP + 2], tmp_path / "raw.h264")
+    outcome = program.run(GRAY, tmp_path, backend=backend)
+    originals = pictures(outcome, "whole.mp4")
+    assert pictures(outcome, "raw.h264", "damaged") == originals[: GOP + 2] + originals[2 * GOP :]
+    assert places(outcome, "raw.h264") == [*range(GOP + 2), *range(2 * GOP - 1, FRAMES - 1)]
+
+
+@pytest.mark.parametrize("container", ["mkv", "ts", "h264"])
+def test_h264_may_begin_anywhere(program, tmp_path, backend, container):
+    codings = {"closed": f"{AVC_B} -g 12", "open": f"{OPEN_GOPS} -g 12", "refresh": f"{REFRESH} -g 12"}
+    codings["wrapping"] = f"{REFRESH} -g 16"  # Each refresh begins at the frame number 0.
+    make_clips({tmp_path / f"{name}.mp4": coding for name, coding in codings.items()}, 48, SIZE)
+    # With open GOPs, the packets from 9 on are frame 12 and the three that lead it, their reference first.
+    cuts = {
+        "mid_gop": ("closed", range(3), 12),
+        "mid_open_gop": ("open", range(3), 12),
+        "at_leaders": ("open", range(10), 24),
+        "open_key": ("open", range(9), 12),
+        "no_leading_reference": ("open", [*range(9), 10], 12),
+        "no_leaders": ("open", [*range(9), 10, 11, 12], 12),
+        "mid_refresh": ("refresh", range(3), 12 + 10),
+        "refresh_begins": ("refresh", range(12), 12 + 10),
+        "refresh_at_zero": ("wrapping", range(16), 32 + 10),
+    }
+    for name, (coding, dropped, _) in cuts.items():
+        drop_packets(tmp_path / f"{coding}.mp4", dropped, tmp_path / f"{name}.{container}")
+    outcome = program.run(GRAY, tmp_path, backend=backend)
+    for name, (coding, _, first) in cuts.items():
+        assert pictures(outcome, f"{name}.{container}") == pictures(outcome, f"{coding}.mp4")[first:], name
+    assert "in software" not in outcome.log
 
 
 @pytest.mark.parametrize(
     "coding", [f"{OPEN_GOPS} -g 12", f"{HEVC}:open-gop=1:keyint=12:min-keyint=12"], ids=["h264", "hevc"]
 )
-def test_a_splice_at_an_open_gop_loses_only_the_pictures_that_lead_it(program, tmp_path, coding):
+def test_a_splice_at_an_open_gop_loses_only_the_pictures_that_lead_it(program, tmp_path, backend, coding):
     whole = make_clip(tmp_path / "whole.mkv", coding, FRAMES, SIZE)
     # The packets from 9 on are frame 12, the three that lead it, and so on.
     drop_packets(whole, range(9, 21), tmp_path / "led.mkv")
     drop_packets(whole, [*range(9, 21), 22, 23, 24], tmp_path / "clean.mkv")
-    outcome = program.run(GRAY, tmp_path)
+    outcome = program.run(GRAY, tmp_path, backend=backend)
     originals = pictures(outcome, "whole.mkv")
     kept = originals[:9] + originals[24:]
     assert pictures(outcome, "led.mkv", "damaged") == pictures(outcome, "clean.mkv") == kept
@@ -156,14 +202,14 @@ def test_timestamps_in_the_order_of_decoding_give_even_times(program, tmp_path, 
     assert places(outcome, "wrapped.mp4") == list(range(FRAMES))
 
 
-def test_a_part_has_the_numbers_and_times_of_the_whole_after_any_start(program, tmp_path):
+def test_a_part_has_the_numbers_and_times_of_the_whole_after_any_start(program, tmp_path, backend):
     codings = {"h264.ts": AVC_B, "rasl.ts": f"{HEVC}:open-gop=1", "radl.ts": f"{HEVC}:open-gop=0:radl=2"}
     make_clips({tmp_path / name: coding for name, coding in codings.items()}, FRAMES, SIZE)
     for name in codings:
         data, spans = (tmp_path / name).read_bytes(), packet_spans(tmp_path / name)
         first = {"h264.ts": 3, "rasl.ts": GOP - 1, "radl.ts": GOP - 2}[name]  # The last two are key frames.
         (tmp_path / name).write_bytes(data[: spans[0][0]] + data[spans[first][0] :])
-    whole, part = program.run(GRAY, tmp_path), program.run(GRAY, tmp_path, "--start", "0.9")
+    whole, part = (program.run(GRAY, tmp_path, *start, backend=backend) for start in ([], ["--start", "0.9"]))
     for name in codings:
         expected, found = (
             [(message.frame, message.time, message["image"].tobytes()) for message in messages]
@@ -182,9 +228,9 @@ def test_any_coding_may_begin_in_mid_gop(program, tmp_path):
         assert pictures(outcome, f"late_{name}") == pictures(outcome, name)[9:], name
 
 
-def test_the_first_key_frame_may_come_later_than_probing_looks(program, tmp_path):
+def test_the_first_key_frame_may_come_later_than_probing_looks(program, tmp_path, backend):
     whole = make_clip(tmp_path / "whole.ts", f"{AVC} -g 250", 260, (64, 48))
     data, spans = whole.read_bytes(), packet_spans(whole)
     (tmp_path / "late.ts").write_bytes(data[: spans[0][0]] + data[spans[3][0] :])
-    outcome = program.run(GRAY, tmp_path)
+    outcome = program.run(GRAY, tmp_path, backend=backend)
     assert pictures(outcome, "late.ts") == pictures(outcome, "whole.ts")[250:]

@@ -79,13 +79,27 @@ def test_frames_that_are_built_on_a_missing_one_are_left_out(program, tmp_path, 
         assert places == {*range(lost), *range(2 * GOP, FRAMES)}
 
 
-def test_the_last_frames_after_an_open_start_are_kept(program, tmp_path):
+def test_the_last_frames_after_an_open_start_are_kept(program, tmp_path, backend):
     whole = make_clip(tmp_path / "whole.ts", f"{AVC_B} -g 12 -x264-params open-gop=1", 28, SIZE)
     data, spans = whole.read_bytes(), packet_spans(whole)
     last_key = spans[21][0]  # Frame 24, which three others lead.
     (tmp_path / "end.ts").write_bytes(data[: spans[0][0]] + data[last_key:])
-    outcome = program.run(GRAY, tmp_path)
+    outcome = program.run(GRAY, tmp_path, backend=backend)
+    assert outcome.recording("end.ts").status == "complete"
     assert list(by_place(outcome, "end.ts").values()) == list(by_place(outcome, "whole.ts").values())[24:]
+
+
+def test_damage_shows_in_a_picture_that_an_edit_list_hides(program, tmp_path, backend):
+    whole = make_clip(tmp_path / "whole.mp4", AVC_P, FRAMES, SIZE)
+    edited = tmp_path / "edited.mp4"
+    ffmpeg(f"-ss {4 / RATE} -i", whole, "-c copy", edited)
+    data, middle = bytearray(edited.read_bytes()), packet_middles(edited)[0]
+    data[middle : middle + 64] = np.random.default_rng(1).integers(4, 256, 64, np.uint8).tobytes()
+    edited.write_bytes(data)
+    outcome = program.run(GRAY, tmp_path, backend=backend)
+    assert outcome.recording("edited.mp4").status == "damaged"
+    found, originals = (list(by_place(outcome, name).values()) for name in ("edited.mp4", "whole.mp4"))
+    assert found == originals[GOP:]
 
 
 def test_an_hevc_picture_that_lacks_a_slice_is_damaged(program, tmp_path):
@@ -140,17 +154,13 @@ def test_an_interlaced_frame_shows_the_moment_of_its_first_field(program, tmp_pa
 
 @pytest.mark.parametrize(
     "coding",
-    [
-        f"-c:v libx265 -x265-params keyint={GOP}:open-gop={is_open}:scenecut=0:log-level=0"
-        for is_open in (0, 1)
-    ]
-    + [f"-c:v mpeg4 -g {GOP}"],
-    ids=["hevc", "hevc_open", "mpeg4"],
+    [f"{HEVC}:open-gop=0", f"{HEVC}:open-gop=1", AVC_B, f"-c:v mpeg4 -g {GOP}"],
+    ids=["hevc", "hevc_open", "h264", "mpeg4"],
 )
-def test_a_recording_that_joins_in_mid_gop_has_no_made_up_frames(program, tmp_path, coding):
+def test_a_recording_that_joins_in_mid_gop_has_no_made_up_frames(program, tmp_path, backend, coding):
     whole = make_clip(tmp_path / "whole.mkv", coding, FRAMES, SIZE)
     ffmpeg("-i", whole, "-c", "copy", "-copyinkf", "-bsf:v", "noise=drop=lt(n\\,3)", tmp_path / "late.mkv")
-    outcome = program.run(GRAY, tmp_path)
+    outcome = program.run(GRAY, tmp_path, backend=backend)
     expected, found = (outcome.recording(name).images("gray") for name in ("whole.mkv", "late.mkv"))
     assert outcome.recording("late.mkv").status == "complete"
     assert np.array_equal(found, expected[GOP:])

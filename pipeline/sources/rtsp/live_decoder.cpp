@@ -46,7 +46,6 @@ LiveDecoder::LiveDecoder(std::string name, const VideoTrack& track, const ReadCo
   parser_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
   parameter_sets_.remember(read_packet_head(track.parameter_sets, is_hevc_));
   screen_ = PacketScreen(stream_->codec_id);
-  screen_.report_loss();
 }
 
 bool LiveDecoder::send(std::vector<std::uint8_t> picture, std::int64_t timestamp) {
@@ -63,7 +62,7 @@ bool LiveDecoder::send(std::vector<std::uint8_t> picture, std::int64_t timestamp
       packet = parameter_sets_.put_before(*packet);
     }
   }
-  if (!screen_.admit(*packet)) {
+  if (!choice_ || !screen_.admit(*packet)) {
     return false;
   }
   interrupted_ = false;
@@ -74,7 +73,7 @@ bool LiveDecoder::send(std::vector<std::uint8_t> picture, std::int64_t timestamp
     }
     decoder_->send(*parameter_sets_.put_before(*packet), handle_);
   }
-  return true;
+  return (packet->flags & AV_PKT_FLAG_DISCARD) == 0;
 }
 
 void LiveDecoder::interrupt() {

@@ -21,7 +21,7 @@ class LiveDecoder {
   LiveDecoder(std::string name, const VideoTrack& track, const ReadContext& context, PacketScreen& screen,
               DecodedHandler handle);
 
-  /// Returns false if the picture was left out, for want of those that it is built on.
+  /// Returns false if the picture will not come out, for want of those that it is built on.
   bool send(std::vector<std::uint8_t> picture, std::int64_t timestamp);
   /// Gives out the pictures that are held back, and leaves out those that follow until a key frame.
   void interrupt();

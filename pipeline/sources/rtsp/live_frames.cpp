@@ -74,6 +74,10 @@ void LiveFrames::add(Backlog::Entry entry) {
   } else if (until_caught_up_ > 0) {
     receiver_.dropped();
   }
+  if (screen_.take_complaint()) {
+    damaged(name_,
+            fmt::format("pictures after frame {} are built on a missing one, and are left out", last_index_));
+  }
 }
 
 bool LiveFrames::end_connection() {

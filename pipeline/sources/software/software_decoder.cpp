@@ -5,22 +5,32 @@
 #include <algorithm>
 #include <utility>
 
-#include "pipeline/media/nal_units.h"
 #include "pipeline/media/packet_screen.h"
 #include "pipeline/sources/software/unfinished_marks.h"
 
 namespace skysift {
 namespace {
 
+/// A picture's `opaque` points here if it is not to be given out.
+char hidden_mark;
+
+/// FFmpeg would drop a discarded picture with all signs of its damage, although others are built on it.
+bool is_hidden_here(const AVPacket& packet, AVCodecID codec) {
+  return (packet.flags & (AV_PKT_FLAG_DISCARD | kIsPlaceholder)) == AV_PKT_FLAG_DISCARD &&
+         (codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC);
+}
+
 /// Refuses a picture past the limits before its memory is taken.
 int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
   const Size shown{codec->width, codec->height};
   const int result =
       is_within_limits(shown) ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(EINVAL);
-  if (result == AVERROR(ENOMEM) && codec->opaque != nullptr) {
-    static_cast<av::DecoderMishaps*>(codec->opaque)->out_of_memory = true;
+  auto* mishaps = static_cast<av::DecoderMishaps*>(codec->opaque);
+  if (result == AVERROR(ENOMEM) && mishaps != nullptr) {
+    mishaps->out_of_memory = true;
   }
   if (result >= 0) {
+    frame->opaque = mishaps != nullptr && mishaps->is_hidden ? &hidden_mark : nullptr;
     av::blame_decoder_errors_on(*frame);
     if (codec->codec_id == AV_CODEC_ID_HEVC) {
       av::put_marks(*frame);
@@ -30,8 +40,9 @@ int allocate_picture(AVCodecContext* codec, AVFrame* frame, int flags) {
 }
 
 bool is_damaged(const AVCodecContext& codec, const AVFrame& frame) {
+  // For H.264, the flag only says that FFmpeg does not trust the start yet.
   return av::was_blamed(frame) || frame.decode_error_flags != 0 ||
-         (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0 ||
+         (codec.codec_id != AV_CODEC_ID_H264 && (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0) ||
          (codec.codec_id == AV_CODEC_ID_HEVC && av::has_a_mark_left(frame));
 }
 
@@ -55,6 +66,9 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
 #pragma GCC diagnostic pop
 #endif
   codec_->apply_cropping = 0;  // The marks are looked for first.
+  if (stream.codec_id == AV_CODEC_ID_H264) {
+    codec_->flags2 |= AV_CODEC_FLAG2_SHOW_ALL;  // PacketScreen says where pictures are whole, as for NVDEC.
+  }
   if (stream.codec_id == AV_CODEC_ID_HEVC) {
     codec_->err_recognition |= AV_EF_CRCCHECK;  // Verifies the pictures' MD5 sums, if the stream has them.
   }
@@ -69,55 +83,31 @@ SoftwareDecoder::SoftwareDecoder(const AVCodecParameters& stream, const PictureS
 }
 
 void SoftwareDecoder::send(const AVPacket& packet, const DecodedHandler& handle) {
-  const bool is_key = (packet.flags & AV_PKT_FLAG_KEY) != 0;
-  const bool follows_loss = (packet.flags & kFollowsHarmfulGap) != 0;
-  if (is_key && follows_loss) {
-    drain(handle);  // The order of display may begin anew too, and FFmpeg would drop what seems to be late.
+  if ((packet.flags & kStartsAnew) != 0 && !in_threads_.empty()) {
+    drain(handle);  // FFmpeg would drop the pictures that seem to be late.
   }
   SentPacket& sent = sent_[sent_count_++ % sent_.size()];
   sent.timestamp = av::timestamp(packet.pts);
-  // The pictures that are shown before an open start may have been left out, which leaves a harmless gap.
-  sent.needs_earlier = !std::exchange(is_at_open_start_, false) && has_had_key_ && !is_key &&
-                       (packet.flags & kFollowsHarmlessGap) == 0;
-  sent.mishaps.lacks_reference = follows_loss;
-  if (is_key) {
-    note_key(packet);
-  }
+  sent.mishaps.is_hidden = is_hidden_here(packet, codec_->codec_id);
   codec_->opaque = &sent.mishaps;
   in_threads_.push_back(&sent);
   if (std::ssize(in_threads_) > threads_) {
     report_mishaps(*in_threads_.front(), handle);
     in_threads_.pop_front();
   }
-  decode(&packet, handle);
-}
-
-void SoftwareDecoder::note_key(const AVPacket& key) {
-  if (codec_->codec_id == AV_CODEC_ID_H264) {
-    const PacketHead head = read_packet_head(av::bytes_of(key), /*is_hevc=*/false);
-    if (head.role == PictureRole::kRestart) {
-      open_start_.reset();
-    } else if (!has_had_key_ && head.recovery_frames == 0) {
-      open_start_ = av::timestamp(key.pts);
-      is_at_open_start_ = true;
-    }
+  if (!sent.mishaps.is_hidden) {
+    decode(&packet, handle);
+    return;
   }
-  has_had_key_ = true;
+  const av::Owned<AVPacket> unflagged = av::own(av_packet_clone(&packet));
+  unflagged->flags &= ~AV_PKT_FLAG_DISCARD;
+  decode(unflagged.get(), handle);
 }
 
 void SoftwareDecoder::drain(const DecodedHandler& handle) {
-  // Soon after such a start, FFmpeg 5 does not yet trust the pictures that it holds, and would drop them.
-  const std::optional<std::int64_t> start = std::exchange(open_start_, std::nullopt);
-  codec_->flags2 |= start ? AV_CODEC_FLAG2_SHOW_ALL : 0;
-  decode(nullptr, [&](Decoded decoded) {
-    if (!decoded.picture || !decoded.timestamp || decoded.timestamp >= start) {
-      handle(std::move(decoded));
-    }
-  });
-  codec_->flags2 &= ~AV_CODEC_FLAG2_SHOW_ALL;
+  decode(nullptr, handle);
   avcodec_flush_buffers(codec_.get());
   in_threads_.clear();
-  has_had_key_ = false;
 }
 
 void SoftwareDecoder::decode(const AVPacket* packet, const DecodedHandler& handle) {
@@ -136,6 +126,9 @@ void SoftwareDecoder::decode(const AVPacket* packet, const DecodedHandler& handl
     }
     if (result < 0 || is_damaged(*codec_, *frame_)) {
       report_failure(result, handle);
+      continue;
+    }
+    if (frame_->opaque == &hidden_mark) {
       continue;
     }
     // Unaligned, it crops exactly. The picture is copied anyway.
@@ -157,8 +150,7 @@ bool SoftwareDecoder::has_verdict(const SentPacket& packet, bool is_draining, in
 }
 
 void SoftwareDecoder::report_mishaps(SentPacket& packet, const DecodedHandler& handle) {
-  const bool lacks_reference = packet.mishaps.lacks_reference.exchange(false) && packet.needs_earlier;
-  if (packet.mishaps.lost_slice.exchange(false) || lacks_reference) {
+  if (packet.mishaps.lost_slice.exchange(false)) {
     handle({std::nullopt, packet.timestamp});
   }
 }

@@ -24,11 +24,9 @@ class SoftwareDecoder final : public Decoder {
 
   struct SentPacket {
     std::optional<std::int64_t> timestamp;
-    bool needs_earlier = false;  ///< Otherwise decoding may begin here, whatever is missing before.
     av::DecoderMishaps mishaps;
   };
 
-  void note_key(const AVPacket& key);
   void decode(const AVPacket* packet, const DecodedHandler& handle);
   void report_failure(int error, const DecodedHandler& handle);
   static void report_mishaps(SentPacket& packet, const DecodedHandler& handle);
@@ -38,12 +36,7 @@ class SoftwareDecoder final : public Decoder {
   std::array<SentPacket, kMaxThreads + 1> sent_;
   std::size_t sent_count_ = 0;
   std::deque<SentPacket*> in_threads_;
-  int threads_ = 1;                ///< Those that work on a packet each.
-  bool is_at_open_start_ = false;  ///< The last packet was that of `open_start_`.
-  bool has_had_key_ = false;
-  /// The timestamp of the H.264 key frame that decoding began with, if it is whole, and no IDR picture has
-  /// come.
-  std::optional<std::int64_t> open_start_;
+  int threads_ = 1;  ///< Those that work on a packet each.
   av::Owned<AVCodecContext> codec_;
   av::Owned<AVFrame> frame_ = av::own(av_frame_alloc());
   FrameImporter importer_;

@@ -5,30 +5,9 @@
 #include <utility>
 
 #include "pipeline/media/libav.h"
-#include "pipeline/media/packet_screen.h"
 #include "pipeline/sources/software/software_decoder.h"
 
 namespace skysift {
-namespace {
-
-/// NVDEC's sessions take every gap in the numbers of H.264's frames for a loss.
-class GaplessSession final : public Decoder {
- public:
-  explicit GaplessSession(std::unique_ptr<Decoder> session) : session_(std::move(session)) {}
-
-  void send(const AVPacket& packet, const DecodedHandler& handle) override {
-    if ((packet.flags & kFollowsHarmlessGap) != 0) {
-      throw HardwareRefusal("frames were taken out of it, as a temporal layer is");
-    }
-    session_->send(packet, handle);
-  }
-  void drain(const DecodedHandler& handle) override { session_->drain(handle); }
-
- private:
-  std::unique_ptr<Decoder> session_;
-};
-
-}  // namespace
 
 DecoderChoice::DecoderChoice(std::string name, const AVCodecParameters& stream, const ReadContext& context,
                              Pace pace, std::function<int()> threads)
@@ -48,16 +27,10 @@ std::unique_ptr<Decoder> DecoderChoice::open_software() const {
   return std::make_unique<SoftwareDecoder>(stream_, store_, threads_());
 }
 
-std::unique_ptr<Decoder> DecoderChoice::open_hardware() const {
-  std::unique_ptr<Decoder> session = hardware_->open(stream_, store_, pace_);
-  return stream_.codec_id == AV_CODEC_ID_H264 ? std::make_unique<GaplessSession>(std::move(session))
-                                              : std::move(session);
-}
-
 bool DecoderChoice::attempt(std::unique_ptr<Decoder>& decoder, const std::function<void(Decoder&)>& work) {
   try {
     if (!decoder) {
-      decoder = takes_hardware() ? open_hardware() : open_software();
+      decoder = takes_hardware() ? hardware_->open(stream_, store_, pace_) : open_software();
     }
     work(*decoder);
     return true;

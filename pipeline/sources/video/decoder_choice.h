@@ -25,7 +25,6 @@ class DecoderChoice {
   bool attempt(std::unique_ptr<Decoder>& decoder, const std::function<void(Decoder&)>& work);
 
  private:
-  [[nodiscard]] std::unique_ptr<Decoder> open_hardware() const;
   void explain(const std::string& cause);
 
   std::string name_;

@@ -41,6 +41,9 @@ void FrameAssembler::add(Decoded decoded, std::optional<std::chrono::system_cloc
   }
   const PictureNotes notes = decoded.timestamp ? screen_.take_notes(*decoded.timestamp) : PictureNotes{};
   const std::optional<std::int64_t> shown_at = notes.shown_at ? notes.shown_at : decoded.timestamp;
+  for (std::int64_t left_out = screen_.take_left_out(); left_out > 0 && !shown_at; --left_out) {
+    clock_.time_of(std::nullopt);
+  }
   if (!is_trusted(decoded, notes)) {
     // Damaged pictures can come out of order, which must not pass for timestamps that begin anew.
     if (decoded.is_key || !clock_.has_passed(shown_at)) {

@@ -175,19 +175,17 @@ std::optional<PieceCutter::Unit> PieceCutter::take_unit() {
 }
 
 std::optional<PieceCutter::Unit> PieceCutter::read_unit() {
-  while (av::Owned<AVPacket> packet = demuxer_.read()) {
-    const PacketHead head = read_packet_head(*packet, demuxer_.parameters());
-    if (const std::optional<std::int64_t> timestamp = av::timestamp(packet->pts)) {
-      timestamps_reorder_ |= timestamp < last_timestamp_ && head.role == PictureRole::kOther;
-      last_timestamp_ = timestamp;
-    }
-    parameter_sets_.remember(head);
-    drop_straddling_ = drop_straddling_ && head.role != PictureRole::kOther;
-    if (head.role != PictureRole::kStraddling || !drop_straddling_) {
-      return Unit{std::move(packet), head.role, head.recovers_exactly && head.role == PictureRole::kOther};
-    }
+  av::Owned<AVPacket> packet = demuxer_.read();
+  if (!packet) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const PacketHead head = read_packet_head(*packet, demuxer_.parameters());
+  if (const std::optional<std::int64_t> timestamp = av::timestamp(packet->pts)) {
+    timestamps_reorder_ |= timestamp < last_timestamp_ && head.role == PictureRole::kOther;
+    last_timestamp_ = timestamp;
+  }
+  parameter_sets_.remember(head);
+  return Unit{std::move(packet), head.role, head.recovers_exactly && head.role == PictureRole::kOther};
 }
 
 }  // namespace skysift

@@ -72,7 +72,6 @@ class PieceCutter {
   std::optional<std::int64_t> last_timestamp_;
   bool timestamps_reorder_ = false;  ///< Some muxers write them in the order of decoding instead.
   bool at_start_ = true;
-  bool drop_straddling_ = true;  ///< Those of the stream's first key frame refer to pictures that it lacks.
 };
 
 }  // namespace skysift

@@ -18,7 +18,7 @@ class StandInSession final : public Decoder {
       throw HardwareRefusal("too many packets");
     }
     ++hardware_.packets;
-    hardware_.gaps += (packet.flags & (kFollowsHarmlessGap | kFollowsHarmfulGap)) != 0 ? 1 : 0;
+    hardware_.gaps += packets_ > 1 && (packet.flags & (kStartsAnew | kIsPlaceholder)) != 0 ? 1 : 0;
     decoder_.send(packet, handle);
   }
 

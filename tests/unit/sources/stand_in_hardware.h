@@ -29,7 +29,7 @@ class StandInHardware final : public DecodingHardware {
   std::atomic<int> pieces = 0;
   std::atomic<int> packets = 0;
   std::atomic<int> refusals = 0;
-  std::atomic<int> gaps = 0;  ///< Packets that were flagged as following one.
+  std::atomic<int> gaps = 0;  ///< Packets after a session's first that were flagged as following one.
 };
 
 }  // namespace skysift
