@@ -100,9 +100,8 @@ class PieceScheduler {
   }
 
   [[nodiscard]] bool wants_piece() const {
-    const int workers = allowed_workers();
-    return jobs_.empty() ||
-           (std::ssize(jobs_) <= workers + workers / 2 && packet_bytes_ < budget_.packet_bytes());
+    return jobs_.empty() || (std::ssize(jobs_) <= budget_.pieces_ahead(allowed_workers()) &&
+                             packet_bytes_ < budget_.packet_bytes());
   }
 
   /// False at the end.

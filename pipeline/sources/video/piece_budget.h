@@ -27,6 +27,8 @@ class PieceBudget {
   [[nodiscard]] bool pays_to_add_to(int sessions, std::size_t pictures) const;
   /// What pictures may take while they wait.
   [[nodiscard]] std::size_t waiting_bytes(std::size_t pictures, const Cost& cost) const;
+  /// How many pieces may be read beyond the oldest.
+  [[nodiscard]] int pieces_ahead(int sessions) const;
   /// What the packets that were read ahead may take of the host's memory.
   [[nodiscard]] std::size_t packet_bytes() const;
 
@@ -39,6 +41,7 @@ class PieceBudget {
   std::size_t session_bytes_;
   std::size_t held_bytes_;
   std::size_t host_bytes_;  ///< For packets, and as much again for sessions in software.
+  int slack_;
 };
 
 }  // namespace skysift
