@@ -22,40 +22,51 @@ __global__ void __launch_bounds__(MeasureScale::kSamples) find_ends_kernel(OPERA
   }
 }
 
-/// A thread for each frame. That of a source's first takes the state through all of the source's frames.
+/// A thread for each frame. A source's state seldom changes, so in each round all of its frames try it. That
+/// settles them up to the first one that does change it.
 __global__ void settle_scales_kernel(OPERATION MeasureScale op) {
   __shared__ const void* sources[kMaxBatchFrames];
-  __shared__ MeasureScale::Sighting sightings[kMaxBatchFrames];
-  __shared__ ColorScale scales[kMaxBatchFrames];
+  // A source has its place in these at its first frame.
+  __shared__ MeasureScale::State states[kMaxBatchFrames];
+  __shared__ int first_changes[kMaxBatchFrames];
   const int frame = static_cast<int>(threadIdx.x);
-  const int frames = static_cast<int>(blockDim.x);
   if (op.is_fixed()) {
     await_previous_kernel();
     op.write(op.fixed, frame);
     return;
   }
-  const void* source = op.states[frame].memory;
-  sources[frame] = source;
+  sources[frame] = op.states[frame].memory;
   __syncthreads();
-  int first = 0;
-  while (sources[first] != source) {
-    ++first;
+  int source = 0;
+  while (sources[source] != sources[frame]) {
+    ++source;
   }
   await_previous_kernel();
 
-  MeasureScale::State state = op.state_of(frame);
-  sightings[frame] = op.sighting_of(op.end_keys[frame][0], op.end_keys[frame][1], frame);
-  __syncthreads();
-  if (frame == first) {
-    for (int turn = first; turn < frames; ++turn) {
-      if (sources[turn] == source) {
-        scales[turn] = MeasureScale::advance(state, sightings[turn]);
+  states[frame] = op.state_of(frame);
+  const MeasureScale::Sighting seen = op.sighting_of(op.end_keys[frame][0], op.end_keys[frame][1], frame);
+  ColorScale scale{};
+  bool is_settled = false;
+  do {
+    first_changes[frame] = kMaxBatchFrames;
+    __syncthreads();
+    MeasureScale::State state = states[source];
+    if (!is_settled) {
+      scale = MeasureScale::advance(state, seen);
+      if (seen.is_fresh || state != states[source]) {
+        atomicMin(first_changes + source, frame);
       }
     }
-    op.state_of(frame) = state;
+    __syncthreads();
+    if (frame == first_changes[source]) {
+      states[source] = state;
+    }
+    is_settled |= frame <= first_changes[source];
+  } while (__syncthreads_and(is_settled) == 0);
+  op.write(scale, frame);
+  if (frame == source) {
+    op.state_of(frame) = states[source];
   }
-  __syncthreads();
-  op.write(scales[frame], frame);
 }
 
 }  // namespace

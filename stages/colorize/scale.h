@@ -21,6 +21,8 @@ HOST_DEVICE float saturate(float value) {
 
 struct ColorScale {
   float low, high;
+
+  bool operator==(const ColorScale&) const = default;
 };
 
 /// A scale in the form in which it is applied.
@@ -53,6 +55,8 @@ struct MeasureScale {
     ColorScale scale;
     bool is_known;
     bool is_moving;
+
+    bool operator==(const State&) const = default;
   };
 
   /// What a frame shows by itself.

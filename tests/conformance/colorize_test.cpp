@@ -172,7 +172,8 @@ TEST_P(Conformance, ColorizeHoldsItsScaleAndThenGlides) {
 }
 
 TEST_P(Conformance, ColorizeKeepsAScaleForEachSourceOfABatch) {
-  // A source's first frame sets its scale. Later ones are far larger, so it grows by 4 % with each.
+  // A source's first frame sets its scale. It grows by 4 % with each later one that is far larger, and stands
+  // still for one that fits it.
   constexpr int kSources = 5;
   struct Slot {
     float pixel;
@@ -200,9 +201,10 @@ TEST_P(Conformance, ColorizeKeepsAScaleForEachSourceOfABatch) {
     for (int frame = 0; frame < kMaxBatchFrames; ++frame) {
       const int source = random.below(kSources);
       const bool is_fresh = highs[source] == 0 || random.below(20) == 0;
-      highs[source] = is_fresh ? 10 + frame : 1.04 * highs[source];
+      const bool is_larger = !is_fresh && random.below(4) == 0;
+      highs[source] = is_fresh ? 10 + frame : (is_larger ? 1.04 : 1) * highs[source];
       expected.push_back(highs[source]);
-      slots[frame].pixel = is_fresh ? static_cast<float>(highs[source]) : 1e6F;
+      slots[frame].pixel = is_larger ? 1e6F : static_cast<float>(highs[source]);
       op.states[frame] = {on_device[source] + offsetof(Slot, state), is_fresh};
     }
     queue->copy(memory.get(), slots.data(), sizeof(slots));
