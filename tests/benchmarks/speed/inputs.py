@@ -67,6 +67,7 @@ INPUTS = [
     Input("flat", 1920, 1080, "1080p", scene="flat"),
     Input("busy", 1920, 1080, "1080p", scene="busy"),
     Input("14-files", 1920, 1080, "1080p", files=14),
+    Input("14-files-4K", 3840, 2160, "4K", files=14),
     Input("clips", 1920, 1080, "1080p", is_heap=True),
     Input("photos", 5472, 3648, "4K", JPEG, frames=1, is_heap=True),
 ]
