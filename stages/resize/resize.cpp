@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <vector>
 
 #include "pipeline/core/error.h"
 #include "pipeline/graph/pass_on.h"
@@ -11,29 +9,6 @@
 
 namespace skysift {
 namespace {
-
-constexpr int kTableAlignment = 32;
-
-/// The input pixels that one output pixel draws on.
-struct Footprint {
-  int first = 0;
-  std::vector<double> weights;
-};
-
-Footprint footprint_of(int pixel, int from, int to) {
-  const double ratio = static_cast<double>(from) / to;
-  const double reach = std::max(ratio, 1.0);
-  const double centre = (pixel + 0.5) * ratio - 0.5;
-  Footprint footprint{std::max(static_cast<int>(std::floor(centre - reach)) + 1, 0), {}};
-  for (int x = footprint.first; x < from && x < centre + reach; ++x) {
-    footprint.weights.push_back(1 - std::abs(x - centre) / reach);
-  }
-  const double total = std::accumulate(footprint.weights.begin(), footprint.weights.end(), 0.0);
-  for (double& weight : footprint.weights) {
-    weight /= total;
-  }
-  return footprint;
-}
 
 int scaled(int side, int numerator, int denominator) {
   return std::max(1, static_cast<int>(std::lround(static_cast<double>(side) * numerator / denominator)));
@@ -77,40 +52,17 @@ StagePlan plan_resize(const PlanContext& context, const Kernels& kernels) {
 }  // namespace
 
 Resizer::Resizer(Device& device, Size from, Size to, int channels)
-    : vertical_(make_axis(device, from.height, to.height, 1)),
-      horizontal_(make_axis(device, from.width, to.width, channels)),
-      between_{round_up(from.width * channels, kTableAlignment), to.height} {}
+    : vertical_(AxisTables::vertical(device, from.height, to.height)),
+      horizontal_(AxisTables::horizontal(device, from.width, to.width, channels)),
+      between_{from.width * channels, to.height} {}
 
-Resizer::Axis Resizer::make_axis(Device& device, int from, int to, int channels) {
-  std::vector<Footprint> footprints;
-  int taps = 0;
-  for (int pixel = 0; pixel < to; ++pixel) {
-    footprints.push_back(footprint_of(pixel, from, to));
-    taps = std::max(taps, static_cast<int>(footprints.back().weights.size()));
-  }
-
-  const int pitch = round_up(to * channels, kTableAlignment);
-  std::vector<int> first(pitch);
-  std::vector<float> weights(static_cast<std::size_t>(taps) * pitch);
-  for (int element = 0; element < to * channels; ++element) {
-    const Footprint& footprint = footprints[element / channels];
-    const int start = std::min(footprint.first, from - taps);
-    first[element] = start * channels + element % channels;
-    for (std::size_t i = 0; i < footprint.weights.size(); ++i) {
-      weights[(footprint.first - start + i) * pitch + element] = static_cast<float>(footprint.weights[i]);
-    }
-  }
-  std::fill(first.begin() + std::ptrdiff_t{to} * channels, first.end(), first[to * channels - 1]);
-
-  Axis axis{{device, first}, {device, weights}, {}};
-  axis.view = {axis.first.data(), axis.weights.data(), pitch, taps, channels};
-  return axis;
+std::size_t Resizer::scratch_bytes() const {
+  return operation({}, {}, {}).is_wide() ? between_.area() * sizeof(float) : 0;
 }
 
 Resize Resizer::operation(View<const std::uint8_t> in, View<std::uint8_t> out,
                           Strided<std::byte> scratch) const {
-  const View<float> between{scratch.at<float>(0), {in.size.width, out.size.height}, between_.width};
-  return {in, between, out, vertical_.view, horizontal_.view};
+  return {in, {scratch.at<float>(0), between_, between_.width}, out, vertical_.view(), horizontal_.view()};
 }
 
 StageType Resize::describe(const Kernels& kernels) {

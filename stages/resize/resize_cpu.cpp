@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "stages/cpu/parallel.h"
 #include "stages/resize/resize.h"
@@ -15,28 +16,51 @@ namespace {
 #include "stages/cpu/vectors.inl"
 #include "stages/resize/resize.inl"
 
+/// Two vectors of columns, which share their weights and keep each other from waiting.
+struct Strip {
+  static constexpr int kWidth = 2 * kLanes;
+
+  Floats left;
+  Floats right;
+};
+
+HWY_INLINE Strip operator*(Floats weight, const Strip& samples) {
+  return {weight * samples.left, weight * samples.right};
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+HWY_INLINE Strip MulAdd(Floats weight, const Strip& samples, const Strip& sums) {
+  return {hn::MulAdd(weight, samples.left, sums.left), hn::MulAdd(weight, samples.right, sums.right)};
+}
+
 void filter_columns(const Resize& op, int frame, int y, float* between) {
   const ResizeAxis axis = op.vertical;
   const std::uint8_t* top = op.in.row(axis.first[y], frame);
   const std::ptrdiff_t pitch = op.in.pitch;
   const int width = op.in.size.width;
-  if (width < kLanes) {
+  if (width < Strip::kWidth) {
     for (int x = 0; x < width; ++x) {
       const auto weight = [&](int tap) { return axis.weight(y, tap); };
-      between[x] =
-          weighted_sum(axis.taps, weight, [&](int tap) { return static_cast<float>(top[tap * pitch + x]); });
+      const auto sample = [&](int tap) { return static_cast<float>(top[tap * pitch + x]); };
+      between[x] = std::rint(weighted_sum(axis.taps, weight, sample));
     }
     return;
   }
   // Large frames are in no cache, so the rows that the next output row adds are asked for meanwhile.
   const std::uint8_t* coming = top + axis.taps * pitch;
   const int coming_rows = axis.first[std::min(y + 1, op.out.size.height - 1)] - axis.first[y];
-  for (int next = 0; next < width; next += kLanes) {
+  for (int next = 0; next < width; next += Strip::kWidth) {
     __builtin_prefetch(coming + next * coming_rows);
-    const int x = std::min(next, width - kLanes);  // The last vector overlaps the one before it.
+    __builtin_prefetch(coming + (next + kLanes) * coming_rows);
+    const int x = std::min(next, width - Strip::kWidth);  // The last strip overlaps the one before it.
     const auto weight = [&](int tap) { return splat(axis.weight(y, tap)); };
-    store(weighted_sum(axis.taps, weight, [&](int tap) { return load_bytes(top + tap * pitch + x); }),
-          between + x);
+    const auto sample = [&](int tap) {
+      const std::uint8_t* from = top + tap * pitch + x;
+      return Strip{load_bytes(from), load_bytes(from + kLanes)};
+    };
+    const Strip sums = weighted_sum(axis.taps, weight, sample);
+    store(hn::Round(sums.left), between + x);
+    store(hn::Round(sums.right), between + x + kLanes);
   }
 }
 
@@ -78,7 +102,7 @@ HWY_FLATTEN void filter_row(const Resize& op, const float* between, std::uint8_t
                         : windows == 2           ? filter_vector<2>(axis, between, x, start)
                         : windows <= kMaxWindows ? filter_vector<kMaxWindows>(axis, between, x, start)
                                                  : filter_vector<0>(axis, between, x, start);
-    store_within(hn::DemoteTo(byte_tag, to_ints(sums + splat(0.5F))), byte_tag, out + x, width - x);
+    store_within(hn::DemoteTo(byte_tag, hn::NearestInt(sums)), byte_tag, out + x, width - x);
   }
 }
 

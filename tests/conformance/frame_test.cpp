@@ -46,10 +46,10 @@ void check(const Target& target, const PictureFormat& format) {
     const Stage stage = frame_stage(kind, format);
     const std::vector<Output> outputs = run_batch(target, stage, inputs);
     // Converting to colour rounds once, and so does stretching.
-    const int roundings = (kind == kColorImage ? 1 : 0) + (format.pixel_aspect != 1 ? 1 : 0);
+    const double tolerance =
+        (kind == kColorImage ? kRounding : 0) + (format.pixel_aspect != 1 ? reference::kResizeTolerance : 0);
     for (std::size_t frame = 0; frame < pictures.size(); ++frame) {
-      EXPECT_TRUE(
-          is_near(outputs[frame].image(), expected_image(kind, pictures[frame]), roundings * kRounding))
+      EXPECT_TRUE(is_near(outputs[frame].image(), expected_image(kind, pictures[frame]), tolerance))
           << stage.description;
     }
     expect_bytes_of_best_cpu(target, stage, inputs, outputs);

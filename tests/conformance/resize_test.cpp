@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "tests/conformance/support/compare.h"
 #include "tests/conformance/support/scenes.h"
 
@@ -18,9 +20,10 @@ Settings to_size(Size size) {
 
 /// Checks that `settings` take gray and colour images from one size to the other.
 void check(const Target& target, const Settings& settings, Size from, Size to) {
-  const auto reference = [&](const Image& image) { return resized(image, to); };
+  const auto exact = [&](const Image& image) { return resized(image, to); };
   for (const int channels : {1, 3}) {
-    expect_images(target, "resize", settings, noise_frames(from, channels, 2), reference, kRounding);
+    expect_images(target, "resize", settings, noise_frames(from, channels, 2), exact,
+                  reference::kResizeTolerance);
   }
 }
 
@@ -43,11 +46,41 @@ TEST_P(Conformance, ResizeTakesWholeSlightAndExtremeFactors) {
 TEST_P(Conformance, ResizeTakesEveryRatioAcrossSeveralTiles) {
   // From enlarging to well past the widest filter that fits in a tile.
   for (const int from : {640, 643}) {
-    for (int width = 900; width > 8; width = width * 4 / 5) {
+    for (int width = 1400; width > 8; width = width * 4 / 5) {
       check(GetParam(), to_size({width, 3}), {from, 4}, {width, 3});
     }
   }
+  for (int height = 300; height > 4; height = height * 2 / 3) {
+    check(GetParam(), to_size({21, height}), {32, 150}, {21, height});
+  }
   check(GetParam(), to_size({150, 70}), {301, 99}, {150, 70});
+  check(GetParam(), to_size({100, 18}), {1200, 200}, {100, 18});
+}
+
+TEST_P(Conformance, ResizeTakesBatchesOfManyTiles) {
+  // Then a GPU's blocks take several frames each.
+  for (const Size from : {Size{9, 3000}, {8, 9000}}) {
+    const std::vector<Image> frames = noise_frames(from, 1, 3);
+    expect_same_bytes(GetParam(), stage_of("resize", to_size({5, 2000}), frames[0]), bytes_of(frames));
+  }
+}
+
+TEST_P(Conformance, ResizeIsUnbiased) {
+  // Halving ends on many ties, and so does keeping the width.
+  const Image image = noise({400, 200}, 1);
+  for (const Size to : {Size{200, 100}, {400, 100}, {333, 167}, {600, 300}}) {
+    const std::vector<double> actual = run_stage(GetParam(), "resize", to_size(to), image).image().values;
+    const std::vector<double> exact = resized(image, to).values;
+    double sum = 0;
+    double squares = 0;
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      sum += actual[i] - exact[i];
+      squares += (actual[i] - exact[i]) * (actual[i] - exact[i]);
+    }
+    const auto count = static_cast<double>(exact.size());
+    EXPECT_NEAR(sum / count, 0, 0.006);
+    EXPECT_LT(std::sqrt(squares / count), 0.295);  // Rounding the exact result gives 0.289.
+  }
 }
 
 TEST_P(Conformance, ResizeKeepsTheProportionsFromOneSide) {
@@ -89,9 +122,9 @@ TEST_P(Conformance, ResizeMakesAFineCheckerboardFlat) {
   }
 }
 
-TEST_P(Conformance, ResizeKeepsBlackAndWhite) {
-  for (const double level : {0, 255}) {
-    for (const Size to : {Size{7, 5}, {131, 77}}) {
+TEST_P(Conformance, ResizeKeepsFlatPicturesFlat) {
+  for (const double level : {0, 1, 127, 254, 255}) {
+    for (const Size to : {Size{1, 2}, {3, 3}, {7, 5}, {44, 35}, {131, 77}}) {
       const Output output = run_stage(GetParam(), "resize", to_size(to), Image({53, 41}, 3, level));
       EXPECT_TRUE(is_equal(output.image(), Image(to, 3, level)));
     }
