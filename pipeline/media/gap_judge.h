@@ -27,6 +27,8 @@ class GapJudge {
     Damage damage = Damage::kNone;
     /// It is a key frame that does not follow on from the picture before, and does not tell a decoder so.
     bool starts_anew = false;
+    /// It is not whole, and its place in the order of display is before the last picture without this mark.
+    bool leads = false;
 
     bool operator==(const Verdict&) const = default;
   };

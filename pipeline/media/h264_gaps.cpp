@@ -32,7 +32,7 @@ GapJudge::Verdict NumberedFrames::judge(const PacketHead& head, bool is_key) {
     if (run_) {
       return go_on(*run_, *slice, head, is_key);
     }
-    return can_start(head, is_key) ? start(*slice, head, Damage::kNone) : Verdict{Use::kLeftOut};
+    return can_start(*slice, head, is_key) ? start(*slice, head, Damage::kNone) : Verdict{Use::kLeftOut};
   }
   if (!run_ && !is_key && !is_idr) {
     return {Use::kLeftOut};
@@ -47,7 +47,7 @@ GapJudge::Verdict NumberedFrames::judge(const PacketHead& head, bool is_key) {
 
 GapJudge::Verdict NumberedFrames::go_on(Run& run, const Slice& slice, const PacketHead& head, bool is_key) {
   if (run.is_false_start) {
-    return can_start(head, is_key) ? start(slice, head, Damage::kNone) : Verdict{Use::kPlaceholder};
+    return can_start(slice, head, is_key) ? start(slice, head, Damage::kNone) : Verdict{Use::kPlaceholder};
   }
   const bool follows_gap = run.note_number(slice);
   if (follows_gap && is_key && head.recovery_frames == 0 && is_intra(head)) {
@@ -57,7 +57,9 @@ GapJudge::Verdict NumberedFrames::go_on(Run& run, const Slice& slice, const Pack
     return {run.recovery_frames > 0 ? Use::kHidden : Use::kShown};
   }
   if (run.key && leads(slice, *run.key)) {
-    return {slice.is_reference ? Use::kPlaceholder : Use::kLeftOut, run.damage_of_leaders};
+    return {.use = slice.is_reference ? Use::kPlaceholder : Use::kLeftOut,
+            .damage = run.damage_of_leaders,
+            .leads = true};
   }
 
   // Whoever cut the stream at that key frame may have taken out the pictures that led it.
@@ -66,7 +68,8 @@ GapJudge::Verdict NumberedFrames::go_on(Run& run, const Slice& slice, const Pack
   if (!run.is_missing.empty() &&
       (!may_have_gaps || has_slice(head, [&](const Slice& each) { return run.may_lack_frame(each); }))) {
     run_.reset();
-    Verdict verdict = can_start(head, is_key) ? start(slice, head, Damage::kNone) : Verdict{Use::kLeftOut};
+    Verdict verdict =
+        can_start(slice, head, is_key) ? start(slice, head, Damage::kNone) : Verdict{Use::kLeftOut};
     verdict.damage = Damage::kUntilNextStart;
     return verdict;
   }
@@ -86,14 +89,18 @@ GapJudge::Verdict NumberedFrames::go_on(Run& run, const Slice& slice, const Pack
 
 /// The pictures after an intra picture may be built on those before it, unless it is a key frame. But some
 /// streams mark none. So it is trusted if a stream was cut right there, or has had one before and no key
-/// frame.
-bool NumberedFrames::can_start(const PacketHead& head, bool is_key) {
+/// frame. The longer its lists are, the likelier it is that they reach past it.
+bool NumberedFrames::can_start(const Slice& slice, const PacketHead& head, bool is_key) {
+  constexpr int kLongestListAtCut = 3;  // The usual one of x264.
+  constexpr int kLongestListElsewhere = 2;
   if (head.recovery_frames > 0 || head.recovers_exactly) {
     return true;
   }
   const bool is_first = !std::exchange(has_passed_picture_, true);
+  const bool may_be_unmarked =
+      !has_had_key_ && slice.usual_list_length <= (is_first ? kLongestListAtCut : kLongestListElsewhere);
   return is_intra(head) &&
-         (is_key || (!has_had_key_ && (is_first || std::exchange(has_passed_intra_picture_, true))));
+         (is_key || (may_be_unmarked && (is_first || std::exchange(has_passed_intra_picture_, true))));
 }
 
 GapJudge::Verdict NumberedFrames::start(const Slice& slice, const PacketHead& head,

@@ -36,7 +36,7 @@ class NumberedFrames final : public GapJudge {
   };
 
   Verdict go_on(Run& run, const Slice& slice, const PacketHead& head, bool is_key);
-  bool can_start(const PacketHead& head, bool is_key);
+  bool can_start(const Slice& slice, const PacketHead& head, bool is_key);
   Verdict start(const Slice& slice, const PacketHead& head, Damage damage_of_leaders);
   [[nodiscard]] bool is_intra(const PacketHead& head) const;
   [[nodiscard]] bool has_slice(const PacketHead& head,

@@ -164,6 +164,7 @@ std::optional<Slice> SliceReader::read(std::span<const std::uint8_t> unit) const
   }
   const Defaults& defaults = found->second;
   slice.sequence = sequences_.at(defaults.sequence_id);
+  slice.usual_list_length = std::min(defaults.list_lengths[0], slice.sequence.most_references);
 
   bits.skip(slice.sequence.has_color_planes ? 2 : 0);
   slice.frame_number = bits.bits(slice.sequence.frame_number_bits);

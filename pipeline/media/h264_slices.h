@@ -41,6 +41,7 @@ struct Slice {
   bool is_reference = false;
   bool restarts_numbers = false;  ///< Like an IDR picture, it becomes the only reference, with the number 0.
   bool is_field = false;          ///< Its lists then count fields, and `named` means nothing.
+  int usual_list_length = 0;      ///< That of the P slices that share its parameter sets.
   std::vector<ReferenceList> lists;  ///< None for an I slice, one for P, and two for B.
 };
 

@@ -28,7 +28,8 @@ GapJudge::Verdict ListedPictures::judge(const PacketHead& head, bool is_key) {
   const bool uses_missing = keep_listed(*slice).uses_missing;
   if (head.role == PictureRole::kStraddling && (uses_missing || damage_of_leaders_)) {
     kept_.erase(slice->order);
-    return {Use::kLeftOut, has_start_ ? damage_of_leaders_.value_or(Damage::kLeadingPicture) : Damage::kNone};
+    const Damage damage = has_start_ ? damage_of_leaders_.value_or(Damage::kLeadingPicture) : Damage::kNone;
+    return {.use = Use::kLeftOut, .damage = damage, .leads = has_start_};
   }
   if (uses_missing) {
     const Damage damage = has_start_ ? Damage::kUntilNextStart : Damage::kNone;

@@ -42,8 +42,8 @@ bool PacketScreen::admit(AVPacket& packet) {
   const bool was_wanted = (packet.flags & AV_PKT_FLAG_DISCARD) == 0;
   const PacketHead head = judge_ ? read_packet_head(av::bytes_of(packet), is_hevc_) : PacketHead{};
   PictureNotes notes;
-  const bool is_admitted =
-      judge_ ? obey_judge(judge_->judge(head, is_key), packet) : follow_key_frames(packet, notes);
+  const GapJudge::Verdict verdict = judge_ ? judge_->judge(head, is_key) : GapJudge::Verdict{};
+  const bool is_admitted = judge_ ? obey_judge(verdict, packet) : follow_key_frames(packet, notes);
   if (is_key) {
     notes.recovery_frames = head.recovery_frames;
     latest_ = av::timestamp(packet.pts);
@@ -51,10 +51,11 @@ bool PacketScreen::admit(AVPacket& packet) {
   if (is_admitted) {
     add_notes(packet, notes);
   }
+  place_ = verdict.leads ? place_ : pictures_admitted_;
   if (is_admitted && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
     ++pictures_admitted_;
-  } else if (was_wanted && pictures_admitted_ > 0) {
-    ++left_out_[pictures_admitted_];
+  } else if (was_wanted && place_ > 0) {
+    ++left_out_[place_];
   }
   return is_admitted;
 }

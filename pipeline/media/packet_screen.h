@@ -74,7 +74,8 @@ class PacketScreen {
 
   std::int64_t pictures_admitted_ = 0;
   std::int64_t pictures_taken_ = 0;
-  std::map<std::int64_t, std::int64_t> left_out_;  ///< By the number of pictures that were admitted before.
+  std::int64_t place_ = 0;  ///< How many admitted pictures are shown before the last packet's.
+  std::map<std::int64_t, std::int64_t> left_out_;  ///< By that.
 
   // For codecs without a judge.
   bool skipping_ = false;

@@ -128,7 +128,21 @@ def test_h264_may_begin_anywhere(program, tmp_path, backend, container):
     outcome = program.run(GRAY, tmp_path, backend=backend)
     for name, (coding, _, first) in cuts.items():
         assert pictures(outcome, f"{name}.{container}") == pictures(outcome, f"{coding}.mp4")[first:], name
+        assert places(outcome, f"{name}.{container}") == list(range(48 - first)), name
     assert "in software" not in outcome.log
+
+
+def test_h264_does_not_begin_at_an_intra_picture_that_later_ones_reach_past(program, tmp_path, backend):
+    # Two scenes take turns. x264 marks no key frame at a change that comes so soon after the last one.
+    scenes = "-vf negate=enable=gte(mod(n\\,12)\\,6)"
+    coding = f"{AVC_P} {scenes} -x264-params keyint=60:min-keyint=30:scenecut=90:ref=8"
+    whole = make_clip(tmp_path / "whole.mp4", coding, FRAMES, SIZE)
+    cuts = {"mid_scene.ts": 3, "new_scene.ts": 6}
+    for name, first in cuts.items():
+        drop_packets(whole, range(first), tmp_path / name)
+    outcome = program.run(GRAY, tmp_path, backend=backend)
+    for name in cuts:
+        assert pictures(outcome, name) == pictures(outcome, "whole.mp4")[30:], name
 
 
 @pytest.mark.parametrize(
@@ -139,10 +153,15 @@ def test_a_splice_at_an_open_gop_loses_only_the_pictures_that_lead_it(program, t
     # The packets from 9 on are frame 12, the three that lead it, and so on.
     drop_packets(whole, range(9, 21), tmp_path / "led.mkv")
     drop_packets(whole, [*range(9, 21), 22, 23, 24], tmp_path / "clean.mkv")
+    raw = "h264" if "x264" in coding else "hevc"
+    drop_packets(whole, range(9, 21), tmp_path / f"led.{raw}")
+    drop_packets(whole, range(9), tmp_path / f"late.{raw}")
     outcome = program.run(GRAY, tmp_path, backend=backend)
     originals = pictures(outcome, "whole.mkv")
     kept = originals[:9] + originals[24:]
     assert pictures(outcome, "led.mkv", "damaged") == pictures(outcome, "clean.mkv") == kept
+    assert places(outcome, f"late.{raw}") == list(range(FRAMES - 12))
+    assert places(outcome, f"led.{raw}") == [*range(9), *range(12, FRAMES - 12)]
 
 
 @pytest.mark.parametrize("coding", [AVC_B, f"{HEVC}:open-gop=0"], ids=["h264", "hevc"])
