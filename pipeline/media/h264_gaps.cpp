@@ -135,7 +135,9 @@ bool NumberedFrames::has_slice(const PacketHead& head,
 /// The number goes up by one after each reference frame. Returns whether some were left out.
 bool NumberedFrames::Run::note_number(const Slice& slice) {
   const int numbers = slice.sequence.frame_numbers();
-  const int step = numbers_between(last_reference.value_or(slice.frame_number), slice);
+  const int between = numbers_between(last_reference.value_or(slice.frame_number), slice);
+  const int step = between == 0 && has_used_next_number ? numbers : between;  // Numbers never go back.
+  has_used_next_number = !slice.is_reference && step > 0;
   if (step > 1 || !is_missing.empty()) {
     is_missing.resize(numbers);
     for (int back = 0; back < step; ++back) {

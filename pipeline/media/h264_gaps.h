@@ -20,7 +20,8 @@ class NumberedFrames final : public GapJudge {
   /// The pictures since decoding started.
   struct Run {
     std::optional<int> last_reference;
-    std::vector<bool> is_missing;  ///< By frame number. Empty until there is a gap.
+    bool has_used_next_number = false;  ///< On a picture that is no reference.
+    std::vector<bool> is_missing;       ///< By frame number. Empty until there is a gap.
     /// The picture that it started with, or that a gradual refresh has come to, as long as others can lead
     /// it.
     std::optional<Slice> key;

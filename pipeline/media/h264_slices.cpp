@@ -125,7 +125,6 @@ void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
   const int id = bits.number();
   if (type == kSequenceSet) {
     const Sequence sequence = read_sequence(bits, profile);
-    sequences_.erase(id);
     if (!bits.has_failed() && id < kMostIds && sequence.most_references <= kLongestList &&
         std::max(sequence.frame_number_bits, sequence.order_bits) <= kMostCounterBits) {
       sequences_[id] = sequence;
@@ -141,8 +140,9 @@ void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
     bits.skip_numbers(3);  // Quantisers,
     bits.skip(2);          // deblocking and intra prediction.
     defaults.has_redundant_count = bits.flag();
-    defaults_.erase(id);
-    if (!bits.has_failed() && id < kMostIds && !has_slice_groups) {
+    if (has_slice_groups) {
+      defaults_.erase(id);
+    } else if (!bits.has_failed() && id < kMostIds) {
       defaults_[id] = defaults;
     }
   }

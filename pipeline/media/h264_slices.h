@@ -48,6 +48,7 @@ struct Slice {
 /// Reads the headers of slices. Units come without their start codes.
 class SliceReader {
  public:
+  /// A damaged set replaces none, as in decoders.
   void remember(std::span<const std::uint8_t> parameter_set);
   /// Nothing if the unit is no slice, is damaged, or lacks its parameter sets.
   [[nodiscard]] std::optional<Slice> read(std::span<const std::uint8_t> unit) const;

@@ -16,9 +16,11 @@ GapJudge::Verdict ListedPictures::judge(const PacketHead& head, bool is_key) {
     return {};
   }
   const std::optional<Slice> slice = reader_.read(head.slices);
-  if (!slice) {
+  if (!slice) {  // A decoder may pass over it without a word, so it is not among the pictures that there are.
+    if (is_start) {
+      forget();
+    }
     has_start_ = true;
-    last_.reset();
     return {};
   }
   if (is_start) {
@@ -62,12 +64,12 @@ GapJudge::Verdict ListedPictures::judge_start(const Slice& slice, PictureRole ro
 
 /// Adds the picture itself, and forgets all others, as the decoder does.
 ListedPictures::Lack ListedPictures::keep_listed(const Slice& slice) {
-  const bool trusts_list = !std::exchange(last_, slice.order) && has_start_;
+  last_ = slice.order;
   const std::set<int> had = std::exchange(kept_, {slice.order});
   Lack lack;
   for (const Reference& reference : slice.references) {
     const int order = (slice.order + reference.distance) & (slice.orders - 1);
-    if (trusts_list || had.contains(order)) {
+    if (had.contains(order)) {
       kept_.insert(order);
       lack.has_any = true;
     } else {

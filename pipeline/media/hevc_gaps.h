@@ -28,7 +28,7 @@ class ListedPictures final : public GapJudge {
   bool has_start_ = false;
   // These hold places in the order of display, as slices give them.
   std::set<int> kept_;
-  std::optional<int> last_;  ///< Nothing after a header that could not be read: the next list is trusted.
+  std::optional<int> last_;
   /// Set if the pictures that straddle the last key frame cannot be decoded.
   std::optional<Damage> damage_of_leaders_;
 };

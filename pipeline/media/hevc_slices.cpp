@@ -10,21 +10,28 @@
 namespace skysift::hevc {
 namespace {
 
+constexpr int kLastPlainSlice = 9;
 constexpr int kFirstKeySlice = 16;
 constexpr int kLedIdrSlice = 19;
 constexpr int kPlainIdrSlice = 20;
+constexpr int kLastKeySlice = 21;
+constexpr int kVideoSet = 32;
 constexpr int kSequenceSet = 33;
 constexpr int kPictureSet = 34;
 constexpr int kMostIds = 64;
 constexpr int kMostReferences = 16;
 constexpr int kMostOrderBits = 16;
 
-/// Nothing for a unit of another layer, such as a second view.
+/// Nothing for a unit that decoders pass over: an invalid one, or one of another layer, such as a second
+/// view.
 std::optional<int> read_type(UnitBits& bits) {
-  const int type = bits.bits(7);
+  const bool is_forbidden = bits.flag();
+  const int type = bits.bits(6);
   const int layer = bits.bits(6);
-  bits.skip(3);  // The temporal layer.
-  return layer == 0 ? std::optional(type) : std::nullopt;
+  const bool has_temporal_layer = bits.bits(3) != 0;
+  const bool is_reserved =
+      (type > kLastPlainSlice && type < kFirstKeySlice) || (type > kLastKeySlice && type < kVideoSet);
+  return is_forbidden || is_reserved || layer > 0 || !has_temporal_layer ? std::nullopt : std::optional(type);
 }
 
 void skip_profiles(UnitBits& bits, int upper_layers) {
@@ -159,7 +166,6 @@ void SliceReader::remember(std::span<const std::uint8_t> parameter_set) {
     skip_profiles(bits, upper_layers);
     const int id = bits.number();
     Sequence sequence = read_sequence(bits, upper_layers);
-    sequences_.erase(id);
     if (!bits.has_failed() && id < kMostIds && sequence.order_bits <= kMostOrderBits) {
       sequences_[id] = std::move(sequence);
     }

@@ -37,6 +37,7 @@ struct Slice {
 /// Reads the header of each picture's first slice. Units come without their start codes.
 class SliceReader {
  public:
+  /// A damaged set replaces none, as in decoders.
   void remember(std::span<const std::uint8_t> parameter_set);
   /// Nothing if the slice is not the first, is damaged, or lacks its parameter sets.
   [[nodiscard]] std::optional<Slice> read(std::span<const std::uint8_t> unit) const;

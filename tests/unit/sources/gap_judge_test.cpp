@@ -132,6 +132,11 @@ TEST(H264Gaps, APictureThatIsNoReferenceDoesNotUseUpItsNumber) {
   const std::string spare = p_slice(4, 1, {}, /*marking=*/"");
   EXPECT_EQ(verdict_on(false, 3, {spare, p_slice(4, 1)}), kWhole);
   EXPECT_EQ(verdict_on(false, 3, {spare, p_slice(5, 1)}), kLoss);
+  EXPECT_EQ(verdict_on(false, 3, {spare, p_slice(3, 1)}), kLoss);
+}
+
+TEST(H264Gaps, ADamagedParameterSetReplacesNone) {
+  EXPECT_EQ(verdict_on(false, 3, {unit_of(0x67, "") + unit_of(0x68, "") + p_slice(5, 1)}), kLoss);
 }
 
 TEST(H264Gaps, TellsNumbersThatRestartFromALostIdrPicture) {
@@ -200,6 +205,29 @@ TEST_F(HevcGaps, APictureThatIsListedIsMissedOnlyOnceItIsUsed) {
   EXPECT_EQ(verdict(hevc_picture(6, {{-2, true}})), kBeforeStart);
   EXPECT_EQ(verdict(hevc_start()), kWhole);
   EXPECT_EQ(verdict(hevc_picture(2, {{-1, true}})), kLoss);
+}
+
+TEST_F(HevcGaps, APictureThatDecodersPassOverIsMissing) {
+  constexpr int kStartCodeBits = 24;
+  // They make it forbidden, of a reserved type, of another layer, and of no temporal layer.
+  for (const std::vector<int>& flips : {std::vector{0}, {3, 4}, {12}, {15}}) {
+    std::string picture = hevc_picture(1, {{-1, true}});
+    for (const int bit : flips) {
+      picture[kStartCodeBits + bit] ^= 1;
+    }
+    EXPECT_EQ(verdict(hevc_start()), kWhole);
+    EXPECT_EQ(verdict(picture), kWhole);
+    EXPECT_EQ(verdict(hevc_picture(2, {{-2, true}})), kWhole) << flips[0];
+
+    EXPECT_EQ(verdict(hevc_start()), kWhole);
+    EXPECT_EQ(verdict(picture), kWhole);
+    EXPECT_EQ(verdict(hevc_picture(2, {{-1, true}})), kLoss) << flips[0];
+  }
+}
+
+TEST_F(HevcGaps, ADamagedParameterSetReplacesNone) {
+  EXPECT_EQ(verdict(hevc_start()), kWhole);
+  EXPECT_EQ(verdict(hevc_unit_of(33, "") + hevc_picture(2, {{-1, true}})), kLoss);
 }
 
 TEST_F(HevcGaps, FollowsLongTermReferences) {
