@@ -18,8 +18,9 @@ conformance() {
 }
 
 end_to_end() {
-  # These two run on the CPU alone, and import packages that a GPU host may lack.
-  (cd "$ROOT" && "$python" -m pytest --quiet -k cuda --ignore=tests/end_to_end/test_{http,preview}.py tests/end_to_end)
+  # These run on the CPU alone, and import packages that a GPU host may lack.
+  local ignored=(--ignore=tests/end_to_end/test_{http,preview,video_tracks}.py)
+  (cd "$ROOT" && "$python" -m pytest --quiet -k cuda "${ignored[@]}" tests/end_to_end)
 }
 
 sanitizer() {
