@@ -37,15 +37,12 @@ __device__ unsigned clamped_bytes(const ValueAt& value_at) {
 
 /// ToByte::of_level for each byte of a word. A dot product both picks the byte and scales it.
 __device__ inline unsigned of_levels(const ToByte& convert, unsigned levels) {
-  constexpr int kFractionBits = 15;
-  constexpr unsigned kOne = 1 << kFractionBits;
-  constexpr unsigned kExpansion = 255 * kOne / 219;
-  const unsigned gain = convert.expands_range ? kExpansion : kOne;
-  const unsigned bias = convert.expands_range ? kOne / 2 - 16 * kExpansion : 0;
+  const auto gain = static_cast<unsigned>(convert.gain());
+  const auto bias = static_cast<unsigned>(convert.bias());
   return clamped_bytes([&](int i) {
     const unsigned weights = gain << (i % 2 * 16);
     const unsigned scaled = i < 2 ? __dp2a_lo(weights, levels, bias) : __dp2a_hi(weights, levels, bias);
-    return static_cast<int>(scaled) >> kFractionBits;
+    return static_cast<int>(scaled) >> ToByte::kFractionBits;
   });
 }
 
@@ -57,7 +54,9 @@ __device__ Run<std::uint8_t> convert_run(const SampleConversion<Stored, ToByte>&
     return {of_levels(convert, run.words[0])};
   } else {
     const auto stored = std::bit_cast<std::array<Stored, kRunLength>>(run);
-    const auto level_at = [&](int i) { return (convert.rescale(conversion.widened(stored[i])) + 128) >> 8; };
+    const auto level_at = [&](int i) {
+      return nearest_level<std::uint8_t>(convert.rescale(conversion.widened(stored[i])));
+    };
     return {of_levels(convert, clamped_bytes(level_at))};
   }
 }

@@ -19,13 +19,31 @@ struct Chunk {
   uint4 parts[sizeof(Sample)];
 };
 
-/// For a plane that is one run of samples, as is its output. So its width does not matter.
+template <class Sample>
+__device__ Run<Sample> reversed(const Run<Sample>& run) {
+  if constexpr (sizeof(Sample) == 1) {
+    return {__byte_perm(run.words[0], 0, 0x0123)};
+  } else {
+    const auto samples = std::bit_cast<std::array<Sample, kRunLength>>(run);
+    return std::bit_cast<Run<Sample>>(std::array{samples[3], samples[2], samples[1], samples[0]});
+  }
+}
+
+/// Where the chunks of a dense plane start from. Those of one that is upside down go back from there.
 template <class Op>
+HOST_DEVICE const typename Op::Stored* start_of_chunks(const Op& op, int frame) {
+  return op.in.template samples<typename Op::Stored>(frame) + op.plane.origin + (op.plane.step_x < 0 ? 1 : 0);
+}
+
+/// For a plane that is one run of samples, forwards or backwards, as is its output. So its width does not
+/// matter.
+template <class Op, bool kIsBackwards>
 __global__ void __launch_bounds__(kThreads) dense_plane_kernel(OPERATION Op op) {
   using Stored = typename Op::Stored;
   using Sample = typename Op::Sample;
   const int frame = static_cast<int>(blockIdx.y);
-  const Stored* in = op.in.template samples<Stored>(frame) + op.plane.origin;
+  const Stored* in = start_of_chunks(op, frame);
+  const auto stored_index = [](int index) { return kIsBackwards ? -1 - index : index; };
   Sample* out = op.out.pixels[frame];
   const int count = op.out.size.width * op.out.size.height;
   const int chunks = count / kChunkSamples;
@@ -35,7 +53,7 @@ __global__ void __launch_bounds__(kThreads) dense_plane_kernel(OPERATION Op op) 
 #pragma unroll
   for (int i = 0; i < kChunksPerThread; ++i) {
     const uint4* parts =
-        reinterpret_cast<const Chunk<Stored>*>(in)[min(first + i * kThreads, chunks - 1)].parts;
+        reinterpret_cast<const Chunk<Stored>*>(in)[stored_index(min(first + i * kThreads, chunks - 1))].parts;
 #pragma unroll
     for (int part = 0; part < sizeof(Stored); ++part) {
       read[i].parts[part] = __ldg(parts + part);
@@ -48,14 +66,15 @@ __global__ void __launch_bounds__(kThreads) dense_plane_kernel(OPERATION Op op) 
     std::array<Run<Sample>, kRuns> samples;
 #pragma unroll
     for (int run = 0; run < kRuns; ++run) {
-      samples[run] = convert_run(op.conversion, stored[run]);
+      const Run<Sample> converted = convert_run(op.conversion, stored[run]);
+      samples[kIsBackwards ? kRuns - 1 - run : run] = kIsBackwards ? reversed(converted) : converted;
     }
     if (first + i * kThreads < chunks) {
       reinterpret_cast<Chunk<Sample>*>(out)[first + i * kThreads] = std::bit_cast<Chunk<Sample>>(samples);
     }
   }
   if (const int last = chunks * kChunkSamples + first; last < count) {
-    out[last] = op.conversion(in[last]);
+    out[last] = op.conversion(in[stored_index(last)]);
   }
 }
 
@@ -65,11 +84,10 @@ bool is_dense(const Op& op, int frames) {
     return reinterpret_cast<std::uintptr_t>(address) % sizeof(uint4) == 0;
   };
   const Size size = op.out.size;
-  bool is_dense = op.plane.step_x == 1 && op.plane.step_y == size.width && op.out.pitch == size.width &&
-                  size.area() >= kChunkSamples;
+  bool is_dense = std::abs(op.plane.step_x) == 1 && op.plane.step_y == op.plane.step_x * size.width &&
+                  op.out.pitch == size.width && size.area() >= kChunkSamples;
   for (int frame = 0; frame < frames; ++frame) {
-    is_dense &= is_aligned(op.in.template samples<typename Op::Stored>(frame) + op.plane.origin) &&
-                is_aligned(op.out.pixels[frame]);
+    is_dense &= is_aligned(start_of_chunks(op, frame)) && is_aligned(op.out.pixels[frame]);
   }
   return is_dense;
 }
@@ -190,7 +208,8 @@ void read_samples(const Op& op, int frames, cudaStream_t stream) {
     if (is_dense(op, frames)) {
       const int blocks =
           divide_up(static_cast<int>(op.out.size.area()), kThreads * kChunksPerThread * kChunkSamples);
-      Launch{dim3(blocks, frames), kThreads, stream}(dense_plane_kernel<Op>, op);
+      const auto kernel = op.plane.step_x < 0 ? dense_plane_kernel<Op, true> : dense_plane_kernel<Op, false>;
+      Launch{dim3(blocks, frames), kThreads, stream}(kernel, op);
       return;
     }
   }

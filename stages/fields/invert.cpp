@@ -1,5 +1,6 @@
 #include "stages/fields/invert.h"
 
+#include "stages/fields/invert_scratch.h"
 #include "stages/fields/planning.h"
 
 namespace skysift {
@@ -26,19 +27,10 @@ StagePlan plan_invert(const PlanContext& context, const Kernels& kernels) {
     invert.scratch = batch.scratch;
     kernels.launch(invert, batch.frames, queue);
   };
-  return {output, InvertField::scratch_bytes(from, output.image_size()), enqueue};
+  return {output, InvertScratch(from, output.image_size()).bytes, enqueue};
 }
 
 }  // namespace
-
-std::size_t InvertField::scratch_bytes(Size in, Size out) {
-  // The CPU needs two ints for each pixel of the input at most. So does the GPU, and also a bit for each, and
-  // for a tile its chains and six ints.
-  const Size tiles{divide_up(out.width, kTile.width), divide_up(out.height, kTile.height)};
-  const Size bits{in.width, divide_up(in.height, 32)};
-  const std::size_t ints = 2 * in.area() + bits.area() + (kChainsPerTile + 6) * tiles.area();
-  return ints * sizeof(int) + 7 * BlockLayout::kAlignment;
-}
 
 std::vector<StageType> InvertField::describe(const Kernels& kernels) {
   const IntegerRange side{1, kMaxPictureSide};

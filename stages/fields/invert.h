@@ -21,9 +21,6 @@ struct InvertField {
   PixelPoint out_origin;
 
   static constexpr int kNowhere = -1;
-  /// The GPU settles the output in such tiles, and gives each so many lists of vectors that come late.
-  static constexpr Size kTile{128, 64};
-  static constexpr int kChainsPerTile = 512;
 
   /// Where `vector`, from (x, y), ends in a field that lies at `origin`.
   [[nodiscard]] HOST_DEVICE FieldVector end_of(FieldVector vector, int x, int y, PixelPoint origin) const {
@@ -59,9 +56,6 @@ struct InvertField {
   HOST_DEVICE static FieldVector reversed(FieldVector vector, FieldVector known = invalid_vector()) {
     return choose(is_valid(known), known, {-vector.x, -vector.y});
   }
-
-  /// Enough for either back end.
-  static std::size_t scratch_bytes(Size in, Size out);
 
   /// `invert` and `invert_with_prior`.
   static std::vector<StageType> describe(const Kernels& kernels);

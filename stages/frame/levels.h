@@ -51,11 +51,16 @@ Rescaling rescaling(int from_white, int to_white, int plane);
 /// For results that go on to narrow_sample. It rounds down, so that only the later rounding counts.
 Rescaling rescaling_to_narrow(const PictureFormat& format, int plane, bool to_ten_bits);
 
-/// Rounds a wide sample to 8 bits, or to 10 in a uint16.
+/// Rounds a wide sample to 8 bits, or to 10 for a uint16. The result may lie beyond their range.
+template <class Sample>
+HOST_DEVICE int nearest_level(int wide) {
+  constexpr int kDropped = sizeof(Sample) == 1 ? 8 : 6;
+  return (wide + (1 << kDropped) / 2) >> kDropped;
+}
+
 template <class Sample>
 HOST_DEVICE Sample narrow_sample(int wide) {
-  constexpr int kDropped = sizeof(Sample) == 1 ? 8 : 6;
-  return static_cast<Sample>(clamp_to((wide + (1 << kDropped) / 2) >> kDropped, 0, 0xFFFF >> kDropped));
+  return static_cast<Sample>(clamp_to(nearest_level<Sample>(wide), 0, sizeof(Sample) == 1 ? 255 : 1023));
 }
 
 }  // namespace skysift

@@ -21,16 +21,24 @@ struct ToByte {
   }
   HOST_DEVICE std::uint8_t operator()(Rgb color) const { return gray_of(color); }
 
-  /// Stretches 16..235 to 0..255: ((level - 16) * 255 + 109) / 219. The GPU divides by a product, and the CPU
-  /// in lanes of 16 bits.
+  /// Stretches 16..235 to 0..255: ((level - 16) * 255 + 109) / 219. The CPU divides in lanes of 16 bits.
   [[nodiscard]] HOST_DEVICE std::uint8_t of_level(std::uint8_t level) const {
-    const auto above_black = static_cast<std::uint8_t>(clamp_to(level, 16, 235) - 16);
 #ifdef __CUDA_ARCH__
-    const unsigned expanded = (above_black * 76309 + 32768) >> 16;
+    return static_cast<std::uint8_t>(clamp_to((level * gain() + bias()) >> kFractionBits, 0, 255));
 #else
+    const auto above_black = static_cast<std::uint8_t>(clamp_to(level, 16, 235) - 16);
     const auto expanded = above_black + static_cast<std::uint16_t>(above_black * 36 + 109) / 219;
-#endif
     return expands_range ? static_cast<std::uint8_t>(expanded) : level;
+#endif
+  }
+
+  // The GPU gets the same from a line in fixed point, whose gain fits 16 bits.
+  static constexpr int kFractionBits = 15;
+  [[nodiscard]] HOST_DEVICE int gain() const {
+    return expands_range ? (255 << kFractionBits) / 219 : 1 << kFractionBits;
+  }
+  [[nodiscard]] HOST_DEVICE int bias() const {
+    return expands_range ? (1 << kFractionBits) / 2 - 16 * gain() : 0;
   }
 };
 

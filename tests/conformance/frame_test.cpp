@@ -123,6 +123,15 @@ TEST_P(Conformance, FrameTurnsPicturesWhoseSidesAreMultiplesOfFour) {
   }
 }
 
+TEST_P(Conformance, FrameTurnsPicturesOverWhoseAreaIsAMultipleOfSixteen) {
+  for (const Size size : {Size{4, 4}, {136, 62}}) {
+    for (PictureFormat format : common_formats(size)) {
+      format.orientation = {.mirror_x = true, .mirror_y = true};
+      check(GetParam(), format);
+    }
+  }
+}
+
 TEST_P(Conformance, FrameTakesAwkwardSizes) {
   for (const Size size : awkward_sizes()) {
     for (PictureFormat format : common_formats(size)) {

@@ -159,7 +159,7 @@ TEST_P(Conformance, YuvOfAPictureTakesEveryLayoutWithoutRgb) {
 }
 
 TEST_P(Conformance, YuvOfAPictureIsUpright) {
-  for (const Size size : {Size{12, 6}, {11, 7}, {2, 2}, {1, 1}}) {
+  for (const Size size : {Size{12, 6}, {16, 8}, {11, 7}, {2, 2}, {1, 1}}) {
     for (const PixelLayout layout : {PixelLayout::kPlanar, PixelLayout::kSemiPlanar}) {
       for (const Orientation& orientation : all_orientations()) {
         const Picture picture =

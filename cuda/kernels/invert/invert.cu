@@ -106,7 +106,7 @@ void invert(const InvertField& op, int frames, cudaStream_t stream) {
   const int redoers = std::min(work.tile_count(), divide_up(kTilesAtOnce * multiprocessors(), frames));
   launch_chained<clear_marks_kernel>({dim3(divide_up(searches, 4), frames), kSearchThreads, stream}, work);
   launch_chained<invert_tiles_kernel<kHasPrior>>(
-      {tiles(op.out.size, InvertField::kTile, frames), kTileThreads, stream}, op, work,
+      {tiles(op.out.size, InvertScratch::kTile, frames), kTileThreads, stream}, op, work,
       ReadAhead(op.in, frames, work.tile_count(), kBytesAhead<kHasPrior>));
   launch_chained<chain_strays_kernel>({dim3(searches, frames), kSearchThreads, stream}, op, work);
   // In this order, the blocks that have work start first.

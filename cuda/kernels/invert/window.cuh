@@ -8,13 +8,14 @@
 #include "cuda/kernels/launch.cuh"
 #include "stages/common/lanes.h"
 #include "stages/fields/invert.h"
+#include "stages/fields/invert_scratch.h"
 
 // Guesses which part of the input lands on a tile of the output. A whole warp makes each guess.
 
 namespace skysift::cuda::inversion {
 
-inline constexpr int kTileWidth = InvertField::kTile.width;
-inline constexpr int kTileHeight = InvertField::kTile.height;
+inline constexpr int kTileWidth = InvertScratch::kTile.width;
+inline constexpr int kTileHeight = InvertScratch::kTile.height;
 inline constexpr int kTilePixels = kTileWidth * kTileHeight;
 
 /// The pixels from `left` and `top` up to, but not including, `right` and `bottom`.

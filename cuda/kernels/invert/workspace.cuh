@@ -4,8 +4,8 @@
 
 namespace skysift::cuda::inversion {
 
-inline constexpr int kChains = InvertField::kChainsPerTile;
-inline constexpr int kWordBits = 32;
+inline constexpr int kChains = InvertScratch::kChainsPerTile;
+inline constexpr int kWordBits = InvertScratch::kMarksPerWord;
 
 /// A stray's link in a chain.
 struct alignas(8) Stray {
@@ -13,7 +13,7 @@ struct alignas(8) Stray {
   unsigned place_in_tile;
 };
 
-/// What the kernels hand on to each other, in the scratch. InvertField::scratch_bytes has its size.
+/// What the kernels hand on to each other, in the scratch.
 struct Workspace {
   Size tiles;
   View<unsigned> marks;     ///< A bit for each pixel of the input. A word covers a piece of a column.
@@ -25,21 +25,18 @@ struct Workspace {
   Strided<int> redo_tiles;  ///< Those that have strays, in any order.
 
   static Workspace of(const InvertField& op) {
-    const Size tiles{divide_up(op.out.size.width, kTileWidth), divide_up(op.out.size.height, kTileHeight)};
-    const Size marks{op.in.size.width, divide_up(op.in.size.height, kWordBits)};
-    const Size chains{kChains, tiles.width * tiles.height};
-    BlockLayout layout;
-    const auto take = [&]<class T>(std::size_t count, T /*like*/) {
-      return op.scratch.at<T>(layout.add(count * sizeof(T)));
-    };
-    return {.tiles = tiles,
-            .marks = {take(marks.area(), unsigned{}), marks, marks.width},
-            .windows = take(tiles.area(), Window{}),
-            .chains = {take(chains.area(), Source{}), chains, chains.width},
-            .strays = {take(op.in.size.area(), Stray{}), op.in.size, op.in.size.width},
-            .has_strays = take(tiles.area(), int{}),
-            .redo_count = take(1, int{}),
-            .redo_tiles = take(tiles.area(), int{})};
+    static_assert(sizeof(Window) == InvertScratch::kWindowBytes &&
+                  sizeof(Stray) == InvertScratch::kStrayBytes);
+    const InvertScratch layout(op.in.size, op.out.size);
+    const Size chains{kChains, layout.tiles.width * layout.tiles.height};
+    return {.tiles = layout.tiles,
+            .marks = {op.scratch.at<unsigned>(layout.marks), layout.mark_words, layout.mark_words.width},
+            .windows = op.scratch.at<Window>(layout.windows),
+            .chains = {op.scratch.at<Source>(layout.chains), chains, chains.width},
+            .strays = {op.scratch.at<Stray>(layout.strays), op.in.size, op.in.size.width},
+            .has_strays = op.scratch.at<int>(layout.has_strays),
+            .redo_count = op.scratch.at<int>(layout.redo_count),
+            .redo_tiles = op.scratch.at<int>(layout.redo_tiles)};
   }
 
   [[nodiscard]] HOST_DEVICE int tile_count() const { return tiles.width * tiles.height; }
