@@ -33,6 +33,7 @@ def parse_arguments():
     add("photo", type=Path, help="the inputs are flights over it; about 4,000 pixels wide")
     add("--only", action="append", metavar="PATTERN", help="a regular expression; by default, all cases run")
     add("--seconds", type=float, default=5, help="for each whole process, after start-up; by default 5")
+    add("--alone", action="store_true", help="time whole processes without their peers")
     add("--peer", action="append", default=[], metavar="PROGRAM", help="times stages of a GPU peer")
     add(
         "--programs",
@@ -60,7 +61,7 @@ def cases_of(arguments, backend, sample_of):
         return lambda: [measure(workload, spec, sample_of(spec))]
 
     timer = ProcessTimer(arguments.programs / "skysift", backend, arguments.seconds)
-    for workload in WORKLOADS:
+    for workload in [each.alone() for each in WORKLOADS] if arguments.alone else WORKLOADS:
         if is_chosen(INPUTS[0], "start-up/" + workload.name):
             yield INPUTS[0], in_a_list(timer.start_up, workload, INPUTS[0])
         for spec in INPUTS:

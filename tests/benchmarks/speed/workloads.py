@@ -4,7 +4,7 @@ import json
 import socket
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import process_peers as others
 from inputs import Input
@@ -59,6 +59,9 @@ class Workload:
     @property
     def writes_pictures(self):
         return self.name.endswith(("/video", "/jpeg", "/png"))
+
+    def alone(self):
+        return replace(self, peers={}, limits={})
 
     def arguments(self, spec, scratch):
         return self.graph(spec, scratch) if callable(self.graph) else self.graph
