@@ -30,9 +30,13 @@ void check_size(Codec codec, Size size) {
   }
 }
 
+VideoForm video_form(const Settings& settings, const Message& first, const Timeline& timeline) {
+  return {form_of(first), timeline.tick(), timeline.usual_rate(), tags_for(settings, first)};
+}
+
 av::Owned<AVCodecContext> open_encoder(const Settings& settings, const Message& first,
                                        const Timeline& timeline, Delay delay) {
-  const VideoForm form{form_of(first), timeline.tick(), timeline.usual_rate(), tags_for(settings, first)};
+  const VideoForm form = video_form(settings, first, timeline);
   check_size(settings.codec, form.pictures.size);
   if (settings.has_nvenc.get()) {
     try {
@@ -49,14 +53,24 @@ av::Owned<AVCodecContext> open_encoder(const Settings& settings, const Message& 
 
 }  // namespace
 
-Encoder::Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay)
+Encoder::Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay,
+                 Muxer& muxer)
     : codec_(open_encoder(settings, first, timeline, delay)),
+      stream_(muxer.add_stream(*codec_)),
       last_duration_(
-          std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {}
+          std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {
+  if (delay == Delay::kAny && PieceEncoder::suits(*codec_)) {
+    const auto open = [&settings, form = video_form(settings, first, timeline)] {
+      return open_software_encoder(settings, form, Delay::kAny, /*is_live=*/false);
+    };
+    pieces_.emplace(std::move(codec_), open, *settings.pieces_ahead);
+  }
+}
 
 // The encoder's many buffers leave holes in the heaps of many threads, which would add up over the files.
 Encoder::~Encoder() {
   codec_.reset();
+  pieces_.reset();
   malloc_trim(0);
 }
 
@@ -70,25 +84,32 @@ void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const P
   durations_[timestamp] = last_duration_;
   last_timestamp_ = timestamp;
 
-  if (codec_->pix_fmt == AV_PIX_FMT_P010) {
+  if (stream_.codecpar->format == AV_PIX_FMT_P010) {
     picture = to_p010(*picture);
   }
   picture->pts = timestamp;
-  send(picture.get(), handle);
+  send(std::move(picture), handle);
 }
 
 void Encoder::drain(const PacketHandler& handle) {
   send(nullptr, handle);
 }
 
-void Encoder::send(const AVFrame* picture, const PacketHandler& handle) {
-  av::encode(*codec_, picture, [&](AVPacket& packet) {
-    if (!std::exchange(has_given_a_packet_, true)) {
-      drop_settings_text(*codec_, packet);
-    }
+void Encoder::send(av::Owned<AVFrame> picture, const PacketHandler& handle) {
+  const auto hand_on = [&](AVPacket& packet) {
     const auto held = durations_.extract(packet.pts);
     packet.duration = held ? held.mapped() : last_duration_;
     handle(packet);
+  };
+  if (pieces_) {
+    picture ? pieces_->encode(std::move(picture), hand_on) : pieces_->drain(hand_on);
+    return;
+  }
+  av::encode(*codec_, picture.get(), [&](AVPacket& packet) {
+    if (!std::exchange(has_given_a_packet_, true)) {
+      drop_settings_text(*codec_, packet);
+    }
+    hand_on(packet);
   });
 }
 

@@ -2,8 +2,11 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "pipeline/sinks/video/encoder_context.h"
+#include "pipeline/sinks/video/muxer.h"
+#include "pipeline/sinks/video/piece_encoder.h"
 #include "pipeline/sinks/video/timeline.h"
 
 namespace skysift::video {
@@ -14,8 +17,9 @@ class Encoder {
   /// It may take the packet's content. Timestamps are in the timeline's ticks.
   using PacketHandler = std::function<void(AVPacket&)>;
 
-  /// `first` gives the form and the colour tags.
-  Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay);
+  /// Adds its stream to the muxer. `first` gives the form and the colour tags. The settings must outlive it.
+  Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay,
+          Muxer& muxer);
   ~Encoder();
   Encoder(const Encoder&) = delete;
   Encoder& operator=(const Encoder&) = delete;
@@ -24,14 +28,17 @@ class Encoder {
   /// Gives out what is held back. Nothing may follow.
   void drain(const PacketHandler& handle);
 
-  [[nodiscard]] const AVCodecContext& codec() const { return *codec_; }
+  [[nodiscard]] AVStream& stream() const { return stream_; }
   /// How long the newest picture is shown if it is the last: as long as the one before.
   [[nodiscard]] std::int64_t last_duration() const { return last_duration_; }
 
  private:
-  void send(const AVFrame* picture, const PacketHandler& handle);
+  /// Null is the end.
+  void send(av::Owned<AVFrame> picture, const PacketHandler& handle);
 
-  av::Owned<AVCodecContext> codec_;
+  av::Owned<AVCodecContext> codec_;  ///< Null once `pieces_` has it.
+  AVStream& stream_;
+  std::optional<PieceEncoder> pieces_;
   std::map<std::int64_t, std::int64_t> durations_;  ///< Of the pictures that are held, by timestamp.
   std::int64_t last_duration_;
   std::optional<std::int64_t> last_timestamp_;

@@ -19,10 +19,9 @@ Mp4Writer::Mp4Writer(const std::filesystem::path& path, const Settings& settings
       form_(form_of(first)),
       fitter_(form_),
       timeline_(first.frame, settings.rate),
-      encoder_(settings, first, timeline_, delay),
-      stream_(muxer_.add_stream(encoder_.codec())) {
+      encoder_(settings, first, timeline_, delay, muxer_) {
   if (settings.codec == Codec::kHevc) {
-    stream_.codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');  // Apple's players take no other.
+    encoder_.stream().codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');  // Apple's players take no other.
   }
   if (!first.is_live() && first.frame.file.empty() && !settings.rate) {
     source_tracks_.emplace(first.frame, muxer_);
@@ -85,7 +84,7 @@ void Mp4Writer::write(AVPacket& packet) {
                       telemetry::cue_text_of(*oldest.frame.telemetry));
     }
   }
-  muxer_.write(stream_, packet, timeline_.tick());
+  muxer_.write(encoder_.stream(), packet, timeline_.tick());
 }
 
 AtomicFile& Mp4Writer::finish() {

@@ -46,9 +46,8 @@ class Mp4Writer {
   Fitter fitter_;
   bool has_fitted_ = false;
   Timeline timeline_;
-  Encoder encoder_;
   Muxer& muxer_ = file_.muxer();
-  AVStream& stream_;
+  Encoder encoder_;
   std::optional<SourceTracks> source_tracks_;
   std::optional<SubtitleTrack> telemetry_;  ///< Made of the frames' own, unless subtitles carry it over.
   FrameInfo last_frame_;

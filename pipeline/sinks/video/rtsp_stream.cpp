@@ -49,8 +49,7 @@ RtspStream::RtspStream(const CameraAddress& server, const Settings& settings, co
       form_(form_of(first)),
       timeline_(first.frame, first.is_live() ? std::nullopt : settings.rate),
       muxer_("rtsp", url_of(server), "cannot publish to rtsp://" + host_, {should_give_up, this}),
-      encoder_(settings, first, timeline_, Delay::kNone),
-      stream_(muxer_.add_stream(encoder_.codec())) {
+      encoder_(settings, first, timeline_, Delay::kNone, muxer_) {
   try {
     talk([&] { muxer_.begin("rtsp_transport=tcp"); });
   } catch (const rtsp::LoginRefused& refusal) {
@@ -73,8 +72,9 @@ void RtspStream::send(const Message& message) {
     picture->pict_type = AV_PICTURE_TYPE_I;
     next_key_ = timestamp + av_rescale_q(1, {1, 1}, timeline_.tick());
   }
-  encoder_.encode(std::move(picture), timestamp,
-                  [&](AVPacket& packet) { talk([&] { muxer_.write(stream_, packet, timeline_.tick()); }); });
+  encoder_.encode(std::move(picture), timestamp, [&](AVPacket& packet) {
+    talk([&] { muxer_.write(encoder_.stream(), packet, timeline_.tick()); });
+  });
 }
 
 void RtspStream::await_turn(std::int64_t timestamp) {

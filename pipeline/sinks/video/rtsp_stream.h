@@ -52,7 +52,6 @@ class RtspStream {
   Timeline timeline_;
   Muxer muxer_;
   Encoder encoder_;
-  AVStream& stream_;
 };
 
 /// Throws UsageError if libavformat would cut the address short.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "pipeline/graph/options.h"
 
 namespace skysift::video {
+
+class PiecesAhead;
 
 enum class Codec { kH264, kHevc, kLossless };
 
@@ -24,6 +27,7 @@ struct Settings {
   int camera_burst = 0;       ///< Frames that may come at once when a camera stops.
   std::shared_future<bool> has_nvenc;  ///< Asking takes a moment, so it is done while the run starts.
   bool needs_nvenc = false;
+  std::shared_ptr<PiecesAhead> pieces_ahead;
 };
 
 /// x264's and x265's, from the fastest on.

@@ -75,6 +75,10 @@ const char* software_encoder_name(Codec codec) {
   return codec == Codec::kHevc ? "libx265" : "libx264";
 }
 
+bool is_x264(const AVCodecContext& encoder) {
+  return std::string_view(encoder.codec->name) == software_encoder_name(Codec::kH264);
+}
+
 av::Owned<AVCodecContext> open_software_encoder(const Settings& settings, const VideoForm& form, Delay delay,
                                                 bool is_live) {
   std::optional<int> threads = settings.threads;
@@ -95,7 +99,7 @@ av::Owned<AVCodecContext> open_software_encoder(const Settings& settings, const 
 
 void drop_settings_text(const AVCodecContext& encoder, AVPacket& first) {
   constexpr int kStartCodeBytes = 3;
-  if (std::string_view(encoder.codec->name) != software_encoder_name(Codec::kH264)) {
+  if (!is_x264(encoder)) {
     return;
   }
   // The parameter sets are in the container's header, so nothing else comes before the slices.

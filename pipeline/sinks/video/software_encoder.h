@@ -7,6 +7,8 @@ namespace skysift::video {
 /// FFmpeg's name for the encoder.
 const char* software_encoder_name(Codec codec);
 
+bool is_x264(const AVCodecContext& encoder);
+
 /// x264 or x265. With Delay::kAny, the bytes are the same on every machine. Throws Error.
 av::Owned<AVCodecContext> open_software_encoder(const Settings& settings, const VideoForm& form, Delay delay,
                                                 bool is_live);

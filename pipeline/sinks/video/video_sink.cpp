@@ -15,6 +15,7 @@
 #include "pipeline/sinks/video/encoder.h"
 #include "pipeline/sinks/video/file_sink.h"
 #include "pipeline/sinks/video/nvenc.h"
+#include "pipeline/sinks/video/piece_encoder.h"
 #include "pipeline/sinks/video/rtsp_sink.h"
 #include "pipeline/sinks/video/software_encoder.h"
 
@@ -75,6 +76,9 @@ std::unique_ptr<Sink> open_video_sink(const SinkContext& context) {
   video::Settings settings = video::read_settings(context.options);
   describe_pictures(*context.graph, sink, settings);
   settings.camera_burst = camera_burst(*context.graph, sink.stages.front());
+  // Whoever sets the threads wants no more of the machine taken.
+  settings.pieces_ahead =
+      settings.threads ? std::make_shared<video::PiecesAhead>(0, 0) : std::make_shared<video::PiecesAhead>();
 
   const std::string& encoder = context.options.text("encoder");
   settings.needs_nvenc = encoder == "nvenc";
