@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/retarget/coherent_paths.cuh"
 #include "stages/retarget/coherent/cells.h"
 
 namespace skysift::retarget {
@@ -31,59 +32,14 @@ TEAM void lower(int& least, int value) {
   atomicMin(&least, value);
 }
 
+using Paths = StripPaths;
+
 #include "stages/retarget/coherent/team.inl"
 
 constexpr int kCameraThreads = 320;  // One for each shift of the search.
 constexpr int kSettleThreads = 512;
 constexpr int kCellThreads = 128;
-
-/// A thread for each column. The costs of the next rows are on their way while it works on these.
-TEAM void sweep(const Grid& grid, const Workspace& work, SeamShared& shared) {
-  constexpr int kRowsAhead = 8;
-  __shared__ float rows[2][kMaxGridSide + 2];
-  const int x = static_cast<int>(threadIdx.x);
-  struct Costs {
-    float at[kRowsAhead][kSteps];
-  };
-  // All are asked for at once: a wait for one load is also a wait for those that followed it.
-  const auto fetch = [&](int top) {
-    Costs costs;
-    UNROLL
-    for (int i = 0; i < kRowsAhead * kSteps; ++i) {
-      costs.at[i / kSteps][i % kSteps] =
-          work.costs[i % kSteps][min(top + i / kSteps, grid.rows - 1) * grid.columns + x];
-    }
-    return costs;
-  };
-  const bool is_inside = x < grid.columns;
-  if (x < 2) {
-    rows[x][0] = INFINITY;
-    rows[x][grid.columns + 1] = INFINITY;
-  }
-  float total = 0;
-  Costs coming{};
-  if (is_inside) {
-    rows[0][1 + x] = total;
-    coming = fetch(0);
-  }
-  for (int top = 0; top < grid.rows; top += kRowsAhead) {
-    const Costs costs = coming;
-    if (is_inside) {
-      coming = fetch(top + kRowsAhead);
-    }
-    UNROLL
-    for (int i = 0; i < kRowsAhead; ++i) {
-      __syncthreads();
-      if (is_inside && top + i < grid.rows) {
-        const int step = extend_seam(rows[i % 2] + 1 + x, costs.at[i][kUp], costs.at[i][kUpLeft],
-                                     costs.at[i][kUpRight], total);
-        rows[1 - i % 2][1 + x] = total;
-        shared.steps[(top + i) * grid.columns + x] = static_cast<std::int8_t>(step);
-      }
-    }
-  }
-  together(grid.columns, [&](int column) { shared.totals[column] = total; });
-}
+static_assert(kSettleThreads >= StripPaths::kLeastThreads);
 
 __global__ void measure_kernel(OPERATION CoherentSeams op, Grid grid) {
   const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);

@@ -1,4 +1,5 @@
 #include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/retarget/shift_of.cuh"
 #include "stages/retarget/exact/layout.h"
 
 // Each seam takes two launches, and the host never waits.
@@ -33,12 +34,6 @@ constexpr unsigned kWallKey = 4U * kWall;
 
 /// The 32 steps of a strip, two bits each, with those of its first row lowest.
 using Steps = std::uint64_t;
-
-/// How far these steps lead to the right.
-__device__ int shift_of(Steps steps) {
-  constexpr Steps kLefts = 0x5555555555555555;
-  return __popcll(steps & ~kLefts) - __popcll(steps & kLefts);
-}
 
 /// One seam of a batch.
 struct Round {

@@ -91,6 +91,43 @@ struct Camera {
 /// A seam's step from a cell to the row above.
 enum Step : int { kUp, kUpLeft, kUpRight, kSteps };
 
+struct alignas(16) CellCosts {
+  float energy[kSteps];  ///< What a step costs before any strain.
+  float price;           ///< What the next seam pays for each unit of energy.
+};
+
+/// The costs of all cells. The GPU wants a cell's in one load, and the CPU's vectors want a plane of each.
+class CostTable {
+ public:
+#ifdef __CUDA_ARCH__
+  [[nodiscard]] HOST_DEVICE CellCosts at(int cell) const {
+    return cells_[cell];
+  }
+  HOST_DEVICE float& energy(int cell, Step step) {
+    return cells_[cell].energy[step];
+  }
+  HOST_DEVICE float& price(int cell) {
+    return cells_[cell].price;
+  }
+#else
+  [[nodiscard]] HOST_DEVICE CellCosts at(int cell) const {
+    return {{planes_[kUp][cell], planes_[kUpLeft][cell], planes_[kUpRight][cell]}, planes_[kSteps][cell]};
+  }
+  HOST_DEVICE float& energy(int cell, Step step) {
+    return planes_[step][cell];
+  }
+  HOST_DEVICE float& price(int cell) {
+    return planes_[kSteps][cell];
+  }
+#endif
+
+ private:
+  union {
+    CellCosts cells_[kMaxCells];
+    float planes_[kSteps + 1][kMaxCells + kCellPadding];
+  };
+};
+
 /// One frame's scratch memory.
 struct Workspace {
   Memory memory;
@@ -99,12 +136,10 @@ struct Workspace {
   float masked[kMaxCells];         ///< 1 if any of its pixels is protected, or else 0.
   std::uint16_t color[kMaxCells];  ///< See `color_bin`.
   float importance[kMaxCells];
-  float energy[kSteps][kMaxCells];  ///< What a step costs before any strain.
-  float costs[kSteps][kMaxCells + kCellPadding];
+  CostTable costs;
   float carried[kMaxCells];               ///< The strain of the frame before, moved with the picture.
   float taken[kMaxCells];                 ///< The strain of this frame's seams.
   float wanted[kMaxCells];                ///< The same, smoothed.
-  std::uint8_t paths[kMaxCells];          ///< (rows, columns): where the seam that ends at a column runs.
   float edges[kMaxCells + kMaxGridSide];  ///< (rows, columns + 1): where each cell begins in the output.
 };
 
@@ -153,13 +188,13 @@ HOST_DEVICE void store_cell(const Grid& grid, int column, int row, PixelSums sum
 
 /// Extends the cheapest of three seams to a cell, and returns how its column changes on the way up.
 /// `above` points at the total of the cell above.
-HOST_DEVICE int extend_seam(const float* above, float up, float up_left, float up_right, float& total) {
-  const float straight = above[0] + up;
-  const float left = above[-1] + up_left;
-  const float right = above[1] + up_right;
-  const float aside = left <= right ? left : right;
+HOST_DEVICE int extend_seam(const float* above, const CellCosts& costs, float& total) {
+  const float straight = above[0] + costs.price * costs.energy[kUp];
+  const float left = above[-1] + costs.price * costs.energy[kUpLeft];
+  const float right = above[1] + costs.price * costs.energy[kUpRight];
+  const float aside = Min(left, right);
   const int side = left <= right ? -1 : 1;
-  total = straight <= aside ? straight : aside;
+  total = Min(straight, aside);
   return straight <= aside ? 0 : side;
 }
 

@@ -38,21 +38,41 @@ void lower(int& least, int value) {
   least = std::min(least, value);
 }
 
-#include "stages/retarget/coherent/team.inl"
-
-void sweep(const Grid& grid, const Workspace& work, SeamShared& shared) {
-  constexpr int kMargin = 16;
-  alignas(64) float rows[2][kMaxGridSide + 2 * kMargin] = {};
-  float* above = rows[0] + kMargin;
-  float* totals = rows[1] + kMargin;
-  for (int cell = 0; cell < grid.columns * grid.rows; cell += grid.columns) {
-    above[-1] = INFINITY;
-    above[grid.columns] = INFINITY;
-    sweep_row(work, cell, grid.columns, above, totals, shared.steps + cell);
-    std::swap(above, totals);
+class Paths {
+ public:
+  void sweep(const Grid& grid, const Workspace& work, float* totals) {
+    constexpr int kMargin = 16;
+    alignas(64) float rows[2][kMaxGridSide + 2 * kMargin] = {};
+    float* above = rows[0] + kMargin;
+    float* below = rows[1] + kMargin;
+    for (int cell = 0; cell < grid.columns * grid.rows; cell += grid.columns) {
+      above[-1] = INFINITY;
+      above[grid.columns] = INFINITY;
+      sweep_row(work, cell, grid.columns, above, below, steps_ + cell);
+      std::swap(above, below);
+    }
+    std::copy_n(above, grid.columns, totals);
   }
-  std::copy_n(above, grid.columns, shared.totals);
-}
+
+  int trace(const Grid& grid, int end) {
+    int x = end;
+    for (int row = (grid.rows - 1) * grid.columns; row >= 0; row -= grid.columns) {
+      columns_[row + end] = static_cast<std::uint8_t>(x);
+      x += steps_[row + x];
+    }
+    return x;
+  }
+
+  [[nodiscard]] int column_at(const Grid& grid, int end, int y) const {
+    return columns_[y * grid.columns + end];
+  }
+
+ private:
+  std::int8_t steps_[kMaxCells + kCellPadding];  ///< Of the cheapest seam that ends at each cell.
+  std::uint8_t columns_[kMaxCells];              ///< Where in each row the seam to each end runs.
+};
+
+#include "stages/retarget/coherent/team.inl"
 
 void find_seams(const CoherentSeams& op, int frames) {
   const Grid grid(op.in.size);

@@ -73,8 +73,8 @@ TEAM void compute_energy(const Grid& grid, Workspace& work, EnergyShared& shared
     }
     const float own = kLeastEnergy + nearby;
     const float up = own + kNewEdge * Abs(gray.at(x + 1, y) - gray.at(x - 1, y));
-    work.energy[kUp][cell] = up;
-    work.energy[kUpLeft][cell] = up + kShear * (own + Abs(gray.at(x, y - 1) - gray.at(x - 1, y)));
-    work.energy[kUpRight][cell] = up + kShear * (own + Abs(gray.at(x, y - 1) - gray.at(x + 1, y)));
+    work.costs.energy(cell, kUp) = up;
+    work.costs.energy(cell, kUpLeft) = up + kShear * (own + Abs(gray.at(x, y - 1) - gray.at(x - 1, y)));
+    work.costs.energy(cell, kUpRight) = up + kShear * (own + Abs(gray.at(x, y - 1) - gray.at(x + 1, y)));
   });
 }

@@ -39,12 +39,9 @@ void measure_line(const Pixel* line, const Pixel* below, int width, int step, in
 
 void extend_seams(const Workspace& work, int cell, int columns, const float* HWY_RESTRICT above,
                   float* HWY_RESTRICT totals, std::int8_t* HWY_RESTRICT steps) {
-  const float* up = work.costs[kUp] + cell;
-  const float* up_left = work.costs[kUpLeft] + cell;
-  const float* up_right = work.costs[kUpRight] + cell;
   const int padded = round_up(columns, kCellPadding);
   for (int x = 0; x < padded; ++x) {
-    steps[x] = static_cast<std::int8_t>(extend_seam(above + x, up[x], up_left[x], up_right[x], totals[x]));
+    steps[x] = static_cast<std::int8_t>(extend_seam(above + x, work.costs.at(cell + x), totals[x]));
   }
 }
 

@@ -42,8 +42,7 @@ struct Task {
 };
 
 struct SeamShared {
-  /// For each cell, the step of the cheapest seam that ends there. `sweep` fills it, and `totals`.
-  std::int8_t steps[kMaxCells + kCellPadding];
+  Paths paths;
   float totals[kMaxGridSide];         ///< Of the seams that end in the last row.
   std::int16_t starts[kMaxGridSide];  ///< Where each of them starts, or -1 if it is too dear.
   // Totals are positive, so their bits are in their order.
@@ -57,11 +56,9 @@ struct SeamShared {
   [[nodiscard]] TEAM int bits_at(int end) const { return std::bit_cast<int>(totals[end]); }
 };
 
-TEAM void sweep(const Grid& grid, const Workspace& work, SeamShared& shared);
-
 /// Sets what the next seam pays at a cell. The temporal cost is a discount up to the strain that the cell had
 /// in the frame before, and a surcharge beyond it.
-TEAM void set_costs(const Task& task, int cell, Workspace& work) {
+TEAM void set_price(const Task& task, int cell, Workspace& work) {
   constexpr float kTemporalCost = 0.2F;
   const float strain = work.taken[cell] + task.thickness / 2;
   float price = task.price(strain);
@@ -69,13 +66,11 @@ TEAM void set_costs(const Task& task, int cell, Workspace& work) {
     const float beyond = 2 * (strain - work.carried[cell]) / task.thickness;
     price *= 1 + kTemporalCost * Min(Max(beyond, -1.0F), 1.0F);
   }
-  for (int step = 0; step < kSteps; ++step) {
-    work.costs[step][cell] = price * work.energy[step][cell];
-  }
+  work.costs.price(cell) = price;
 }
 
 /// Traces the seams that are nearly as cheap as the best.
-TEAM void trace_cheap_seams(const Grid& grid, Workspace& work, SeamShared& shared) {
+TEAM void trace_cheap_seams(const Grid& grid, SeamShared& shared) {
   constexpr float kNearly = 1.15F;
   together(grid.columns, [&](int x) {
     shared.least_bits_from[x] = shared.first_end_from[x] = INT_MAX;
@@ -88,11 +83,7 @@ TEAM void trace_cheap_seams(const Grid& grid, Workspace& work, SeamShared& share
   together(grid.columns, [&](int end) {
     int x = -1;
     if (shared.totals[end] <= kNearly * std::bit_cast<float>(shared.least_bits)) {
-      x = end;
-      for (int row = (grid.rows - 1) * grid.columns; row >= 0; row -= grid.columns) {
-        work.paths[row + end] = static_cast<std::uint8_t>(x);
-        x += shared.steps[row + x];
-      }
+      x = shared.paths.trace(grid, end);
       lower(shared.least_bits_from[x], shared.bits_at(end));
     }
     shared.starts[end] = static_cast<std::int16_t>(x);
@@ -130,17 +121,17 @@ TEAM int choose_seams(const Grid& grid, SeamShared& shared) {
 TEAM void lay_seams(const Grid& grid, const Task& task, Workspace& work, SeamShared& shared) {
   together(grid.columns * grid.rows, [&](int cell) {
     work.taken[cell] = 0;
-    set_costs(task, cell, work);
+    set_price(task, cell, work);
   });
   const int thickness = static_cast<int>(task.thickness);
   for (int left = static_cast<int>(task.total); left > 0;) {
-    sweep(grid, work, shared);
-    trace_cheap_seams(grid, work, shared);
+    shared.paths.sweep(grid, work, shared.totals);
+    trace_cheap_seams(grid, shared);
     const int seams = std::min(choose_seams(grid, shared), divide_up(left, thickness));
     each_cell({seams, grid.rows}, [&](int rank, int y, int /*index*/) {
-      const int cell = y * grid.columns + work.paths[y * grid.columns + shared.ranking[rank]];
+      const int cell = y * grid.columns + shared.paths.column_at(grid, shared.ranking[rank], y);
       work.taken[cell] += static_cast<float>(std::min(thickness, left - rank * thickness));
-      set_costs(task, cell, work);
+      set_price(task, cell, work);
     });
     left -= seams * thickness;
   }

@@ -1,9 +1,23 @@
 // Takes a source's strain from one frame to the next. See team.inl.
 
+/// What a cell has to say on the pace.
+struct alignas(16) PaceTerms {
+  float carried_harm;
+  float wanted_harm;
+  float widening;  ///< From the one strain to the other, in cells.
+  float energy;
+};
+
+struct PaceShared {
+  Band<PaceTerms> rows;
+  Sums<4> sums;
+};
+
 union SettleShared {
   SeamShared seams;
   SmoothShared smooth;
-  Sums<4> rows;
+  Band<float> gaps;
+  PaceShared pace;
 };
 
 /// Catmull and Rom's cubic through four values. A straight line would blur the strain more with each frame.
@@ -38,33 +52,63 @@ TEAM void carry_strain(const Grid& grid, const Memory& before, Workspace& work) 
 
 /// Makes each row of the carried strain add up again after some has left the picture, or moved under the
 /// mask. The cells that change go towards the new seams.
-TEAM void balance_rows(const Grid& grid, Workspace& work, Sums<4>& shared) {
-  const auto gap_at = [&](int cell) {
+TEAM void balance_rows(const Grid& grid, Workspace& work, Band<float>& shared) {
+  const auto gap_at = [&](int /*x*/, int /*y*/, int cell) {
     return (1 - work.masked[cell]) * (work.wanted[cell] - work.carried[cell]);
   };
-  together(grid.rows, [&](int y) {
+  const auto gaps_to_changes = [&](int /*y*/, float* row) {
     float lack = 0;
     float excess = 0;
-    for (int cell = y * grid.columns; cell < (y + 1) * grid.columns; ++cell) {
-      lack += Max(gap_at(cell), 0.0F);
-      excess += Max(-gap_at(cell), 0.0F);
+    for (int x = 0; x < grid.columns; ++x) {
+      lack += Max(row[x], 0.0F);
+      excess += Max(-row[x], 0.0F);
     }
     const bool is_balanced = Abs(lack - excess) < 0.01F;
-    shared.parts[y][0] = lack > excess && !is_balanced ? 1 - excess / lack : 0;
-    shared.parts[y][1] = lack < excess && !is_balanced ? 1 - lack / excess : 0;
+    const float filled = lack > excess && !is_balanced ? 1 - excess / lack : 0;
+    const float emptied = lack < excess && !is_balanced ? 1 - lack / excess : 0;
+    for (int x = 0; x < grid.columns; ++x) {
+      row[x] *= row[x] > 0 ? filled : emptied;
+    }
+  };
+  along_rows(grid.size(), shared, gap_at, gaps_to_changes, [&](int cell, float change) {
+    work.carried[cell] = work.masked[cell] > 0 ? work.wanted[cell] : work.carried[cell] + change;
   });
-  each_cell(grid.size(), [&](int /*x*/, int y, int cell) {
-    const float gap = gap_at(cell);
-    const float balanced = work.carried[cell] + shared.parts[y][gap > 0 ? 0 : 1] * gap;
-    work.carried[cell] = work.masked[cell] > 0 ? work.wanted[cell] : balanced;
-  });
+}
+
+/// Sums up the harm of the carried strain and of the wanted one, the squared shift between them, and the
+/// energy, by which those three are weighted.
+TEAM void compare_strains(const Grid& grid, const Task& task, const Workspace& work, PaceShared& shared) {
+  const auto terms_at = [&](int /*x*/, int /*y*/, int cell) {
+    const float energy = (1 - work.masked[cell]) * work.importance[cell] + kLeastEnergy;
+    const float carried = work.carried[cell];
+    const float wanted = work.wanted[cell];
+    return PaceTerms{energy * task.harm(carried), energy * task.harm(wanted),
+                     (wanted - carried) / task.cell_width, energy};
+  };
+  const auto sum_row = [&](int y, const PaceTerms* row) {
+    float sums[4] = {};
+    float shift = 0;
+    for (int x = 0; x < grid.columns; ++x) {
+      const PaceTerms terms = row[x];
+      shift += terms.widening;
+      sums[0] += terms.carried_harm;
+      sums[1] += terms.wanted_harm;
+      sums[2] += terms.energy * shift * shift;
+      sums[3] += terms.energy;
+    }
+    for (int i = 0; i < 4; ++i) {
+      shared.sums.parts[y][i] = sums[i];
+    }
+  };
+  along_rows(grid.size(), shared.rows, terms_at, sum_row, [](int /*cell*/, const PaceTerms& /*terms*/) {});
+  add_up(grid.rows, shared.sums);
 }
 
 /// The share of the way from the carried strain to the new seams that this frame should go. It weighs the
 /// harm that they would spare against how far they would move the picture's detail. So a calm scene holds
 /// entirely still, and a subject that walks into squeezed ground gets room at once.
 TEAM float choose_pace(const Grid& grid, const Task& task, const Memory& before, const Workspace& work,
-                       Sums<4>& shared) {
+                       PaceShared& shared) {
   constexpr float kLeastGain = 0.02F;
   constexpr float kUrgentGain = 0.3F;
   constexpr float kEagerness = 0.5F;
@@ -72,18 +116,10 @@ TEAM float choose_pace(const Grid& grid, const Task& task, const Memory& before,
   constexpr float kCellsToRenew = 48;  // A moving camera brings new ground, which needs seams of its own.
   constexpr float kEasing = 0.5F;
 
-  float shift = 0;
-  sum_cells({grid.rows, grid.columns}, shared, [&](int y, int x, float* sums) {
-    const int cell = y * grid.columns + x;
-    const float energy = (1 - work.masked[cell]) * work.importance[cell] + kLeastEnergy;
-    shift = (x == 0 ? 0 : shift) + (work.wanted[cell] - work.carried[cell]) / task.cell_width;
-    sums[0] += energy * task.harm(work.carried[cell]);
-    sums[1] += energy * task.harm(work.wanted[cell]);
-    sums[2] += energy * shift * shift;
-    sums[3] += energy;
-  });
-  const float gain = Max(shared.totals[0] / Max(shared.totals[1], 1e-3F) - 1 - kLeastGain, 0.0F);
-  const float squared_shift = shared.totals[2] / shared.totals[3];
+  compare_strains(grid, task, work, shared);
+  const float* totals = shared.sums.totals;
+  const float gain = Max(totals[0] / Max(totals[1], 1e-3F) - 1 - kLeastGain, 0.0F);
+  const float squared_shift = totals[2] / totals[3];
   const float worth = kEagerness * gain / (squared_shift + kLeastSquaredShift);
   const float urgency = gain * gain / (kUrgentGain * kUrgentGain);
   const float pace = Min(worth + urgency * urgency + work.camera.speed / kCellsToRenew, 1.0F);
@@ -116,8 +152,8 @@ TEAM void settle_frame(const Grid& grid, int width, const Memory* before, Worksp
   smooth_seams(grid, task, work, shared.smooth);
   float pace = 0;
   if (!is_cut) {
-    balance_rows(grid, work, shared.rows);
-    pace = choose_pace(grid, task, *before, work, shared.rows);
+    balance_rows(grid, work, shared.gaps);
+    pace = choose_pace(grid, task, *before, work, shared.pace);
   }
   together(grid.columns * grid.rows, [&](int cell) {
     const float wanted = work.wanted[cell];

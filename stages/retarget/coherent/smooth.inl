@@ -4,6 +4,7 @@ struct SmoothShared {
   Sums<2> sums;
   float links[kMaxGridSide + 1];  ///< How freely strain flows between a column and the one before it.
   float pivots[kMaxGridSide];     ///< Reciprocals, of the elimination that all rows share.
+  Band<float> rows;
 };
 
 /// Strain flows freely between columns that are like what the seams had to cross anyway, and not at all into
@@ -13,7 +14,7 @@ TEAM void link_columns(const Grid& grid, const Task& task, const Workspace& work
   constexpr float kReach = 1.0F / 20;  // Of the width, where the flow is free.
   sum_cells(grid.size(), shared.sums, [&](int x, int y, float* sums) {
     const int cell = y * grid.columns + x;
-    const float energy = work.energy[kUp][cell];
+    const float energy = work.costs.at(cell).energy[kUp];
     sums[0] += energy * energy;
     sums[1] += Min(energy, 1000.0F) * work.taken[cell];  // Some seams may have to cross the mask.
   });
@@ -37,45 +38,34 @@ TEAM void link_columns(const Grid& grid, const Task& task, const Workspace& work
   });
 }
 
-/// Replaces `count` values by `update(index, value)`. It reads several at once, which would otherwise each
-/// wait for the write before.
-template <class Update>
-TEAM void update_in_turn(float* values, int first, int step, int count, const Update& update) {
-  constexpr int kAtOnce = 16;
-  for (int done = 0; done < count; done += kAtOnce) {
-    float old[kAtOnce];
-    UNROLL
-    for (int i = 0; i < kAtOnce; ++i) {
-      old[i] = values[first + step * std::min(done + i, count - 1)];
-    }
-    UNROLL
-    for (int i = 0; i < kAtOnce; ++i) {
-      if (const int index = first + step * (done + i); done + i < count) {
-        values[index] = update(index, old[i]);
-      }
-    }
+/// One implicit step of diffusion, in place.
+TEAM void diffuse_row(float* __restrict__ row, int columns, const float* __restrict__ links,
+                      const float* __restrict__ pivots) {
+  float value = 0;
+  for (int x = 0; x < columns; ++x) {
+    value = (row[x] + links[x] * value) * pivots[x];
+    row[x] = value;
+  }
+  for (int x = columns - 2; x >= 0; --x) {
+    value = row[x] + links[x + 1] * pivots[x] * value;
+    row[x] = value;
   }
 }
 
-/// Fills `wanted` from `taken`: a small blur, and then one implicit step of diffusion along the rows.
+/// Fills `wanted` from `taken`: a small blur, and then diffusion along the rows.
 TEAM void smooth_seams(const Grid& grid, const Task& task, Workspace& work, SmoothShared& shared) {
   static_assert(kMarginAcross == 1 && kMarginDown == 3);
   const Plane taken{work.taken, grid.size()};
-  each_cell(grid.size(), [&](int x, int y, int cell) {
+  const auto blurred = [&](int x, int y, int /*cell*/) {
     const auto in_row = [&](int dy) {
       return taken.at(x - 1, y + dy) + 2 * taken.at(x, y + dy) + taken.at(x + 1, y + dy);
     };
-    work.wanted[cell] = (in_row(-2) + in_row(2) + 4 * (in_row(-1) + in_row(1)) + 6 * in_row(0)) / 64;
-  });
+    return (in_row(-2) + in_row(2) + 4 * (in_row(-1) + in_row(1)) + 6 * in_row(0)) / 64;
+  };
+  const auto diffuse = [&](int /*y*/, float* row) {
+    diffuse_row(row, grid.columns, shared.links, shared.pivots);
+  };
   link_columns(grid, task, work, shared);
-  together(grid.rows, [&](int y) {
-    float* row = work.wanted + y * grid.columns;
-    float value = 0;
-    update_in_turn(row, 0, 1, grid.columns, [&](int x, float own) {
-      return value = (own + shared.links[x] * value) * shared.pivots[x];
-    });
-    update_in_turn(row, grid.columns - 2, -1, grid.columns - 1, [&](int x, float own) {
-      return value = own + shared.links[x + 1] * shared.pivots[x] * value;
-    });
-  });
+  along_rows(grid.size(), shared.rows, blurred, diffuse,
+             [&](int cell, float value) { work.wanted[cell] = value; });
 }
