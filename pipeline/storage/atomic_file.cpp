@@ -101,11 +101,8 @@ AtomicFile::AtomicFile(const fs::path& path) : AtomicFile(path, temporary_path(p
 AtomicFile::AtomicFile(fs::path path, fs::path temporary)
     : path_(std::move(path)), temporary_(std::move(temporary)), file_(begin_temporary(temporary_, path_)) {}
 
-AtomicFile::AtomicFile(fs::path path, fs::path temporary, FileDescriptor abandoned)
-    : path_(std::move(path)),
-      temporary_(std::move(temporary)),
-      file_(std::move(abandoned)),
-      leftover_(Leftover::kKept) {}
+AtomicFile::AtomicFile(fs::path path, fs::path temporary, FileDescriptor file)
+    : path_(std::move(path)), temporary_(std::move(temporary)), file_(std::move(file)) {}
 
 AtomicFile::~AtomicFile() {
   if (!file_ || leftover_ == Leftover::kKept) {
@@ -126,6 +123,21 @@ std::unique_ptr<AtomicFile> AtomicFile::make_if_free(const fs::path& path, const
   return fs::exists(path, ignored) ? nullptr : std::move(file);
 }
 
+std::unique_ptr<AtomicFile> AtomicFile::make_in_locked_folder(const fs::path& path) {
+  const fs::path temporary = temporary_path(path);
+  const auto create = [&] { return open(temporary.c_str(), kTemporaryFlags | O_CREAT | O_TRUNC, 0666); };
+  int descriptor = create();
+  if (descriptor < 0 && errno == ENOENT) {
+    make_folders(path.parent_path());
+    descriptor = create();
+  }
+  FileDescriptor file(descriptor);
+  if (!file) {
+    fail_to_write(path);
+  }
+  return std::unique_ptr<AtomicFile>(new AtomicFile(path, temporary, std::move(file)));
+}
+
 std::unique_ptr<AtomicFile> AtomicFile::take_over(const fs::path& path, const fs::path& temporary) {
   FileDescriptor file(open(temporary.c_str(), kTemporaryFlags));
   if (!file && errno != ENOENT) {
@@ -134,7 +146,9 @@ std::unique_ptr<AtomicFile> AtomicFile::take_over(const fs::path& path, const fs
   if (!lock_abandoned(file, temporary)) {
     return nullptr;
   }
-  return std::unique_ptr<AtomicFile>(new AtomicFile(path, temporary, std::move(file)));
+  std::unique_ptr<AtomicFile> abandoned(new AtomicFile(path, temporary, std::move(file)));
+  abandoned->leftover_ = Leftover::kKept;
+  return abandoned;
 }
 
 void AtomicFile::cut(std::int64_t bytes) {

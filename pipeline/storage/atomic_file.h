@@ -31,6 +31,9 @@ class AtomicFile {
   /// Returns none if there is a file at `path`, or one is being written. So it never replaces any.
   static std::unique_ptr<AtomicFile> make_if_free(const std::filesystem::path& path,
                                                   const std::filesystem::path& temporary);
+  /// For a free name below a folder that the caller has locked. It makes the folders between. Without a lock
+  /// and checks of its own, it keeps many threads from queueing for the folder.
+  static std::unique_ptr<AtomicFile> make_in_locked_folder(const std::filesystem::path& path);
   /// Takes what an ended process has written, and leaves it there unless it is committed. Returns none if it
   /// is gone or still being written.
   static std::unique_ptr<AtomicFile> take_over(const std::filesystem::path& path,
@@ -60,7 +63,7 @@ class AtomicFile {
  private:
   enum class Leftover : std::uint8_t { kRemoved, kKeptIfSound, kKept };
 
-  AtomicFile(std::filesystem::path path, std::filesystem::path temporary, FileDescriptor abandoned);
+  AtomicFile(std::filesystem::path path, std::filesystem::path temporary, FileDescriptor file);
   void take_name();
 
   std::filesystem::path path_;

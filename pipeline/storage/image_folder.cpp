@@ -127,8 +127,7 @@ void ImageFolder::write(const Place& place, std::span<const std::byte> bytes) {
 }
 
 FileGroups::Committed ImageFolder::write_in_group(const Place& place, std::span<const std::byte> bytes) {
-  make_folders(place.path.parent_path());
-  auto file = std::make_unique<AtomicFile>(place.path);
+  std::unique_ptr<AtomicFile> file = AtomicFile::make_in_locked_folder(place.path);
   file->append({&bytes, 1});
   return groups_.commit(std::move(file), [this] { sync_list(lines_); });
 }
