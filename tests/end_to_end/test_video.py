@@ -230,6 +230,17 @@ def test_the_threads_that_other_machines_take_give_the_same_bytes(program, tmp_p
     assert len(digests) == 3 and len(set(digests.values())) == 1
 
 
+def test_a_small_video_is_whole_across_its_pieces(program, tmp_path, backend):
+    gaps = "-vf setpts='N+floor(N*N/900)' -fps_mode passthrough"
+    path = make_clip(tmp_path / "long.mp4", f"{H264} {gaps}", 502, (64, 48))
+    sink = {"input": "frame"}
+    graph = video_graph(ahead=sink, in_turn=sink | {"threads": 7}, exact=sink | {"codec": "lossless"})
+    out = program.run(graph, path, backend=backend).out
+    assert (out / "long.mp4.ahead.mp4").read_bytes() == (out / "long.mp4.in_turn.mp4").read_bytes()
+    assert times_of(out / "long.mp4.ahead.mp4") == pytest.approx(times_of(path))
+    assert np.array_equal(pictures_of(out / "long.mp4.exact.mp4"), pictures_of(path))
+
+
 def test_the_back_ends_give_the_same_file(program, clips, backend):
     graph = video_graph(
         UNCUT, direct={"input": "frame", "encoder": "software"}, rgb={"input": "all", "encoder": "software"}

@@ -107,7 +107,7 @@ class PieceEncoder::Piece {
 };
 
 bool PieceEncoder::suits(const AVCodecContext& codec) {
-  constexpr Size kLargest{640, 512};
+  constexpr Size kLargest{640, 360};
   return is_x264(codec) && Size{codec.width, codec.height}.area() <= kLargest.area();
 }
 
