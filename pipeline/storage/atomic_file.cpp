@@ -125,7 +125,7 @@ std::unique_ptr<AtomicFile> AtomicFile::make_if_free(const fs::path& path, const
 
 std::unique_ptr<AtomicFile> AtomicFile::make_in_locked_folder(const fs::path& path) {
   const fs::path temporary = temporary_path(path);
-  const auto create = [&] { return open(temporary.c_str(), kTemporaryFlags | O_CREAT | O_TRUNC, 0666); };
+  const auto create = [&] { return open(temporary.c_str(), kTemporaryFlags | O_CREAT | O_EXCL, 0666); };
   int descriptor = create();
   if (descriptor < 0 && errno == ENOENT) {
     make_folders(path.parent_path());

@@ -31,8 +31,9 @@ class AtomicFile {
   /// Returns none if there is a file at `path`, or one is being written. So it never replaces any.
   static std::unique_ptr<AtomicFile> make_if_free(const std::filesystem::path& path,
                                                   const std::filesystem::path& temporary);
-  /// For a free name below a folder that the caller has locked. It makes the folders between. Without a lock
-  /// and checks of its own, it keeps many threads from queueing for the folder.
+  /// For a free name below a folder that the caller has locked, and cleared of abandoned files. It makes the
+  /// folders between. Without a lock and checks of its own, it keeps many threads from queueing for the
+  /// folder.
   static std::unique_ptr<AtomicFile> make_in_locked_folder(const std::filesystem::path& path);
   /// Takes what an ended process has written, and leaves it there unless it is committed. Returns none if it
   /// is gone or still being written.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 #include <utility>
@@ -50,6 +51,7 @@ FileDescriptor claim_image_folder(const fs::path& path) {
 ImageFolder::ImageFolder(fs::path path, Earlier earlier)
     : path_(std::move(path)), list_path_(path_ / kImageListName), list_(claim_image_folder(path_)) {
   take_over(earlier);
+  std::ranges::for_each(paths_in(path_), remove_abandoned_files);
 }
 
 ImageFolder::ImageFolder(fs::path path, fs::path list, Earlier earlier)

@@ -36,8 +36,8 @@ class ImageFolder {
   Place reserve(const std::filesystem::path& image);
   /// Any thread may call it.
   void write(const Place& place, std::span<const std::byte> bytes);
-  /// The same, but faster for many small images. Another call may finish the work, and throw for it; see
-  /// FileGroups.
+  /// The same, but faster for many small images, and only for a set that shares no folder. Another call may
+  /// finish the work, and throw for it; see FileGroups.
   FileGroups::Committed write_in_group(const Place& place, std::span<const std::byte> bytes);
   /// Tells that no more images will be reserved.
   void stop_waiting() { groups_.stop_waiting(); }

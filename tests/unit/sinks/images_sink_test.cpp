@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "pipeline/media/images/encode_image.h"
+#include "pipeline/storage/image_folder.h"
 #include "tests/unit/sinks/file_size_limit.h"
 #include "tests/unit/wire/samples.h"
 
@@ -114,6 +115,22 @@ TEST_F(ImagesSinkTest, ARedoClearsWhatAnUnfinishedRunLeft) {
   samples::write_file(folder_ / "gray/.000003.png.skysift-partial", "half");
   run_file(1);
   EXPECT_THAT(stored(), UnorderedElementsAre("000000.png"));
+}
+
+TEST_F(ImagesSinkTest, ASetThatGrowsClearsWhatAKilledRunLeft) {
+  run_file(1);
+  samples::write_file(folder_ / "gray/.000001.png.skysift-partial", "half");
+  ImageFolder folder(folder_, ImageFolder::Earlier::kKeep);
+  folder.write_in_group(folder.reserve("gray/000001.png"), kPixels);
+  EXPECT_THAT(stored(), UnorderedElementsAre("000000.png", "000001.png"));
+}
+
+// As where a file system takes A.jpg and a.jpg for the same.
+TEST_F(ImagesSinkTest, TwoWritersOfOneNameDoNotMixTheirBytes) {
+  const auto first = AtomicFile::make_in_locked_folder(folder_ / "a.png");
+  EXPECT_THAT(error_of([&] { AtomicFile::make_in_locked_folder(folder_ / "a.png"); }), HasSubstr("a.png"));
+  first->commit();
+  EXPECT_TRUE(fs::exists(folder_ / "a.png"));
 }
 
 TEST_F(ImagesSinkTest, ADamagedListRemovesNothingOutsideTheFolder) {
