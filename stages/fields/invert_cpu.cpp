@@ -4,6 +4,7 @@
 #include "stages/common/lanes.h"
 #include "stages/cpu/parallel.h"
 #include "stages/fields/invert.h"
+#include "stages/fields/invert_scratch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stages/fields/invert_cpu.cpp"
@@ -30,6 +31,7 @@ constexpr int kRunPixels = 8;
 struct Reach {
   float low, high;
 };
+static_assert(sizeof(Reach) <= InvertScratch::kStrayBytes);
 
 Reach* reaches_of(const InvertField& op, int frame, int y) {
   return op.scratch.at<Reach>(0)[frame] + std::ptrdiff_t{y} * divide_up(op.in.size.width, kSegmentPixels);

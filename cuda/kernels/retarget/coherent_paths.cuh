@@ -99,6 +99,8 @@ class StripPaths {
     return steps;
   }
 
+  static_assert(kUp == 0 && kUpLeft == 1 && kUpRight == 2, "as `shift_of` reads them");
+
   static constexpr int kMostEntries = kMaxCells / kStripRows + kMaxGridSide;
 
   // These two have a row for each strip.

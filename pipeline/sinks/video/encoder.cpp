@@ -59,7 +59,7 @@ Encoder::Encoder(const Settings& settings, const Message& first, const Timeline&
       stream_(muxer.add_stream(*codec_)),
       last_duration_(
           std::max<std::int64_t>(av_rescale_q(1, av_inv_q(timeline.usual_rate()), timeline.tick()), 1)) {
-  if (delay == Delay::kAny && PieceEncoder::suits(*codec_)) {
+  if (delay == Delay::kAny && PieceEncoder::suits(*codec_, settings.preset)) {
     const auto open = [&settings, form = video_form(settings, first, timeline)] {
       return open_software_encoder(settings, form, Delay::kAny, /*is_live=*/false);
     };
@@ -88,28 +88,35 @@ void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const P
     picture = to_p010(*picture);
   }
   picture->pts = timestamp;
-  send(std::move(picture), handle);
+  if (pieces_) {
+    pieces_->encode(std::move(picture), with_duration(handle));
+  } else {
+    send(picture.get(), with_duration(handle));
+  }
 }
 
 void Encoder::drain(const PacketHandler& handle) {
-  send(nullptr, handle);
+  if (pieces_) {
+    pieces_->drain(with_duration(handle));
+  } else {
+    send(nullptr, with_duration(handle));
+  }
 }
 
-void Encoder::send(av::Owned<AVFrame> picture, const PacketHandler& handle) {
-  const auto hand_on = [&](AVPacket& packet) {
+PacketHandler Encoder::with_duration(const PacketHandler& handle) {
+  return [this, &handle](AVPacket& packet) {
     const auto held = durations_.extract(packet.pts);
     packet.duration = held ? held.mapped() : last_duration_;
     handle(packet);
   };
-  if (pieces_) {
-    picture ? pieces_->encode(std::move(picture), hand_on) : pieces_->drain(hand_on);
-    return;
-  }
-  av::encode(*codec_, picture.get(), [&](AVPacket& packet) {
+}
+
+void Encoder::send(const AVFrame* picture, const PacketHandler& handle) {
+  av::encode(*codec_, picture, [&](AVPacket& packet) {
     if (!std::exchange(has_given_a_packet_, true)) {
       drop_settings_text(*codec_, packet);
     }
-    hand_on(packet);
+    handle(packet);
   });
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 
@@ -14,9 +13,6 @@ namespace skysift::video {
 /// Encodes pictures of one form. Throws Error with the cause.
 class Encoder {
  public:
-  /// It may take the packet's content. Timestamps are in the timeline's ticks.
-  using PacketHandler = std::function<void(AVPacket&)>;
-
   /// Adds its stream to the muxer. `first` gives the form and the colour tags. The settings must outlive it.
   Encoder(const Settings& settings, const Message& first, const Timeline& timeline, Delay delay,
           Muxer& muxer);
@@ -33,8 +29,9 @@ class Encoder {
   [[nodiscard]] std::int64_t last_duration() const { return last_duration_; }
 
  private:
-  /// Null is the end.
-  void send(av::Owned<AVFrame> picture, const PacketHandler& handle);
+  PacketHandler with_duration(const PacketHandler& handle);
+  /// To `codec_`. Null is the end.
+  void send(const AVFrame* picture, const PacketHandler& handle);
 
   av::Owned<AVCodecContext> codec_;  ///< Null once `pieces_` has it.
   AVStream& stream_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,9 @@ namespace skysift::video {
 
 /// How many pictures an encoder may hold back to do better: any number, about twenty, or none.
 enum class Delay { kAny, kShort, kNone };
+
+/// It may take the packet's content. Timestamps are in the form's ticks.
+using PacketHandler = std::function<void(AVPacket&)>;
 
 /// What a video is, whichever encoder makes it.
 struct VideoForm {

@@ -22,7 +22,6 @@ constexpr std::size_t kMostBytesAhead = std::size_t{256} << 20;
 /// For a piece that has no room ahead.
 constexpr std::size_t kUsualWaitingPictures = 4;
 
-/// A single piece ahead would only hold memory.
 int useful_pieces() {
   const int pieces = available_cores() / kCoresPerPiece;
   return pieces > 1 ? pieces : 0;
@@ -35,7 +34,7 @@ PiecesAhead::PiecesAhead()
 
 std::shared_ptr<void> PiecesAhead::try_enter(std::size_t bytes) {
   std::unique_lock lock(mutex_);
-  if (pieces_left_ == 0 || bytes > bytes_left_) {
+  if (pieces_left_ == 0 || bytes > std::min(bytes_left_, most_bytes_ / 2)) {
     return nullptr;
   }
   --pieces_left_;
@@ -106,9 +105,10 @@ class PieceEncoder::Piece {
   std::future<Packets> packets_;  ///< Last, since its job uses the above.
 };
 
-bool PieceEncoder::suits(const AVCodecContext& codec) {
+bool PieceEncoder::suits(const AVCodecContext& codec, const std::string& preset) {
   constexpr Size kLargest{640, 360};
-  return is_x264(codec) && Size{codec.width, codec.height}.area() <= kLargest.area();
+  return is_x264(codec) && !is_preset_from(preset, "slow") &&
+         Size{codec.width, codec.height}.area() <= kLargest.area();
 }
 
 PieceEncoder::PieceEncoder(av::Owned<AVCodecContext> first, OpenCodec open, PiecesAhead& ahead)
@@ -121,7 +121,7 @@ void PieceEncoder::encode(av::Owned<AVFrame> picture, const PacketHandler& handl
   if (place == 0) {
     begin_piece(*picture, handle);
   }
-  // Two key frames in a row must have different numbers, and the encoders know nothing of each other.
+  // Two key frames in a row must differ in `idr_pic_id`, and the encoders know nothing of each other.
   if (place == kPiecePictures - 1) {
     picture->pict_type = AV_PICTURE_TYPE_P;
   }
@@ -160,7 +160,8 @@ void PieceEncoder::finish_oldest(const PacketHandler& handle) {
   pieces_.pop_front();
   malloc_trim(0);  // Or the holes that its encoder leaves in the heaps would add up.
   for (const av::Owned<AVPacket>& packet : packets) {
-    if (!is_first_piece_ || packet->dts >= decoding_times_.front()) {
+    const bool is_before_the_video = is_first_piece_ && packet->dts < decoding_times_.front();
+    if (!is_before_the_video) {
       packet->dts = decoding_times_.front();
       decoding_times_.pop_front();
     }

@@ -6,8 +6,9 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 
-#include "pipeline/media/libav.h"
+#include "pipeline/sinks/video/encoder_context.h"
 #include "pipeline/threads/job_threads.h"
 
 namespace skysift::video {
@@ -17,12 +18,15 @@ class PiecesAhead {
  public:
   /// By the machine's cores and memory.
   PiecesAhead();
-  PiecesAhead(int most_pieces, std::size_t most_bytes) : pieces_left_(most_pieces), bytes_left_(most_bytes) {}
+  PiecesAhead(int most_pieces, std::size_t most_bytes)
+      : most_bytes_(most_bytes), pieces_left_(most_pieces), bytes_left_(most_bytes) {}
 
-  /// Room for one whose pictures take `bytes`, while the result lives. Null if there is none.
+  /// Room for one whose pictures take `bytes`, while the result lives. Null if there is none, or if it would
+  /// never have company: a single piece ahead only holds memory.
   std::shared_ptr<void> try_enter(std::size_t bytes);
 
  private:
+  const std::size_t most_bytes_;
   std::mutex mutex_;
   int pieces_left_;
   std::size_t bytes_left_;
@@ -33,14 +37,14 @@ class PiecesAhead {
 /// Throws Error with the cause.
 class PieceEncoder {
  public:
-  /// x264 would put a key frame there anyway.
+  /// x264's longest interval between key frames.
   static constexpr int kPiecePictures = 250;
 
   using OpenCodec = std::function<av::Owned<AVCodecContext>()>;
-  using PacketHandler = std::function<void(AVPacket&)>;
 
-  /// Whether it is x264, with pictures that are small enough to gain and to wait in memory.
-  static bool suits(const AVCodecContext& codec);
+  /// Whether it is x264, with pictures that are small enough to gain and to wait in memory. A slow preset's
+  /// encoders are large, and a stop would wait long for their pieces.
+  static bool suits(const AVCodecContext& codec, const std::string& preset);
 
   /// `open` gives the encoders that follow `first`, with the same settings. `ahead` must outlive this.
   PieceEncoder(av::Owned<AVCodecContext> first, OpenCodec open, PiecesAhead& ahead);

@@ -1,5 +1,7 @@
 #include "pipeline/sinks/video/settings.h"
 
+#include <algorithm>
+
 #include "pipeline/core/error.h"
 #include "pipeline/graph/only_option.h"
 
@@ -9,6 +11,10 @@ const std::vector<std::string>& preset_names() {
   static const std::vector<std::string> kNames{"ultrafast", "superfast", "veryfast", "faster",  "fast",
                                                "medium",    "slow",      "slower",   "veryslow"};
   return kNames;
+}
+
+bool is_preset_from(const std::string& preset, std::string_view fastest) {
+  return std::ranges::find(preset_names(), preset) >= std::ranges::find(preset_names(), fastest);
 }
 
 std::vector<OptionSpec> option_specs() {

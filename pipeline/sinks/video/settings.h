@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pipeline/graph/options.h"
@@ -32,6 +33,8 @@ struct Settings {
 
 /// x264's and x265's, from the fastest on.
 const std::vector<std::string>& preset_names();
+/// Whether it is `fastest`, or a slower one.
+bool is_preset_from(const std::string& preset, std::string_view fastest);
 
 std::vector<OptionSpec> option_specs();
 /// Throws Error if options contradict each other.

@@ -17,10 +17,6 @@ constexpr int kMostThreadsLive = 8;
 constexpr int kHevcThreads = 12;
 constexpr int kHevcFrameThreads = 3;
 
-bool is_preset_from(const std::string& preset, std::string_view fastest) {
-  return std::ranges::find(preset_names(), preset) >= std::ranges::find(preset_names(), fastest);
-}
-
 /// For both encoders. The slower presets would look up to 60 pictures ahead.
 std::string lookahead_setting(const Settings& settings, Delay delay) {
   return delay == Delay::kShort && is_preset_from(settings.preset, "veryfast") ? "rc-lookahead=10:" : "";

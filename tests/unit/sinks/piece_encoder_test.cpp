@@ -62,6 +62,11 @@ std::vector<CodedPicture> encode_in_pieces(int count, PiecesAhead& ahead) {
   return coded;
 }
 
+TEST(PieceEncoder, DoesNotSuitSlowPresets) {
+  EXPECT_TRUE(PieceEncoder::suits(*open_x264(), "medium"));
+  EXPECT_FALSE(PieceEncoder::suits(*open_x264(), "slow"));
+}
+
 TEST(PieceEncoder, TheRoomAheadLeavesNoTrace) {
   PiecesAhead none(0, 0);
   const std::vector<CodedPicture> in_turn = encode_in_pieces(3 * kPiece + 7, none);
@@ -105,20 +110,25 @@ TEST(PieceEncoder, AFailureIsPassedOnAndGivesTheRoomBack) {
       encoder.drain(ignore);
     };
     EXPECT_THROW(encode(), Error);
-    EXPECT_EQ(ahead.try_enter(kAmpleBytes) != nullptr, pieces > 0);
+    EXPECT_EQ(ahead.try_enter(kAmpleBytes / 2) != nullptr, pieces > 0);
   }
 }
 
 TEST(PiecesAhead, BoundsBothPiecesAndBytes) {
-  PiecesAhead ahead(2, 100);
-  std::shared_ptr<void> first = ahead.try_enter(60);
-  ASSERT_TRUE(first);
+  PiecesAhead ahead(3, 100);
+  std::shared_ptr<void> first = ahead.try_enter(50);
+  const std::shared_ptr<void> second = ahead.try_enter(10);
+  ASSERT_TRUE(first && second);
   EXPECT_FALSE(ahead.try_enter(41));
-  const std::shared_ptr<void> second = ahead.try_enter(1);
-  EXPECT_TRUE(second);
+  const std::shared_ptr<void> third = ahead.try_enter(1);
+  EXPECT_TRUE(third);
   EXPECT_FALSE(ahead.try_enter(1));
   first.reset();
-  EXPECT_TRUE(ahead.try_enter(99));
+  EXPECT_TRUE(ahead.try_enter(50));
+}
+
+TEST(PiecesAhead, HasNoRoomForAPieceThatWouldBeAlone) {
+  EXPECT_FALSE(PiecesAhead(3, 100).try_enter(51));
 }
 
 }  // namespace
