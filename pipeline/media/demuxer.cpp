@@ -101,7 +101,7 @@ Demuxer::Entry Demuxer::read_entry() {
   while (!ended_ && !entry.packet) {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
-    const int result = reader_.read(*file_, *packet);
+    const int result = reader_.read(*packet);
     if (!complaint.text().empty()) {
       report(complaint.text());
     }
@@ -152,6 +152,7 @@ av::Owned<AVPacket> Demuxer::with_headers(av::Owned<AVPacket> packet) {
 /// `result` is what ended the reading.
 std::optional<std::string> Demuxer::cause_of_early_end(int result) {
   if (result != AVERROR_EOF) {
+    last_is_incomplete_ = result == av::kFileHasShrunk;
     return "cannot read to the end: " + av::error_text(result);
   }
   if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_end(*file_, *stream_, reach_)) {

@@ -61,7 +61,7 @@ class Demuxer {
   AVStream* stream_;
   std::optional<AnnexBConverter> converter_;
   PacketScreen screen_;
-  av::PacketReader reader_;
+  av::PacketReader reader_{*file_};
   av::TransportSeams seams_;
   av::Owned<AVPacket> headers_;  ///< That have come without a picture.
   std::deque<Entry> ahead_;

@@ -38,6 +38,9 @@ Orientation from_side_data(const SideData* side) {
 }  // namespace
 
 std::string error_text(int code) {
+  if (code == kFileHasShrunk) {
+    return "the file was cut or overwritten while it was read";
+  }
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(code, text.data(), text.size());
   return text.data();

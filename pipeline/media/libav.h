@@ -48,6 +48,9 @@ Owned<T> own(T* object) {
   return Owned<T>(object);
 }
 
+/// Beside FFmpeg's own codes: a file has become shorter since it was opened.
+inline constexpr int kFileHasShrunk = FFERRTAG('S', 'H', 'R', 'K');
+
 std::string error_text(int code);
 
 /// Throws Error, "`what`: cause", if `code` is an error.

@@ -100,7 +100,8 @@ Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path) 
   return file;
 }
 
-int PacketReader::read(AVFormatContext& file, AVPacket& packet) {
+int PacketReader::read(AVPacket& packet) {
+  AVFormatContext& file = *file_;
   // MPEG-TS asks for another try after each 64 KiB in which it has found no packet.
   for (;;) {
     const std::int64_t start = avio_tell(file.pb);
@@ -108,6 +109,9 @@ int PacketReader::read(AVFormatContext& file, AVPacket& packet) {
     if (result >= 0 && file.streams[packet.stream_index]->pts_wrap_bits == kMpegTimestampBits &&
         (file.iformat->flags & AVFMT_TS_DISCONT) != 0) {
       unwrap_timestamps(packet);
+    }
+    if (result == AVERROR_EOF && file.pb->error == 0 && avio_size(file.pb) < first_size_) {
+      file.pb->error = kFileHasShrunk;
     }
     if (result != AVERROR(EAGAIN) || avio_tell(file.pb) <= start) {
       return result == AVERROR_EOF && file.pb->error < 0 ? file.pb->error : result;
@@ -143,10 +147,10 @@ FirstPacket first_video_packet(const std::filesystem::path& path) {
   try {
     const Owned<AVFormatContext> file = open_file(path);
     const DemuxerComplaint complaint;  // Damage is for the reader to report.
-    PacketReader reader;
+    PacketReader reader(*file);
     for (int count = 0; count < kMaxPackets && !first.is_whole; ++count) {
       const Owned<AVPacket> packet = own(av_packet_alloc());
-      if (reader.read(*file, *packet) < 0) {
+      if (reader.read(*packet) < 0) {
         break;
       }
       if (is_video(*file->streams[packet->stream_index])) {

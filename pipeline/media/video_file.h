@@ -21,13 +21,18 @@ Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path);
 /// Reads one file's packets.
 class PacketReader {
  public:
+  explicit PacketReader(AVFormatContext& file) : file_(&file), first_size_(avio_size(file.pb)) {}
+
   /// As av_read_frame, but it goes on past a long stretch of junk, and tells MPEG's timestamps that begin
-  /// anew from those that wrap. AVERROR_EOF is the file's true end.
-  int read(AVFormatContext& file, AVPacket& packet);
+  /// anew from those that wrap. AVERROR_EOF is the file's true end; why it could not be reached stays in
+  /// `pb->error`.
+  int read(AVPacket& packet);
 
  private:
   void unwrap_timestamps(AVPacket& packet);
 
+  AVFormatContext* file_;
+  std::int64_t first_size_;
   std::map<int, std::int64_t> last_timestamps_;  ///< By stream.
 };
 

@@ -73,7 +73,7 @@ class EmbeddedTrack final : public Track {
 
   void read_packet() {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
-    has_ended_ = reader_.read(*file_, *packet) < 0;
+    has_ended_ = reader_.read(*packet) < 0;
     if (has_ended_) {
       if (file_->pb->error < 0 && on_damage_) {  // The video's own demuxer reports a damaged container.
         on_damage_("its telemetry cannot be read to the end: " + av::error_text(file_->pb->error));
@@ -130,7 +130,7 @@ class EmbeddedTrack final : public Track {
   }
 
   av::Owned<AVFormatContext> file_;
-  av::PacketReader reader_;
+  av::PacketReader reader_{*file_};
   AVStream* video_;
   double origin_;
   CoordinateOrder order_;

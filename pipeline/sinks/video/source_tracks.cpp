@@ -122,7 +122,7 @@ void SourceTracks::copy_until(double time) {
 bool SourceTracks::read_next() {
   while (!has_ended_ && !next_) {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
-    has_ended_ = reader_.read(*file_, *packet) < 0;  // The video's reader reports a damaged container.
+    has_ended_ = reader_.read(*packet) < 0;  // The video's reader reports a damaged container.
     av::check(file_->pb->error, "cannot read the source's sound and subtitles");
     if (!has_ended_ && tracks_.contains(packet->stream_index) && packet->pts != AV_NOPTS_VALUE &&
         packet->size > 0 && (packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {

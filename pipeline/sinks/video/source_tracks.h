@@ -49,7 +49,7 @@ class SourceTracks {
   double clock_offset_;  ///< The video's.
   SidecarSubtitles sidecar_;
   av::Owned<AVFormatContext> file_;
-  av::PacketReader reader_;
+  av::PacketReader reader_{*file_};
   std::map<int, Track> tracks_;            ///< By the source's stream index.
   std::vector<SubtitleTrack*> subtitles_;  ///< Those among them, and the sidecar's.
   av::Owned<AVPacket> next_;               ///< It has been read, and its time has not come.
