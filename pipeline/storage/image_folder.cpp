@@ -1,6 +1,7 @@
 #include "pipeline/storage/image_folder.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -42,8 +43,9 @@ FileDescriptor claim_image_folder(const fs::path& path) {
   std::error_code ignored;
   const bool is_free = !is_taken(path) || (fs::is_directory(path, ignored) && fs::is_empty(path, ignored));
   if (!is_free && !is_taken(list)) {
-    fail_to_write(path,
-                  "something that skysift did not write has this name; move it, or choose another --out");
+    fail_to_write(path, fmt::format("something that skysift did not write has this name, or its list {} is "
+                                    "gone; move it, or choose another --out",
+                                    kImageListName));
   }
   return open_list(list);
 }
