@@ -4,12 +4,26 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <utility>
+#include <cstring>
 
+#include "pipeline/core/host_device.h"
 #include "pipeline/graph/passes.h"
+#include "pipeline/threads/in_parallel.h"
 
 namespace skysift {
 namespace {
+
+constexpr std::size_t kIdleStorageBytes = std::size_t{64} << 20;
+
+/// One core copies a large photo more slowly than a GPU makes it.
+void copy_in_parts(const std::byte* from, std::span<std::byte> to) {
+  constexpr std::size_t kPartBytes = std::size_t{4} << 20;
+  static const int threads = std::clamp(available_cores() / 3, 1, 6);
+  in_parallel(static_cast<int>(divide_up(to.size(), kPartBytes)), threads, [&](int part, int /*thread*/) {
+    const std::size_t offset = part * kPartBytes;
+    std::memcpy(&to[offset], from + offset, std::min(kPartBytes, to.size() - offset));
+  });
+}
 
 bool has_overflowed(const PortData& results, int frame) {
   return results.port->length_offset() && *results.length()[frame] < 0;
@@ -34,27 +48,17 @@ std::optional<std::string> doubt_of(const Graph& graph, Slot& slot, int frame) {
 }  // namespace
 
 Dispatcher::Dispatcher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor)
-    : graph_(graph), sinks_(sinks), monitor_(monitor), sinks_by_stage_(graph.stages.size()) {
+    : graph_(graph),
+      sinks_(sinks),
+      monitor_(monitor),
+      sinks_by_stage_(graph.stages.size()),
+      host_(make_host_device()),
+      storage_(*host_, kIdleStorageBytes) {
   for (SinkWorker& sink : sinks) {
     for (const std::size_t stage : sink.description().stages) {
       sinks_by_stage_[stage].push_back(&sink);
     }
   }
-}
-
-void Dispatcher::begin_batch(const Slot& slot) {
-  copies_.resize(slot.entries().size());
-  for (int frame = 0; frame < std::ssize(copies_); ++frame) {
-    for (const std::size_t stage : slot.stages()) {
-      if (!sinks_by_stage_[stage].empty() &&
-          slot.entries()[frame].predecessors >= graph_.stages[stage].history) {
-        const PortData results = slot.results(stage);
-        copies_[frame].push_back(
-            {stage, has_overflowed(results, frame) ? nullptr : copier_.add(results, frame)});
-      }
-    }
-  }
-  copier_.copy_all();
 }
 
 void Dispatcher::publish(Slot& slot, int frame) {
@@ -118,21 +122,26 @@ MessageOrder::Parcels Dispatcher::make_messages(const Slot& slot, int frame) {
   const Slot::Entry& entry = slot.entries()[frame];
   SourceRun& source = *entry.source;
   MessageOrder::Parcels parcels;
-  for (const auto& [index, message] : std::exchange(copies_[frame], {})) {
+  for (const std::size_t index : slot.stages()) {
     const Graph::Stage& stage = graph_.stages[index];
-    if (!message) {
+    if (sinks_by_stage_[index].empty() || entry.predecessors < stage.history) {
+      continue;
+    }
+    const PortData results = slot.results(index);
+    if (has_overflowed(results, frame)) {
       source.report_damage(source.input().path,
                            fmt::format("stage \"{}\" found more than it has room for in frame {}", stage.name,
                                        entry.frame->info.index));
       continue;
     }
+    const std::shared_ptr<Message> message = copy_out(results, frame);
     message->stage = stage.name;
     message->kind = stage.kind;
     message->source = source.input().name;
     message->sequence = source.sequences[index]++;
     message->frame = entry.frame->info;
     message->previous_frame = stage.history > 0 ? std::optional(entry.previous_frame) : std::nullopt;
-    parcels.push_back({index, message, slot.results(index).port->bytes()});
+    parcels.push_back({index, message, results.port->bytes()});
   }
   return parcels;
 }
@@ -158,6 +167,23 @@ void Dispatcher::take_snapshot(Slot& slot, int frame) const {
     }
     entry.source->stats().set_snapshot(std::make_shared<const Snapshot>(std::move(snapshot)));
   }
+}
+
+std::shared_ptr<Message> Dispatcher::copy_out(const PortData& results, int frame) {
+  const Port& port = *results.port;
+  Buffer storage = storage_.take(port.bytes());
+  auto message = std::make_shared<Message>();
+  for (std::size_t index = 0; index < port.arrays().size(); ++index) {
+    ArraySpec spec = port.arrays()[index];
+    if (port.is_list(index)) {
+      spec.shape[0] = *results.length()[frame];
+    }
+    const std::span<std::byte> bytes(storage.get() + port.offset(index), spec.bytes());
+    copy_in_parts(results.array<std::byte>(index)[frame], bytes);
+    message->arrays.push_back({std::move(spec), bytes});
+  }
+  message->storage = std::move(storage);
+  return message;
 }
 
 void Dispatcher::warn_if_too_short(const SourceRun& source) const {

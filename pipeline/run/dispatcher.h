@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/core/buffer_pool.h"
 #include "pipeline/run/message_order.h"
-#include "pipeline/run/result_copier.h"
 #include "pipeline/run/sink_worker.h"
 #include "pipeline/run/slot.h"
 
@@ -19,19 +19,13 @@ class Dispatcher {
  public:
   Dispatcher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor);
 
-  /// For a finished batch. Call `publish` for each of its frames, in order, and then `finish_batch`.
-  void begin_batch(const Slot& slot);
+  /// Call it for each frame of a finished batch, in order, and then `finish_batch`.
   void publish(Slot& slot, int frame);
   void finish_batch(const Slot& slot);
   /// A frame has been released into a later pass.
   void expect(const WorkItem& item);
 
  private:
-  struct Copy {
-    std::size_t stage;
-    std::shared_ptr<Message> message;  ///< Null if the stage found more than it has room for.
-  };
-
   MessageOrder::Parcels make_messages(const Slot& slot, int frame);
   void send(const std::shared_ptr<SourceRun>& source, const MessageOrder::Parcels& parcels);
   void take_snapshot(Slot& slot, int frame) const;
@@ -43,6 +37,7 @@ class Dispatcher {
   [[nodiscard]] SourceEnd end_for(const SinkWorker& sink, const SourceRun& source, Status status) const;
   void publish_start(const std::shared_ptr<SourceRun>& source);
   void publish_end(const std::shared_ptr<SourceRun>& source);
+  std::shared_ptr<Message> copy_out(const PortData& results, int frame);
 
   const Graph& graph_;
   std::deque<SinkWorker>& sinks_;
@@ -50,8 +45,8 @@ class Dispatcher {
   std::vector<std::vector<SinkWorker*>> sinks_by_stage_;
   std::map<const SourceRun*, MessageOrder> orders_;  ///< Of files, from their first released frame on.
   std::map<const SourceRun*, std::string> doubts_;   ///< Of those that have had no good frame yet.
-  ResultCopier copier_;
-  std::vector<std::vector<Copy>> copies_;  ///< For each frame of the batch that is not yet published.
+  std::unique_ptr<Device> host_;
+  BufferPool storage_;
 };
 
 }  // namespace skysift

@@ -128,7 +128,6 @@ void Engine::finish_batches() {
 }
 
 void Engine::publish(Slot& slot) {
-  dispatcher_.begin_batch(slot);
   for (int frame = 0; frame < std::ssize(slot.entries()); ++frame) {
     dispatcher_.publish(slot, frame);
     waiting_room_.admit(slot, frame);
