@@ -1,9 +1,12 @@
 #include "pipeline/core/host_memory.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <fstream>
 #include <limits>
 #include <map>
+#include <mutex>
 #include <sstream>
 #include <string>
 
@@ -69,6 +72,13 @@ std::size_t available_memory(const fs::path& root) {
     }
   }
   return left;
+}
+
+// Where a program has another allocator, the first call sets glibc's up, and a second beside it would crash.
+void release_freed_memory() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  malloc_trim(0);
 }
 
 }  // namespace skysift

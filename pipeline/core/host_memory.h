@@ -10,4 +10,7 @@ namespace skysift {
 /// `sys`.
 std::size_t available_memory(const std::filesystem::path& root = "/");
 
+/// Gives the holes in the heaps back to the system. Thread-safe.
+void release_freed_memory();
+
 }  // namespace skysift

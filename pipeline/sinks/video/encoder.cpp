@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/core/host_memory.h"
 #include "pipeline/media/encode.h"
 #include "pipeline/sinks/video/nvenc.h"
 #include "pipeline/sinks/video/software_encoder.h"
@@ -71,7 +71,7 @@ Encoder::Encoder(const Settings& settings, const Message& first, const Timeline&
 Encoder::~Encoder() {
   codec_.reset();
   pieces_.reset();
-  malloc_trim(0);
+  release_freed_memory();
 }
 
 void Encoder::encode(av::Owned<AVFrame> picture, std::int64_t timestamp, const PacketHandler& handle) {

@@ -1,7 +1,5 @@
 #include "pipeline/sinks/video/piece_encoder.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -158,7 +156,7 @@ void PieceEncoder::begin_piece(const AVFrame& first, const PacketHandler& handle
 void PieceEncoder::finish_oldest(const PacketHandler& handle) {
   const Piece::Packets packets = pieces_.front()->take_packets();
   pieces_.pop_front();
-  malloc_trim(0);  // Or the holes that its encoder leaves in the heaps would add up.
+  release_freed_memory();  // Or the holes that its encoder leaves in the heaps would add up.
   for (const av::Owned<AVPacket>& packet : packets) {
     const bool is_before_the_video = is_first_piece_ && packet->dts < decoding_times_.front();
     if (!is_before_the_video) {
