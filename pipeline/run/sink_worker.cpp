@@ -108,7 +108,9 @@ void SinkWorker::run(Lane& lane) {
         lane.waiting.pop_front();
         lane.load -= delivery->weight;
         --monitor_.queued_messages;
-        has_room_.notify_all();
+        if (lane.load < file_bytes_) {
+          has_room_.notify_all();
+        }
       } else if (closing_) {
         return;
       }

@@ -17,6 +17,11 @@ namespace skysift {
 /// a new thread costs a tenth of the work. Thread-safe. Its end waits for all jobs, and a future's does not.
 class JobThreads {
  public:
+  JobThreads() = default;
+  ~JobThreads();
+  JobThreads(const JobThreads&) = delete;
+  JobThreads& operator=(const JobThreads&) = delete;
+
   template <class Work>
   auto start(Work work) {
     auto task =
@@ -38,12 +43,16 @@ class JobThreads {
   };
 
   void add(std::function<void()> job);
-  void take_jobs(const std::stop_token& stop);
+  void take_jobs();
+  void unlock_and_wake_one(std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
-  std::condition_variable_any has_job_;
+  std::condition_variable has_job_;
   std::deque<std::function<void()>> waiting_;
   std::atomic<std::size_t> unfinished_ = 0;
+  int sleepers_ = 0;
+  bool is_waking_ = false;
+  bool is_ending_ = false;
   std::vector<std::jthread> threads_;
 };
 

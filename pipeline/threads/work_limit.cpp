@@ -39,7 +39,10 @@ void WorkLimit::leave(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   --jobs_;
   bytes_ -= bytes;
-  has_room_.notify_all();
+  // With more jobs than cores there is no hurry, and a thread that is woken once can start several.
+  if (jobs_ <= std::max(cores_, kMostSmallJobs * 3 / 4)) {
+    has_room_.notify_all();
+  }
 }
 
 }  // namespace skysift
