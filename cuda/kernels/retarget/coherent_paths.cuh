@@ -1,9 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "cuda/kernels/launch.cuh"
-#include "cuda/kernels/retarget/shift_of.cuh"
 #include "stages/retarget/coherent/cells.h"
 
 namespace skysift::retarget {
@@ -12,7 +12,8 @@ namespace skysift::retarget {
 ///
 /// A warp takes a band of columns through a strip of rows, with a lane for each. Bands overlap by the strip's
 /// height on both sides, so they need nothing of each other within it. A seam's steps through the strip go
-/// along with it from lane to lane, so it is traced a strip at a time.
+/// along with it from lane to lane, so it is traced a strip at a time. The first strip starts above the grid,
+/// where steps cost nothing.
 class StripPaths {
  public:
   static constexpr int kStripRows = 8;
@@ -20,26 +21,30 @@ class StripPaths {
   static constexpr int kLeastThreads = divide_up(kMaxGridSide, kOwnColumns) * cuda::kWarp;
 
   __device__ void sweep(const Grid& grid, const Workspace& work, float* totals) {
+    constexpr int kBandsBarrier = 1;  // That of the whole block is 0.
+    const int band_threads = divide_up(grid.columns, kOwnColumns) * cuda::kWarp;
+    if (static_cast<int>(threadIdx.x) >= band_threads) {
+      return;
+    }
     const int first_own = static_cast<int>(threadIdx.x / cuda::kWarp) * kOwnColumns;
     const int x = first_own + static_cast<int>(threadIdx.x % cuda::kWarp) - kStripRows;
     const int nearest = clamp_to(x, 0, grid.columns - 1);
     const float wall = x == nearest ? 0 : INFINITY;
-    const bool has_band = first_own < grid.columns;
     const bool is_own = x == nearest && x >= first_own && x < first_own + kOwnColumns;
+    const int strips = divide_up(grid.rows, kStripRows);
 
     float total = wall;
-    Strip coming = has_band ? fetch(grid, work, nearest, 0) : Strip{};
-    for (int strip = 0; strip * kStripRows < grid.rows; ++strip) {
-      if (has_band) {
-        const Strip costs = coming;
-        coming = fetch(grid, work, nearest, strip + 1);
-        const unsigned steps = descend(costs, wall, grid.rows - strip * kStripRows, total);
-        if (is_own) {
-          steps_[strip * grid.columns + x] = static_cast<std::uint16_t>(steps);
-          handed_on_[strip % 2][x] = total;
-        }
+    Strip coming = fetch_first(grid, work, nearest);
+#pragma unroll 2  // Two sets of registers then take turns, and nothing is copied.
+    for (int strip = 0; strip < strips; ++strip) {
+      const Strip costs = coming;
+      coming = fetch(grid, work, nearest, strip + 1);
+      const int steps = descend(costs, wall, total);
+      if (is_own) {
+        steps_[strip * grid.columns + x] = static_cast<std::uint16_t>(steps);
+        handed_on_[strip % 2][x] = total;
       }
-      __syncthreads();
+      __barrier_sync_count(kBandsBarrier, band_threads);
       total = handed_on_[strip % 2][nearest] + wall;
     }
     if (is_own) {
@@ -51,55 +56,72 @@ class StripPaths {
     int x = end;
     for (int row = (grid.rows - 1) / kStripRows * grid.columns; row >= 0; row -= grid.columns) {
       bottoms_[row + end] = static_cast<std::uint8_t>(x);
-      x += shift_of<unsigned>(steps_[row + x]);
+      x += shift_up_through(steps_[row + x], 0);
     }
     return x;
   }
 
   [[nodiscard]] __device__ int column_at(const Grid& grid, int end, int y) const {
-    const int row = y / kStripRows * grid.columns;
+    const int place = rows_above(grid) + y;
+    const int row = place / kStripRows * grid.columns;
     const int x = bottoms_[row + end];
-    return x + shift_of<unsigned>(steps_[row + x] >> (2 * (y % kStripRows + 1)));
+    return x + shift_up_through(steps_[row + x], place % kStripRows + 1);
   }
 
  private:
-  struct Strip {
-    CellCosts rows[kStripRows];
-  };
+  using Strip = std::array<CellCosts, kStripRows>;
+
+  /// A seam's steps through a strip have two bits each, the first row's lowest: 0 is left, 1 up and 2 right.
+  static constexpr int kAllUp = 0x5555;
+
+  /// How far to the right the steps lead, from the strip's last row through its row `first`.
+  __device__ static int shift_up_through(unsigned steps, int first) {
+    const unsigned taken = steps >> (2 * first);
+    return __popc(taken) + __popc(taken & ~kAllUp) - (kStripRows - first);
+  }
+
+  __device__ static int rows_above(const Grid& grid) {
+    return round_up(grid.rows, kStripRows) - grid.rows;
+  }
+
+  __device__ static Strip fetch_first(const Grid& grid, const Workspace& work, int x) {
+    Strip strip;
+    UNROLL
+    for (int i = 0; i < kStripRows; ++i) {
+      const int y = i - rows_above(grid);
+      strip[i] = y < 0 ? CellCosts{{1, 1, 1}, 0} : work.costs.at(y * grid.columns + x);
+    }
+    return strip;
+  }
 
   /// All are asked for at once, a strip ahead: a wait for one load is also a wait for those that followed it.
+  /// Past the last strip, it gives costs that mean nothing.
   __device__ static Strip fetch(const Grid& grid, const Workspace& work, int x, int strip) {
-    const int last = (grid.rows - 1) * grid.columns + x;
+    const int top = strip * kStripRows < grid.rows ? strip * kStripRows - rows_above(grid) : 0;
     Strip costs;
     UNROLL
     for (int i = 0; i < kStripRows; ++i) {
-      costs.rows[i] = work.costs.at(min((strip * kStripRows + i) * grid.columns + x, last));
+      costs[i] = work.costs.at((top + i) * grid.columns + x);
     }
     return costs;
   }
 
-  /// Takes the lane's total through a strip, or its first `rows`. Returns its seam's steps, the first row's
-  /// lowest.
-  __device__ static unsigned descend(const Strip& strip, float wall, int rows, float& total) {
+  /// Takes the lane's total through a strip, and returns its seam's steps. A source's frames wait for each
+  /// other here, with a single warp to a scheduler, so every instruction counts.
+  __device__ static int descend(const Strip& strip, float wall, float& total) {
     const int lane = static_cast<int>(threadIdx.x % cuda::kWarp);
-    unsigned steps = 0;
+    int steps = kAllUp;
     UNROLL
     for (int i = 0; i < kStripRows; ++i) {
       const float above[] = {__shfl_up_sync(cuda::kAllLanes, total, 1), total,
                              __shfl_down_sync(cuda::kAllLanes, total, 1)};
-      CellCosts costs = strip.rows[i];
+      CellCosts costs = strip[i];
       costs.price += wall;
-      // A branch would keep the rows from overlapping.
-      float extended = 0;
-      const int shift = extend_seam(above + 1, costs, extended) * (i < rows ? 1 : 0);
-      total = i < rows ? extended : total;
-      const unsigned step = shift < 0 ? kUpLeft : (shift > 0 ? kUpRight : kUp);
-      steps = __shfl_sync(cuda::kAllLanes, steps, lane + shift) | step << (2 * i);
+      const int shift = extend_seam(above + 1, costs, total);
+      steps = __shfl_sync(cuda::kAllLanes, steps, lane + shift) + shift * (1 << (2 * i));
     }
     return steps;
   }
-
-  static_assert(kUp == 0 && kUpLeft == 1 && kUpRight == 2, "as `shift_of` reads them");
 
   static constexpr int kMostEntries = kMaxCells / kStripRows + kMaxGridSide;
 

@@ -1,5 +1,4 @@
 #include "cuda/kernels/launch.cuh"
-#include "cuda/kernels/retarget/shift_of.cuh"
 #include "stages/retarget/exact/layout.h"
 
 // Each seam takes two launches, and the host never waits.
@@ -34,6 +33,12 @@ constexpr unsigned kWallKey = 4U * kWall;
 
 /// The 32 steps of a strip, two bits each, with those of its first row lowest.
 using Steps = std::uint64_t;
+
+/// How far the steps lead to the right.
+__device__ int shift_of(Steps steps) {
+  constexpr Steps kLefts = 0x5555555555555555;
+  return __popcll(steps & ~kLefts) - __popcll(steps & kLefts);
+}
 
 /// One seam of a batch.
 struct Round {
