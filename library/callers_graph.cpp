@@ -48,7 +48,8 @@ std::vector<Text> wanted_outputs(const PipelineSettings& settings, const GraphSp
 }  // namespace
 
 Graph resolve_callers_graph(const PipelineSettings& settings, const StageCatalog& catalog) {
-  static const SinkType kCaller{.name = "caller", .summary = {}, .options = {}, .open = {}};
+  static const SinkType kCaller{
+      .name = "caller", .summary = {}, .options = {}, .open = {}, .hands_out_storage = true};
   GraphSpec spec = read_graph(settings);
   const Text name{kCaller.name, "outputs"};
   spec.sinks = {{name, name, wanted_outputs(settings, spec), {}}};

@@ -84,6 +84,9 @@ struct SinkType {
   /// If set, no more files than this are read at once, and their calls come from as many threads.
   std::function<int(const Options&)> files_at_once = {};
   bool has_one_input = false;
+  /// Its messages' storage goes to a program that may keep it after resetting the GPU, which ends pinned
+  /// memory.
+  bool hands_out_storage = false;
   /// Throws Error, with the cause alone, if the graph's sources or these stages of it do not suit.
   std::function<void(const Graph&, std::span<const std::size_t> inputs)> check_inputs = {};
   /// The same for what is known only with the size of the frames.

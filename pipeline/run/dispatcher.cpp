@@ -25,6 +25,21 @@ void copy_in_parts(const std::byte* from, std::span<std::byte> to) {
   });
 }
 
+/// A message whose arrays lie in `results`.
+std::shared_ptr<Message> view_of(const PortData& results, int frame) {
+  const Port& port = *results.port;
+  auto message = std::make_shared<Message>();
+  for (std::size_t index = 0; index < port.arrays().size(); ++index) {
+    ArraySpec spec = port.arrays()[index];
+    if (port.is_list(index)) {
+      spec.shape[0] = *results.length()[frame];
+    }
+    const std::span<const std::byte> bytes(results.array<std::byte>(index)[frame], spec.bytes());
+    message->arrays.push_back({std::move(spec), bytes});
+  }
+  return message;
+}
+
 bool has_overflowed(const PortData& results, int frame) {
   return results.port->length_offset() && *results.length()[frame] < 0;
 }
@@ -134,7 +149,8 @@ MessageOrder::Parcels Dispatcher::make_messages(const Slot& slot, int frame) {
                                        entry.frame->info.index));
       continue;
     }
-    const std::shared_ptr<Message> message = copy_out(results, frame);
+    const std::shared_ptr<Message> message = view_of(results, frame);
+    message->storage = slot.loan() ? slot.loan() : copy_out(*results.port, message->arrays);
     message->stage = stage.name;
     message->kind = stage.kind;
     message->source = source.input().name;
@@ -169,21 +185,14 @@ void Dispatcher::take_snapshot(Slot& slot, int frame) const {
   }
 }
 
-std::shared_ptr<Message> Dispatcher::copy_out(const PortData& results, int frame) {
-  const Port& port = *results.port;
+Buffer Dispatcher::copy_out(const Port& port, std::vector<Array>& arrays) {
   Buffer storage = storage_.take(port.bytes());
-  auto message = std::make_shared<Message>();
-  for (std::size_t index = 0; index < port.arrays().size(); ++index) {
-    ArraySpec spec = port.arrays()[index];
-    if (port.is_list(index)) {
-      spec.shape[0] = *results.length()[frame];
-    }
-    const std::span<std::byte> bytes(storage.get() + port.offset(index), spec.bytes());
-    copy_in_parts(results.array<std::byte>(index)[frame], bytes);
-    message->arrays.push_back({std::move(spec), bytes});
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
+    const std::span<std::byte> copy(storage.get() + port.offset(index), arrays[index].bytes.size());
+    copy_in_parts(arrays[index].bytes.data(), copy);
+    arrays[index].bytes = copy;
   }
-  message->storage = std::move(storage);
-  return message;
+  return storage;
 }
 
 void Dispatcher::warn_if_too_short(const SourceRun& source) const {

@@ -14,7 +14,7 @@
 namespace skysift {
 
 /// Turns finished batches into messages for the sinks.
-/// It copies them out of the slot, so that a slow sink never holds the device's staging memory.
+/// It copies what the slot cannot lend, so that a slow sink never holds up the device.
 class Dispatcher {
  public:
   Dispatcher(const Graph& graph, std::deque<SinkWorker>& sinks, Monitor& monitor);
@@ -37,7 +37,8 @@ class Dispatcher {
   [[nodiscard]] SourceEnd end_for(const SinkWorker& sink, const SourceRun& source, Status status) const;
   void publish_start(const std::shared_ptr<SourceRun>& source);
   void publish_end(const std::shared_ptr<SourceRun>& source);
-  std::shared_ptr<Message> copy_out(const PortData& results, int frame);
+  /// Moves the arrays to the memory that it returns.
+  Buffer copy_out(const Port& port, std::vector<Array>& arrays);
 
   const Graph& graph_;
   std::deque<SinkWorker>& sinks_;

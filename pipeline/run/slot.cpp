@@ -19,10 +19,11 @@ bool carries_alike(const Plan& a, const Plan& b, std::size_t pass) {
 
 }  // namespace
 
-Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed)
+Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, StagingPool& staging, bool timed)
     : graph_(graph),
       device_(device),
       carries_(carries),
+      staging_pool_(staging),
       stills_skip_first_pass_(stills_skip_first_pass(graph)),
       queue_(device.make_queue()),
       timing_(timed ? 2 * graph.stages.size() : 0) {
@@ -30,15 +31,15 @@ Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed)
 }
 
 void Slot::prepare(std::shared_ptr<const Plan> plan, const WorkItem& first) {
-  const auto grow = [&](Block& block, std::size_t bytes, Buffer (Device::*allocate)(std::size_t)) {
+  const auto grow = [&](Block& block, std::size_t bytes, const auto& allocate) {
     if (block.bytes < bytes || block.bytes > std::max(2 * bytes, device_.limits().batch_bytes / 2)) {
       block = {};  // The old memory goes first, so that both need not fit.
-      block = {(device_.*allocate)(bytes), bytes};
+      block = {allocate(bytes), bytes};
     }
   };
-  grow(arena_, plan->arena_bytes, &Device::allocate);
+  grow(arena_, plan->arena_bytes, [&](std::size_t bytes) { return device_.allocate(bytes); });
   if (!device_.is_host()) {
-    grow(staging_, plan->staging_bytes, &Device::allocate_staging);
+    grow(staging_, plan->staging_bytes, [&](std::size_t bytes) { return staging_pool_.take(bytes); });
   }
   plan_ = std::move(plan);
   pass_ = first.pass;
@@ -99,9 +100,18 @@ void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
       queue_->record(*carried[stage]);
     }
     if (step.download && !device_.is_host()) {
-      queue_->copy(results(stage).memory[0], output(stage).memory[0],
-                   entries_.size() * step.stage.output.bytes());
+      const std::size_t bytes = entries_.size() * step.stage.output.bytes();
+      queue_->copy(results(stage).memory[0], output(stage).memory[0], bytes);
+      downloaded_bytes_ += bytes;
     }
+  }
+}
+
+// Batches are small only while the engine has time to spare, and then not worth a whole block.
+void Slot::wait() {
+  queue_->finish();
+  if (downloaded_bytes_ > staging_.bytes / 4) {
+    loan_ = staging_pool_.lend(staging_.memory, staging_.bytes);
   }
 }
 
@@ -193,6 +203,11 @@ void Slot::release_memory() {
 }
 
 void Slot::clear() {
+  if (loan_) {
+    staging_ = {};
+    loan_.reset();
+  }
+  downloaded_bytes_ = 0;
   entries_.clear();
   pictures_.clear();
   directions_.clear();

@@ -7,6 +7,7 @@
 #include "pipeline/graph/plan.h"
 #include "pipeline/run/arena.h"
 #include "pipeline/run/early_stages.h"
+#include "pipeline/run/staging_pool.h"
 #include "pipeline/run/work_item.h"
 
 namespace skysift {
@@ -34,7 +35,7 @@ class Slot {
   };
 
   /// With `timed`, `stage_seconds` can be used. The sources' carries come from `carries`.
-  Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed);
+  Slot(const Graph& graph, Device& device, BufferPool& carries, StagingPool& staging, bool timed);
 
   /// Makes the idle slot ready for a batch that begins with `first`. Throws Error if memory runs out.
   void prepare(std::shared_ptr<const Plan> plan, const WorkItem& first);
@@ -45,7 +46,7 @@ class Slot {
   /// Enqueues the pass's stages and the downloads. `carried` has an event for each stage, shared by all
   /// slots.
   void start(std::span<const std::unique_ptr<Event>> carried);
-  void wait() { queue_->finish(); }
+  void wait();
   /// Lets go of the batch's frames and sources.
   void clear();
   /// Gives the idle slot's memory back.
@@ -60,6 +61,8 @@ class Slot {
   [[nodiscard]] std::span<const std::size_t> stages() const;
   /// A stage's outputs in the host's memory, after `wait`. A sink or a director must take that stage.
   [[nodiscard]] PortData results(std::size_t stage) const;
+  /// Keeps all `results` as they are while it lives. If it is null, they last until `clear`.
+  [[nodiscard]] const std::shared_ptr<const void>& loan() const { return loan_; }
 
   /// Any stage's output for one frame, after `wait`. It blocks.
   [[nodiscard]] Snapshot::Output download(std::size_t stage, int frame);
@@ -70,7 +73,7 @@ class Slot {
 
  private:
   struct Block {
-    Buffer memory;
+    std::shared_ptr<std::byte> memory;
     std::size_t bytes = 0;
   };
 
@@ -85,6 +88,7 @@ class Slot {
   const Graph& graph_;
   Device& device_;
   BufferPool& carries_;
+  StagingPool& staging_pool_;
   const bool stills_skip_first_pass_;
   std::unique_ptr<Queue> queue_;
   std::shared_ptr<const Plan> plan_;
@@ -93,6 +97,8 @@ class Slot {
   std::optional<EarlyStages> early_;
   Block arena_;
   Block staging_;
+  std::size_t downloaded_bytes_ = 0;
+  std::shared_ptr<const void> loan_;
   std::vector<Entry> entries_;
   std::vector<const std::byte*> pictures_;
   std::vector<Direction> directions_;

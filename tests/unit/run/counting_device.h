@@ -13,7 +13,7 @@ class CountingDevice final : public Device {
   explicit CountingDevice(int batch_frames = 1) : batch_frames_(batch_frames) {}
 
   [[nodiscard]] std::string name() const override { return host_->name(); }
-  [[nodiscard]] bool is_host() const override { return true; }
+  [[nodiscard]] bool is_host() const override { return !poses_as_gpu; }
   [[nodiscard]] DeviceLimits limits() const override {
     DeviceLimits limits = host_->limits();
     limits.batch_frames = batch_frames_;
@@ -30,12 +30,17 @@ class CountingDevice final : public Device {
     };
     return {buffer.release(), std::move(release)};
   }
-  Buffer allocate_staging(std::size_t bytes) override { return allocate(bytes); }
+  Buffer allocate_staging(std::size_t bytes) override {
+    ++staging_allocations;
+    return allocate(bytes);
+  }
 
   std::unique_ptr<Queue> make_queue() override { return host_->make_queue(); }
   std::unique_ptr<Event> make_event() override { return host_->make_event(); }
 
+  bool poses_as_gpu = false;
   std::atomic<int> allocations = 0;
+  std::atomic<int> staging_allocations = 0;
   std::atomic<std::size_t> live_bytes = 0;
 
  private:

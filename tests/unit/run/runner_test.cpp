@@ -210,6 +210,29 @@ TEST_P(RunFiles, BuffersAreRecycled) {
   EXPECT_LT(device.allocations, 20 + 5 * GetParam());
 }
 
+TEST_P(RunFiles, ResultsOfAGpuStayWholeHoweverLongASinkKeepsThem) {
+  constexpr int kFrames = 1000;
+  device.poses_as_gpu = true;
+  add({"a", kFrames});
+  std::vector<Message> kept;
+  one.before_write = [&](const Message& message) { kept.push_back(message); };
+  run("[gray, sifted]");
+  std::erase_if(kept, [](const Message& message) { return message.stage != "gray"; });
+  ASSERT_EQ(kept.size(), kFrames);
+  for (const Message& message : kept) {
+    const std::span<const std::byte> pixels = message.arrays.at(0).bytes;
+    ASSERT_EQ(std::ranges::count(pixels, static_cast<std::byte>(message.frame.index)), 8 * 4);
+  }
+  const int loans =
+      device.staging_allocations - device.limits().batches_in_flight - 1;  // One is the reader's.
+  EXPECT_LE(loans, 8);
+  if (GetParam() == 1) {  // Larger batches may never fill.
+    EXPECT_EQ(loans, 8);
+  }
+  kept.clear();
+  EXPECT_EQ(device.live_bytes, 0);
+}
+
 TEST_P(RunFiles, ALaterPassGetsWhatItsDirectorLetsThroughAndPreviousMeansThoseFrames) {
   const std::vector videos{add({"a", 290}), add({"b", 170, 0, {5, 9}}), add({"c", 2}), add({"d", 40})};
   run("gray", "behind");
