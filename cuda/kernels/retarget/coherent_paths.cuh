@@ -21,17 +21,18 @@ class StripPaths {
   static constexpr int kLeastThreads = divide_up(kMaxGridSide, kOwnColumns) * cuda::kWarp;
 
   __device__ void sweep(const Grid& grid, const Workspace& work, float* totals) {
-    constexpr int kBandsBarrier = 1;  // That of the whole block is 0.
-    const int band_threads = divide_up(grid.columns, kOwnColumns) * cuda::kWarp;
-    if (static_cast<int>(threadIdx.x) >= band_threads) {
+    const int strips = divide_up(grid.rows, kStripRows);
+    const int first_own = static_cast<int>(threadIdx.x / cuda::kWarp) * kOwnColumns;
+    if (first_own >= grid.columns) {
+      for (int strip = 0; strip < strips; ++strip) {
+        meet();
+      }
       return;
     }
-    const int first_own = static_cast<int>(threadIdx.x / cuda::kWarp) * kOwnColumns;
     const int x = first_own + static_cast<int>(threadIdx.x % cuda::kWarp) - kStripRows;
     const int nearest = clamp_to(x, 0, grid.columns - 1);
     const float wall = x == nearest ? 0 : INFINITY;
     const bool is_own = x == nearest && x >= first_own && x < first_own + kOwnColumns;
-    const int strips = divide_up(grid.rows, kStripRows);
 
     float total = wall;
     Strip coming = fetch_first(grid, work, nearest);
@@ -44,7 +45,7 @@ class StripPaths {
         steps_[strip * grid.columns + x] = static_cast<std::uint16_t>(steps);
         handed_on_[strip % 2][x] = total;
       }
-      __barrier_sync_count(kBandsBarrier, band_threads);
+      meet();
       total = handed_on_[strip % 2][nearest] + wall;
     }
     if (is_own) {
@@ -78,6 +79,11 @@ class StripPaths {
   __device__ static int shift_up_through(unsigned steps, int first) {
     const unsigned taken = steps >> (2 * first);
     return __popc(taken) + __popc(taken & ~kAllUp) - (kStripRows - first);
+  }
+
+  /// Unlike __syncthreads, warps may come to it at different places in the code.
+  __device__ static void meet() {
+    __barrier_sync(0);
   }
 
   __device__ static int rows_above(const Grid& grid) {

@@ -56,16 +56,18 @@ struct SeamShared {
   [[nodiscard]] TEAM int bits_at(int end) const { return std::bit_cast<int>(totals[end]); }
 };
 
-/// Sets what the next seam pays at a cell. The temporal cost is a discount up to the strain that the cell had
-/// in the frame before, and a surcharge beyond it.
-TEAM void set_price(const Task& task, int cell, Workspace& work) {
+/// Sets a cell's strain, and what the next seam pays there. The temporal cost is a discount up to the strain
+/// that the cell had in the frame before, and a surcharge beyond it.
+TEAM void set_taken(const Task& task, bool is_cut, int cell, float taken, Workspace& work) {
   constexpr float kTemporalCost = 0.2F;
-  const float strain = work.taken[cell] + task.thickness / 2;
+  const float strain = taken + task.thickness / 2;
+  const float carried = is_cut ? 0 : work.carried[cell];
   float price = task.price(strain);
-  if (!work.camera.is_cut) {
-    const float beyond = 2 * (strain - work.carried[cell]) / task.thickness;
+  if (!is_cut) {
+    const float beyond = 2 * (strain - carried) / task.thickness;
     price *= 1 + kTemporalCost * Min(Max(beyond, -1.0F), 1.0F);
   }
+  work.taken[cell] = taken;
   work.costs.price(cell) = price;
 }
 
@@ -119,10 +121,8 @@ TEAM int choose_seams(const Grid& grid, SeamShared& shared) {
 
 /// Fills `taken`, with several seams from each sweep.
 TEAM void lay_seams(const Grid& grid, const Task& task, Workspace& work, SeamShared& shared) {
-  together(grid.columns * grid.rows, [&](int cell) {
-    work.taken[cell] = 0;
-    set_price(task, cell, work);
-  });
+  const bool is_cut = work.camera.is_cut;
+  together(grid.columns * grid.rows, [&](int cell) { set_taken(task, is_cut, cell, 0, work); });
   const int thickness = static_cast<int>(task.thickness);
   for (int left = static_cast<int>(task.total); left > 0;) {
     shared.paths.sweep(grid, work, shared.totals);
@@ -130,8 +130,8 @@ TEAM void lay_seams(const Grid& grid, const Task& task, Workspace& work, SeamSha
     const int seams = std::min(choose_seams(grid, shared), divide_up(left, thickness));
     each_cell({seams, grid.rows}, [&](int rank, int y, int /*index*/) {
       const int cell = y * grid.columns + shared.paths.column_at(grid, shared.ranking[rank], y);
-      work.taken[cell] += static_cast<float>(std::min(thickness, left - rank * thickness));
-      set_price(task, cell, work);
+      const auto pixels = static_cast<float>(std::min(thickness, left - rank * thickness));
+      set_taken(task, is_cut, cell, work.taken[cell] + pixels, work);
     });
     left -= seams * thickness;
   }
