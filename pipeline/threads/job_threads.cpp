@@ -10,7 +10,7 @@ JobThreads::~JobThreads() {
 
 void JobThreads::add(std::function<void()> job) {
   std::unique_lock lock(mutex_);
-  if (unfinished_ >= threads_.size() && threads_.size() < most_threads_) {
+  if (unfinished_ == threads_.size()) {
     threads_.emplace_back([this] { take_jobs(); });
   }
   waiting_.push_back(std::move(job));

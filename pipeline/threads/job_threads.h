@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <cstdint>
 #include <deque>
 #include <functional>
 #include <future>
@@ -19,8 +18,6 @@ namespace skysift {
 class JobThreads {
  public:
   JobThreads() = default;
-  /// Jobs that find so many threads busy wait, and start in order.
-  explicit JobThreads(std::size_t most_threads) : most_threads_(most_threads) {}
   ~JobThreads();
   JobThreads(const JobThreads&) = delete;
   JobThreads& operator=(const JobThreads&) = delete;
@@ -49,7 +46,6 @@ class JobThreads {
   void take_jobs();
   void unlock_and_wake_one(std::unique_lock<std::mutex>& lock);
 
-  const std::size_t most_threads_ = SIZE_MAX;
   std::mutex mutex_;
   std::condition_variable has_job_;
   std::deque<std::function<void()>> waiting_;

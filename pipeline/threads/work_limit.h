@@ -22,7 +22,6 @@ class WorkLimit {
   void leave(std::size_t bytes);
 
   const int cores_;
-  const int small_jobs_;
   const std::size_t max_bytes_;
   std::mutex mutex_;
   std::condition_variable has_room_;

@@ -16,7 +16,6 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
-#include "pipeline/core/host_device.h"
 #include "pipeline/graph/extendable.h"
 #include "pipeline/graph/only_option.h"
 #include "pipeline/graph/renderings.h"
@@ -34,10 +33,6 @@ namespace skysift {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Files' images are synced in groups, so few threads wait for the disk. More would only contend for the
-/// folder.
-constexpr std::size_t kThreadsForSyncs = 6;
 
 /// A still's whole name is kept, since another may differ from it only in the extension.
 std::string file_name(const FrameInfo& frame, const std::string& format) {
@@ -107,9 +102,8 @@ class ImagesSink final : public Sink, public Extendable {
     ImageFolder::Place place =
         source.folder ? source.folder->reserve(name) : ImageFolder::Place{source.path / name};
     Job job{message, std::move(place), std::move(room)};
-    JobThreads& threads = message.is_live() ? camera_threads_ : file_threads_;
     source.jobs.push_back(
-        threads.start([this, &source, job = std::move(job)]() mutable { store(std::move(job), source); }));
+        threads_.start([this, &source, job = std::move(job)]() mutable { store(std::move(job), source); }));
   }
 
   void end(const SourceEnd& end) override {
@@ -254,8 +248,7 @@ class ImagesSink final : public Sink, public Extendable {
   WorkLimit camera_limit_;
   std::atomic<std::int64_t> images_ = 0;
   std::atomic<std::int64_t> bytes_ = 0;
-  JobThreads file_threads_{available_cores() + kThreadsForSyncs};
-  JobThreads camera_threads_;
+  JobThreads threads_;
 
   std::mutex mutex_;  ///< For what follows. It is never held while the disk is used.
   std::int64_t opened_ = 0;

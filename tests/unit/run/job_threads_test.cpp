@@ -29,19 +29,6 @@ TEST(JobThreads, StartsEachJobThoughAllOthersBlock) {
   }
 }
 
-TEST(JobThreads, RunsJobsInOrderOnItsOnlyThread) {
-  std::vector<int> order;
-  std::vector<int> expected;
-  {
-    JobThreads threads(1);
-    for (int index = 0; index < 1000; ++index) {
-      expected.push_back(index);
-      threads.start([&order, index] { order.push_back(index); });
-    }
-  }
-  EXPECT_EQ(order, expected);
-}
-
 TEST(JobThreads, EndsOnlyAfterAllJobsThatALimitLetIn) {
   constexpr int kJobs = 2000;
   std::atomic<int> done = 0;
