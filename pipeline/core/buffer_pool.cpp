@@ -35,7 +35,7 @@ Buffer BufferPool::reuse_or_allocate(std::size_t bytes) {
     }
   }
   evicted.clear();
-  return (device_.*allocate_)(bytes);
+  return device_.allocate(bytes);
 }
 
 }  // namespace skysift

@@ -13,11 +13,8 @@ namespace skysift {
 /// Its buffers may outlive it.
 class BufferPool {
  public:
-  using Allocate = Buffer (Device::*)(std::size_t);
-
   /// Before it allocates, the pool frees the longest idle buffers of other sizes, down to `idle_bytes`.
-  BufferPool(Device& device, std::size_t idle_bytes, Allocate allocate = &Device::allocate)
-      : device_(device), allocate_(allocate), idle_limit_(idle_bytes) {}
+  BufferPool(Device& device, std::size_t idle_bytes) : device_(device), idle_limit_(idle_bytes) {}
 
   Buffer take(std::size_t bytes);
 
@@ -36,7 +33,6 @@ class BufferPool {
   Buffer reuse_or_allocate(std::size_t bytes);
 
   Device& device_;
-  const Allocate allocate_;
   const std::size_t idle_limit_;
   const std::shared_ptr<Shelf> shelf_ = std::make_shared<Shelf>();
 };

@@ -34,7 +34,7 @@ Engine::Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks
       dispatcher_(graph, sinks, monitor),
       waiting_room_(graph, [this](WorkItem item) { release(std::move(item)); }),
       carries_(device, limits_.batch_bytes / 16),
-      staging_(device, lendable_bytes(graph)),
+      spares_(device, lendable_bytes(graph)),
       inbox_(limits_, monitor),
       released_(std::numeric_limits<std::size_t>::max()),
       free_(limits_.batches_in_flight),
@@ -42,7 +42,7 @@ Engine::Engine(const Graph& graph, Device& device, std::deque<SinkWorker>& sinks
   carried_.resize(graph.stages.size());
   std::ranges::generate(carried_, [&] { return device.make_event(); });
   for (int i = 0; i < limits_.batches_in_flight; ++i) {
-    free_.push(&slots_.emplace_back(graph, device, carries_, staging_, monitor.on_stage_time != nullptr));
+    free_.push(&slots_.emplace_back(graph, device, carries_, monitor.on_stage_time != nullptr));
   }
   const auto start = [this] {
     finisher_ = std::jthread([this] { guard(&Engine::finish_batches); });
@@ -129,6 +129,7 @@ void Engine::finish_batches() {
 }
 
 void Engine::publish(Slot& slot) {
+  slot.lend_results(spares_);
   for (int frame = 0; frame < std::ssize(slot.entries()); ++frame) {
     dispatcher_.publish(slot, frame);
     waiting_room_.admit(slot, frame);

@@ -65,7 +65,7 @@ class Engine {
   std::vector<std::unique_ptr<Event>> carried_;
   std::list<std::shared_ptr<const Plan>> plans_;  ///< Most recently used first.
   BufferPool carries_;                            ///< Freeing a source's would wait for the whole device.
-  StagingPool staging_;
+  StagingPool spares_;
   std::deque<Slot> slots_;
 
   Inbox inbox_;

@@ -19,11 +19,10 @@ bool carries_alike(const Plan& a, const Plan& b, std::size_t pass) {
 
 }  // namespace
 
-Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, StagingPool& staging, bool timed)
+Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed)
     : graph_(graph),
       device_(device),
       carries_(carries),
-      staging_pool_(staging),
       stills_skip_first_pass_(stills_skip_first_pass(graph)),
       queue_(device.make_queue()),
       timing_(timed ? 2 * graph.stages.size() : 0) {
@@ -31,15 +30,16 @@ Slot::Slot(const Graph& graph, Device& device, BufferPool& carries, StagingPool&
 }
 
 void Slot::prepare(std::shared_ptr<const Plan> plan, const WorkItem& first) {
-  const auto grow = [&](Block& block, std::size_t bytes, const auto& allocate) {
+  const auto grow = [&](MemoryBlock& block, std::size_t bytes, Buffer (Device::*allocate)(std::size_t)) {
     if (block.bytes < bytes || block.bytes > std::max(2 * bytes, device_.limits().batch_bytes / 2)) {
       block = {};  // The old memory goes first, so that both need not fit.
-      block = {allocate(bytes), bytes};
+      block = {(device_.*allocate)(bytes), bytes};
     }
   };
-  grow(arena_, plan->arena_bytes, [&](std::size_t bytes) { return device_.allocate(bytes); });
+  grow(arena_, plan->arena_bytes, &Device::allocate);
   if (!device_.is_host()) {
-    grow(staging_, plan->staging_bytes, [&](std::size_t bytes) { return staging_pool_.take(bytes); });
+    grow(staging_, plan->staging_bytes, &Device::allocate_staging);
+    downloads_ = staging_.memory.get();
   }
   plan_ = std::move(plan);
   pass_ = first.pass;
@@ -107,11 +107,11 @@ void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
   }
 }
 
-// Batches are small only while the engine has time to spare, and then not worth a whole block.
-void Slot::wait() {
-  queue_->finish();
-  if (downloaded_bytes_ > staging_.bytes / 4) {
-    loan_ = staging_pool_.lend(staging_.memory, staging_.bytes);
+// A small batch is not worth one of the few spares, and it shows that the engine has time for copies.
+void Slot::lend_results(StagingPool& spares) {
+  const bool is_well_filled = downloaded_bytes_ > staging_.bytes / 4;
+  if (is_well_filled) {
+    loan_ = spares.lend(staging_);
   }
 }
 
@@ -120,7 +120,7 @@ void Slot::run_stage(std::size_t stage) {
   if (!timing_.empty()) {
     queue_->record(*timing_[2 * stage]);
   }
-  laid_out(arena_).enqueue(stage, pictures_, states_, directions_, *queue_);
+  laid_out(arena_.memory.get()).enqueue(stage, pictures_, states_, directions_, *queue_);
   if (!timing_.empty()) {
     queue_->record(*timing_[2 * stage + 1]);
   }
@@ -149,7 +149,7 @@ void Slot::gather_previous(std::size_t stage) {
   const Plan::Step& step = plan_->steps[stage];
   const std::size_t bytes = step.stage.output.bytes();
   const Strided<std::byte> current = output(stage).memory;
-  const Strided<std::byte> previous = laid_out(arena_).previous(stage).memory;
+  const Strided<std::byte> previous = laid_out(arena_.memory.get()).previous(stage).memory;
 
   // A run is of neighbours from one source, whose predecessors move in one piece.
   for (int first = 0, last = 0; first < std::ssize(entries_); first = ++last) {
@@ -176,13 +176,13 @@ void Slot::gather_previous(std::size_t stage) {
   }
 }
 
-Arena Slot::laid_out(const Block& block) const {
-  return {graph_, *plan_, block.memory.get(), plan_->passes[pass_].batch_frames};
+Arena Slot::laid_out(std::byte* memory) const {
+  return {graph_, *plan_, memory, plan_->passes[pass_].batch_frames};
 }
 
 PortData Slot::results(std::size_t stage) const {
   return device_.is_host() ? output(stage)
-                           : laid_out(staging_).at(stage, plan_->steps[stage].download.value());
+                           : laid_out(downloads_).at(stage, plan_->steps[stage].download.value());
 }
 
 Snapshot::Output Slot::download(std::size_t stage, int frame) {
@@ -203,16 +203,13 @@ void Slot::release_memory() {
 }
 
 void Slot::clear() {
-  if (loan_) {
-    staging_ = {};
-    loan_.reset();
-  }
-  downloaded_bytes_ = 0;
   entries_.clear();
   pictures_.clear();
   directions_.clear();
   early_.reset();
   marks.clear();
+  downloaded_bytes_ = 0;
+  loan_.reset();
 }
 
 }  // namespace skysift

@@ -35,7 +35,7 @@ class Slot {
   };
 
   /// With `timed`, `stage_seconds` can be used. The sources' carries come from `carries`.
-  Slot(const Graph& graph, Device& device, BufferPool& carries, StagingPool& staging, bool timed);
+  Slot(const Graph& graph, Device& device, BufferPool& carries, bool timed);
 
   /// Makes the idle slot ready for a batch that begins with `first`. Throws Error if memory runs out.
   void prepare(std::shared_ptr<const Plan> plan, const WorkItem& first);
@@ -46,7 +46,9 @@ class Slot {
   /// Enqueues the pass's stages and the downloads. `carried` has an event for each stage, shared by all
   /// slots.
   void start(std::span<const std::unique_ptr<Event>> carried);
-  void wait();
+  void wait() { queue_->finish(); }
+  /// After `wait`: tries to lend the memory of the `results`, so that messages need no copy.
+  void lend_results(StagingPool& spares);
   /// Lets go of the batch's frames and sources.
   void clear();
   /// Gives the idle slot's memory back.
@@ -72,14 +74,11 @@ class Slot {
   std::vector<WorkItem> marks;
 
  private:
-  struct Block {
-    std::shared_ptr<std::byte> memory;
-    std::size_t bytes = 0;
-  };
-
   [[nodiscard]] bool skips(const WorkItem& item) const;
-  [[nodiscard]] Arena laid_out(const Block& block) const;
-  [[nodiscard]] PortData output(std::size_t stage) const { return laid_out(arena_).output(stage); }
+  [[nodiscard]] Arena laid_out(std::byte* memory) const;
+  [[nodiscard]] PortData output(std::size_t stage) const {
+    return laid_out(arena_.memory.get()).output(stage);
+  }
   void run_stage(std::size_t stage);
   void restore_output(std::size_t stage);
   void gather_states(std::size_t stage);
@@ -88,15 +87,15 @@ class Slot {
   const Graph& graph_;
   Device& device_;
   BufferPool& carries_;
-  StagingPool& staging_pool_;
   const bool stills_skip_first_pass_;
   std::unique_ptr<Queue> queue_;
   std::shared_ptr<const Plan> plan_;
   std::size_t pass_ = 0;
   bool is_skipping_ = false;  ///< The batch's frames are only on their way to a later pass.
   std::optional<EarlyStages> early_;
-  Block arena_;
-  Block staging_;
+  MemoryBlock arena_;
+  MemoryBlock staging_;
+  std::byte* downloads_ = nullptr;  ///< The batch's: in `staging_`, or on loan.
   std::size_t downloaded_bytes_ = 0;
   std::shared_ptr<const void> loan_;
   std::vector<Entry> entries_;

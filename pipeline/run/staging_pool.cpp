@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/core/error.h"
 #include "pipeline/core/host_memory.h"
 
 namespace skysift {
 namespace {
 
 constexpr std::size_t kMostLentBytes = std::size_t{128} << 20;
-constexpr std::size_t kMostLoans = 8;
+constexpr int kMostSpares = 8;
 
 }  // namespace
 
@@ -19,21 +20,51 @@ std::size_t lendable_bytes(const Graph& graph) {
                                                          : std::min(kMostLentBytes, available_memory() / 32);
 }
 
-StagingPool::StagingPool(Device& device, std::size_t most_lent_bytes)
-    : most_lent_bytes_(most_lent_bytes), blocks_(device, most_lent_bytes, &Device::allocate_staging) {}
-
-std::shared_ptr<const void> StagingPool::lend(std::shared_ptr<std::byte> block, std::size_t bytes) {
-  const std::size_t weight = std::max(bytes, most_lent_bytes_ / kMostLoans);
-  // A block that would always be the only one on loan saves less than pinning its stand-in costs.
-  if (weight > most_lent_bytes_ / 2 || *lent_bytes_ + weight > most_lent_bytes_) {
+std::shared_ptr<const void> StagingPool::lend(MemoryBlock& block) {
+  // A block that would always be the only one on loan saves less than pinning its spare costs.
+  if (block.bytes > most_bytes_ / 2) {
     return nullptr;
   }
-  *lent_bytes_ += weight;
-  const std::byte* memory = block.get();
-  return {memory, [block = std::move(block), weight, lent = lent_bytes_](const void* /*memory*/) mutable {
-            block.reset();  // First, so that the next slot finds it and pins no other.
-            *lent -= weight;
-          }};
+  std::optional<MemoryBlock> spare = take_returned();
+  if (!spare || spare->bytes < block.bytes) {
+    spare.reset();  // Blocks thus only grow, and with mixed sizes too, pinning soon ends.
+    spare = pin(block.bytes);
+  }
+  if (!spare) {
+    return nullptr;
+  }
+  ++blocks_;
+  bytes_ += block.bytes;
+  const auto give_back = [shelf = returned_](MemoryBlock* lent) {
+    const std::unique_ptr<MemoryBlock> owned(lent);
+    const std::lock_guard lock(shelf->mutex);
+    shelf->blocks.push_back(std::move(*owned));
+  };
+  return {new MemoryBlock(std::exchange(block, std::move(*spare))), give_back};
+}
+
+std::optional<MemoryBlock> StagingPool::take_returned() {
+  const std::lock_guard lock(returned_->mutex);
+  if (returned_->blocks.empty()) {
+    return std::nullopt;
+  }
+  MemoryBlock block = std::move(returned_->blocks.back());
+  returned_->blocks.pop_back();
+  --blocks_;
+  bytes_ -= block.bytes;
+  return block;
+}
+
+std::optional<MemoryBlock> StagingPool::pin(std::size_t bytes) {
+  if (blocks_ == kMostSpares || bytes_ + bytes > most_bytes_) {
+    return std::nullopt;
+  }
+  try {
+    return MemoryBlock{device_.allocate_staging(bytes), bytes};
+  } catch (const Error&) {
+    most_bytes_ = bytes_;  // Copying needs no more.
+    return std::nullopt;
+  }
 }
 
 }  // namespace skysift

@@ -1,36 +1,51 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
 
-#include "pipeline/core/buffer_pool.h"
+#include "pipeline/core/device.h"
 #include "pipeline/graph/graph.h"
 
 namespace skysift {
 
-/// How much a StagingPool may lend to this graph's sinks, on this machine.
+struct MemoryBlock {
+  Buffer memory;
+  std::size_t bytes = 0;
+};
+
+/// How much a StagingPool may pin for this graph's sinks, on this machine.
 std::size_t lendable_bytes(const Graph& graph);
 
-/// The host's memory that a GPU downloads results to. One thread may take while another lends.
+/// Spare blocks of the host's memory that a GPU downloads results to.
 ///
-/// Messages may borrow a slot's block, which saves copying them out. The slot then takes another. Such memory
-/// is scarce and sinks may be slow, so only so much is on loan at a time.
+/// With a spare in its place, messages can borrow a slot's block, which saves copying them out. Such memory
+/// is scarce and sinks may be slow, so there are only few. One thread lends, and any may end a loan.
 class StagingPool {
  public:
-  StagingPool(Device& device, std::size_t most_lent_bytes);
+  StagingPool(Device& device, std::size_t most_bytes) : device_(device), most_bytes_(most_bytes) {}
 
-  /// Throws Error if memory runs out.
-  std::shared_ptr<std::byte> take(std::size_t bytes) { return blocks_.take(bytes); }
-
-  /// Keeps the block, and counts it as lent, while the result lives. That may be longer than the pool does.
-  /// Null if too much is on loan.
-  std::shared_ptr<const void> lend(std::shared_ptr<std::byte> block, std::size_t bytes);
+  /// Swaps the block for a spare that is no smaller, and keeps it as it is while the result lives. That may
+  /// be longer than the pool does. Null, with the block unchanged, if there is no spare.
+  std::shared_ptr<const void> lend(MemoryBlock& block);
 
  private:
-  const std::size_t most_lent_bytes_;
-  const std::shared_ptr<std::atomic<std::size_t>> lent_bytes_ = std::make_shared<std::atomic<std::size_t>>(0);
-  BufferPool blocks_;
+  struct Shelf {
+    std::mutex mutex;
+    std::vector<MemoryBlock> blocks;
+  };
+
+  std::optional<MemoryBlock> take_returned();
+  std::optional<MemoryBlock> pin(std::size_t bytes);
+
+  Device& device_;
+  std::size_t most_bytes_;
+  const std::shared_ptr<Shelf> returned_ = std::make_shared<Shelf>();
+  // These two count the blocks that are on loan or returned.
+  int blocks_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace skysift

@@ -257,5 +257,18 @@ TEST_P(Conformance, RetargetGivesTheSameClipInAnyBatchesAndOnTheBestCpu) {
   }
 }
 
+TEST_P(Conformance, RetargetGivesTheBestCpusBytesOnSmallGrids) {
+  Random random(64);
+  for (int rows = 1; rows <= 19;
+       ++rows) {  // Each remainder of the GPU's strips, and up to four of its bands.
+    const Size in{4 * (1 + random.below(rows % 2 == 0 ? 16 : 60)), 4 * rows};
+    SCOPED_TRACE(fmt::format("{}x{}", in.width, in.height));
+    const std::vector<Image> frames = noise_frames(in, 3, 2);
+    const Settings settings = sized({in.width * 3 / 4, in.height}, "coordinates");
+    EXPECT_TRUE(has_same_bytes(run_clip(GetParam(), settings, frames)[1],
+                               run_clip(best_cpu_target(), settings, frames)[1]));
+  }
+}
+
 }  // namespace
 }  // namespace skysift::conformance

@@ -95,13 +95,14 @@ class StripPaths {
     UNROLL
     for (int i = 0; i < kStripRows; ++i) {
       const int y = i - rows_above(grid);
+      // An energy of 0, at a wall's infinite price, would give no number.
       strip[i] = y < 0 ? CellCosts{{1, 1, 1}, 0} : work.costs.at(y * grid.columns + x);
     }
     return strip;
   }
 
   /// All are asked for at once, a strip ahead: a wait for one load is also a wait for those that followed it.
-  /// Past the last strip, it gives costs that mean nothing.
+  /// Past the last strip, it gives the table's first rows, which any grid has room for and nobody uses.
   __device__ static Strip fetch(const Grid& grid, const Workspace& work, int x, int strip) {
     const int top = strip * kStripRows < grid.rows ? strip * kStripRows - rows_above(grid) : 0;
     Strip costs;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <climits>
 #include <memory>
 
+#include "pipeline/core/error.h"
 #include "pipeline/core/host_device.h"
 
 namespace skysift {
@@ -31,6 +33,9 @@ class CountingDevice final : public Device {
     return {buffer.release(), std::move(release)};
   }
   Buffer allocate_staging(std::size_t bytes) override {
+    if (staging_allocations == most_staging_allocations) {
+      throw Error("no more can be pinned");
+    }
     ++staging_allocations;
     return allocate(bytes);
   }
@@ -39,6 +44,7 @@ class CountingDevice final : public Device {
   std::unique_ptr<Event> make_event() override { return host_->make_event(); }
 
   bool poses_as_gpu = false;
+  int most_staging_allocations = INT_MAX;
   std::atomic<int> allocations = 0;
   std::atomic<int> staging_allocations = 0;
   std::atomic<std::size_t> live_bytes = 0;

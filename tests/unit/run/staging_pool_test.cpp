@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -10,44 +11,75 @@
 namespace skysift {
 namespace {
 
-/// As many loans of blocks of this size as the pool gives.
-std::vector<std::shared_ptr<const void>> borrow_all(StagingPool& pool, std::size_t bytes) {
-  std::vector<std::shared_ptr<const void>> loans;
-  while (std::shared_ptr<const void> loan = pool.lend(pool.take(bytes), bytes)) {
-    loans.push_back(std::move(loan));
+class Spares : public testing::Test {
+ protected:
+  MemoryBlock block_of(std::size_t bytes) { return {device.allocate(bytes), bytes}; }
+
+  /// As many loans as a new pool gives to a slot with a block of this size.
+  std::size_t count_loans(std::size_t bytes) {
+    StagingPool pool(device, kMostBytes);
+    MemoryBlock block = block_of(bytes);
+    std::vector<std::shared_ptr<const void>> loans;
+    while (std::shared_ptr<const void> loan = pool.lend(block)) {
+      loans.push_back(std::move(loan));
+    }
+    EXPECT_NE(block.memory, nullptr);
+    return loans.size();
   }
-  return loans;
+
+  static constexpr std::size_t kMostBytes = 1000;
+  CountingDevice device;
+};
+
+TEST_F(Spares, GoUpToTheirBytesOrEightBlocksButNoneThatWouldBeAlone) {
+  EXPECT_EQ(count_loans(300), 3);
+  EXPECT_EQ(count_loans(500), 2);
+  EXPECT_EQ(count_loans(1), 8);
+  EXPECT_EQ(count_loans(501), 0);
 }
 
-TEST(StagingPool, LendsUpToItsBytesOrEightBlocksButNoneThatWouldBeAlone) {
-  CountingDevice device;
-  StagingPool pool(device, 1000);
-  EXPECT_EQ(borrow_all(pool, 300).size(), 3);
-  EXPECT_EQ(borrow_all(pool, 500).size(), 2);
-  EXPECT_EQ(borrow_all(pool, 1).size(), 8);
-  EXPECT_EQ(borrow_all(pool, 501).size(), 0);
+TEST_F(Spares, EndWhereNoMoreCanBePinned) {
+  device.most_staging_allocations = 2;
+  EXPECT_EQ(count_loans(1), 2);
 }
 
-TEST(StagingPool, UsesBlocksAgainThatHaveComeBack) {
-  CountingDevice device;
-  StagingPool pool(device, 1000);
-  for (int round = 0; round < 5; ++round) {
-    EXPECT_EQ(borrow_all(pool, 300).size(), 3);
+TEST_F(Spares, OfMixedSizesSettleAndNeverTouchABlockOnLoan) {
+  struct Loan {
+    std::shared_ptr<const void> keeper;
+    const std::byte* memory = nullptr;
+    std::byte value{};
+  };
+  StagingPool pool(device, kMostBytes);
+  MemoryBlock slot;
+  std::vector<Loan> loans(3);
+  for (std::size_t batch = 0; batch < 1000; ++batch) {
+    if (const std::size_t needed = 200 + batch * 7 % 40; slot.bytes < needed) {
+      slot = block_of(needed);
+    }
+    std::byte* memory = slot.memory.get();
+    *memory = static_cast<std::byte>(batch);
+    ASSERT_TRUE(std::ranges::all_of(
+        loans, [](const Loan& loan) { return !loan.keeper || *loan.memory == loan.value; }));
+    Loan& loan = loans[batch * batch % 7 % loans.size()];
+    loan = {pool.lend(slot), memory, *memory};
+    ASSERT_NE(loan.keeper, nullptr);
+    ASSERT_LE(device.live_bytes, kMostBytes + slot.bytes);
   }
-  EXPECT_EQ(device.staging_allocations, 4);
+  EXPECT_LT(device.allocations, 50);
 }
 
-TEST(StagingPool, ALoanOutlastsThePool) {
-  CountingDevice device;
-  std::optional<StagingPool> pool(std::in_place, device, 1000);
-  std::shared_ptr<const void> loan = pool->lend(pool->take(300), 300);
+TEST_F(Spares, LeaveALoanWhenThePoolEnds) {
+  std::optional<StagingPool> pool(std::in_place, device, kMostBytes);
+  MemoryBlock block = block_of(300);
+  std::shared_ptr<const void> loan = pool->lend(block);
   pool.reset();
+  block = {};
   EXPECT_EQ(device.live_bytes, 300);
   loan.reset();
   EXPECT_EQ(device.live_bytes, 0);
 }
 
-TEST(StagingPool, LendsNothingWhereAProgramGetsTheStorage) {
+TEST_F(Spares, AreNoneWhereAProgramGetsTheStorage) {
   SinkType type;
   Graph graph;
   graph.sinks.emplace_back().type = &type;
