@@ -7,8 +7,9 @@ import stat
 import pytest
 
 from folders import SAME_FLIGHT, STATE, digests_in, files_in, make_tiny_clips, photo, sources_run
+from media import texture
 from running import GRAY, Recording, graph_of
-from stills import write_files
+from stills import encode, write_files
 
 SMALL = graph_of("small", small="type: resize, input: gray, width: 16, height: 12")
 PICTURES = "sinks:\n  pictures: {type: images, input: frame}\n  film: {type: video, input: frame}\n"
@@ -129,6 +130,18 @@ def test_the_results_of_a_video_outlast_a_copy_that_broke_off(run, card, tmp_pat
         write_files(card, {"day/a.mp4": whole[:length].ljust(len(whole) * is_full_size, b"\0")})
         run(SMALL, card, status=1)
     assert Recording(out / "day/a.mp4.msgpack").ends["small"].status == "damaged"
+    assert kept_in(out) == before
+
+
+@pytest.mark.parametrize("others", [{}, {"2.jpg": photo(2)}])
+def test_the_results_of_a_still_outlast_a_copy_that_broke_off(run, tmp_path, others):
+    whole = encode(".jpg", texture(1280, 960, 1))  # Half of it still begins alike.
+    folder = write_files(tmp_path / "photos", {"1.jpg": whole, **others})
+    source = folder if others else folder / "1.jpg"
+    out = run(PICTURES, source).out
+    before = digests_in(out)
+    write_files(folder, {"1.jpg": whole[: len(whole) // 2]})
+    run(PICTURES, source, status=1)
     assert kept_in(out) == before
 
 

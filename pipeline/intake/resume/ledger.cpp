@@ -196,13 +196,15 @@ Claim Ledger::claim_one(const Request& request) {
 
 /// Makes the source an unfinished one, or says why its earlier results are in the way.
 std::optional<std::string> Ledger::begin(Source& source, const Request& request) {
-  // What a video has lost, as when it was trimmed or copied over in part, cannot be worked out again.
+  // What an input has lost, as when it was trimmed or copied over in part, cannot be worked out again.
   // Some programs give a copy its full size first, and a pair's size is only that of its left side.
+  // Of a folder's stills only the starts and names are known, and a new name loses nothing.
   const bool is_overwritten = request.stamp.bytes == source.stamp.bytes && source.problem.empty() &&
-                              request.print.content != source.print.content;
+                              request.print.content != source.print.content &&
+                              request.candidate.input().stills.size() <= 1;
   // One without marks is unreadable, and so replaces nothing.
-  const bool has_lost = (request.stamp.bytes < source.stamp.bytes || is_overwritten) &&
-                        !request.print.marks.empty() && request.candidate.input().stills.empty();
+  const bool has_lost =
+      (request.stamp.bytes < source.stamp.bytes || is_overwritten) && !request.print.marks.empty();
   try {
     source.outputs = settings_.make_room(request.candidate, source.name, has_lost ? "" : source.outputs);
   } catch (const Error& error) {
