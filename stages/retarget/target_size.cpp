@@ -35,6 +35,10 @@ int nearest_even(double side) {
 /// The largest even size of that shape within `in`.
 Size fitted(double aspect, Size in) {
   const Size even{in.width / 2 * 2, in.height / 2 * 2};
+  if (even.area() == 0) {
+    throw Error(fmt::format("no picture with even sides fits into {}x{}; give a width and a height", in.width,
+                            in.height));
+  }
   if (even.height * aspect <= even.width) {
     return {nearest_even(even.height * aspect), even.height};
   }

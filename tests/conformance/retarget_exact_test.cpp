@@ -123,6 +123,7 @@ TEST_P(Conformance, RetargetRefusesImpossibleSizes) {
   EXPECT_THAT(refusal({{"width", "0"}}), HasSubstr("width is 0"));
   EXPECT_THAT(refusal({{"width", "30000"}, {"height", "30000"}}), HasSubstr("would be 30000x30000"));
   EXPECT_THAT(refusal({{"aspect", "1:100"}}), HasSubstr("would be 0x30"));
+  EXPECT_THAT(refusal_of(GetParam(), "retarget", {}, {1, 7}), HasSubstr("even sides fits into 1x7"));
   EXPECT_THAT(refusal({{"aspect", "1e300"}, {"height", "2"}}), HasSubstr("so thin"));
   EXPECT_THAT(refusal({{"aspect", "1"}, {"width", "8"}, {"height", "8"}}), HasSubstr("at most two"));
   for (const char* aspect : {"wide", "0:1", "1:0", "-4:-3", "4:", "4:3:2", "nan", "1,5"}) {
