@@ -15,14 +15,16 @@
 namespace skysift::video {
 namespace {
 
-constexpr int kCoresPerPiece = 4;
+constexpr int kCoresPerPiece = 2;
+/// One encoder alone keeps about half of these busy.
+constexpr int kFewestCores = 8;
 constexpr std::size_t kMostBytesAhead = std::size_t{256} << 20;
 /// For a piece that has no room ahead.
 constexpr std::size_t kUsualWaitingPictures = 4;
 
 int useful_pieces() {
-  const int pieces = available_cores() / kCoresPerPiece;
-  return pieces > 1 ? pieces : 0;
+  const int cores = available_cores();
+  return cores >= kFewestCores ? cores / kCoresPerPiece : 0;
 }
 
 }  // namespace
