@@ -108,9 +108,11 @@ void Slot::start(std::span<const std::unique_ptr<Event>> carried) {
 }
 
 // A small batch is not worth one of the few spares, and it shows that the engine has time for copies.
+// No camera is to wait while a spare is pinned.
 void Slot::lend_results(StagingPool& spares) {
   const bool is_well_filled = downloaded_bytes_ > staging_.bytes / 4;
-  if (is_well_filled) {
+  const auto is_live = [](const Entry& entry) { return entry.source->input().is_live; };
+  if (is_well_filled && std::ranges::none_of(entries_, is_live)) {
     loan_ = spares.lend(staging_);
   }
 }
