@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 
 HEAP_FILES = 1000
-H264 = ("-c:v", "libx264", "-preset", "veryfast", "-bf", "0", "-pix_fmt", "yuv420p")
-H264_WITH_B_FRAMES = ("-c:v", "libx264", "-preset", "veryfast", "-bf", "3", "-pix_fmt", "yuv420p")
-X265 = ("-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=error:bframes=0:open-gop=0")
+# The threads are fixed, since a short clip's bit rate grows with them: twofold on 16 cores.
+X264 = ("-c:v", "libx264", "-preset", "veryfast", "-threads", "3", "-pix_fmt", "yuv420p")
+H264 = (*X264, "-bf", "0")
+H264_WITH_B_FRAMES = (*X264, "-bf", "3")
+X265_SETTINGS = "log-level=error:bframes=0:open-gop=0:frame-threads=1"
+X265 = ("-c:v", "libx265", "-preset", "ultrafast", "-x265-params", X265_SETTINGS)
 HEVC = (*X265, "-pix_fmt", "yuv420p")
 HEVC_10_BITS = (*X265, "-pix_fmt", "yuv420p10le")
 JPEG = ("-c:v", "mjpeg", "-q:v", "2", "-pix_fmt", "yuvj422p", "-update", "1")
