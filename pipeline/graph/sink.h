@@ -32,9 +32,9 @@ class Sink {
   virtual void write(const Message& message) = 0;
   /// A source that gave no frame at all does not get this call.
   virtual void end(const SourceEnd& end) = 0;
-  /// Comes for a file that has no frame to give, although it may have had some in an earlier run. Any thread
-  /// may call it. Throws Error.
-  virtual void note_empty(const std::string& /*source*/) {}
+  /// Comes for a file that may lack frames which it had in an earlier run: one that has none to give, or one
+  /// that has lost data and is about to be done again. Any thread may call it. Throws Error.
+  virtual void note_loss(const std::string& /*source*/) {}
   /// Drops whatever is held for the source. Does not throw.
   virtual void abandon(const std::string& source) = 0;
   /// Comes about twice a second, on the cameras' thread, with or without messages. Does not throw.

@@ -20,7 +20,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t kBlankTailBytes = 512;
+constexpr std::int64_t kBlankBytes = 512;
+constexpr std::int64_t kMostPaddingBytes = 256 << 10;
+constexpr std::string_view kEndOfJpeg = "\xFF\xD9";
+constexpr std::string_view kLastChunkOfPng = "IEND";
 
 /// These refuse a lease whenever the server has not delegated the file, whether or not it is being written.
 bool has_false_alarms(int file) {
@@ -46,18 +49,28 @@ bool ends_in_full_transport_packet(const SampledFile& file) {
   return !has_adaptation_field && !is_null_packet && packet.back() != '\xFF';
 }
 
-/// All three throw Error with the sign that they find.
-void check_for_blanks(const SampledFile& file) {
-  const std::string tail = file.tail(kBlankTailBytes);
+bool has_hole(const SampledFile& file) {
   const off_t hole = lseek(file.descriptor(), 0, SEEK_HOLE);
-  if (tail.find_first_not_of('\0') == std::string::npos || (hole >= 0 && hole < file.size())) {
-    throw Error("a part of it is blank");
-  }
+  return hole >= 0 && hole < file.size();
 }
 
+bool is_blank(const std::string& bytes) {
+  return bytes.find_first_not_of('\0') == std::string::npos;
+}
+
+/// As some cameras write a JPEG: whole, and then filled up with zeros.
+bool is_padded_jpeg(const SampledFile& file) {
+  std::string tail = file.tail(kMostPaddingBytes);
+  tail.resize(tail.find_last_not_of('\0') + 1);
+  return tail.ends_with(kEndOfJpeg);
+}
+
+/// Both throw Error with the sign that they find.
 void check_video(const fs::path& path, const std::stop_token& stop) {
   const SampledFile file(path);
-  check_for_blanks(file);
+  if (has_hole(file) || is_blank(file.tail(kBlankBytes))) {
+    throw Error("a part of it is blank");
+  }
   if (ends_in_full_transport_packet(file)) {
     throw Error("it ends inside a frame");
   }
@@ -69,7 +82,7 @@ void check_video(const fs::path& path, const std::stop_token& stop) {
 void check_still(const fs::path& path) {
   const SampledFile file(path);
   const std::string tail = file.tail(8);
-  if (tail.ends_with("\xFF\xD9") || tail.starts_with("IEND")) {  // The last bytes of JPEG and PNG.
+  if (tail.ends_with(kEndOfJpeg) || tail.starts_with(kLastChunkOfPng)) {
     return;
   }
   const std::unique_ptr<Device> host = make_host_device();
@@ -87,6 +100,16 @@ bool is_open_for_writing(const fs::path& path) {
   // A writer that comes before the file is closed again raises a signal. SIGIO would end the process.
   return fcntl(file.get(), F_SETSIG, SIGURG) == 0 && fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 &&
          errno == EAGAIN && !has_false_alarms(file.get());
+}
+
+bool has_blank_part(const fs::path& still) {
+  try {
+    const SampledFile file(still);
+    const bool is_begun = !is_blank(file.read(0, kBlankBytes));
+    return is_begun && (has_hole(file) || (is_blank(file.tail(kBlankBytes)) && !is_padded_jpeg(file)));
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::optional<std::string> sign_of_shortfall(const fs::path& path, const std::stop_token& stop) {

@@ -155,7 +155,7 @@ void Runner::read_file(QueuedFile file, std::size_t reader) {
   feeder.check_selection();
   if (!feeder.has_taken_a_frame() && input.kept_stills == 0 && is_itself_at_fault(*source)) {
     for (SinkWorker& sink : sinks_) {
-      sink.note_empty(*source);
+      sink.note_loss(*source);
     }
   }
   if (!engine_.submit({source, nullptr})) {
@@ -199,7 +199,7 @@ Monitor::Clock::duration Runner::take_camera_turn() {
   return turn - now;
 }
 
-const Sink& Runner::sink(const Graph::Sink& description) const {
+Sink& Runner::sink(const Graph::Sink& description) const {
   const auto name_of = [](const SinkWorker& worker) { return worker.description().name; };
   return std::ranges::find(sinks_, description.name, name_of)->sink();
 }

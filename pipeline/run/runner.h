@@ -51,7 +51,7 @@ class Runner {
   [[nodiscard]] bool can_extend_stills() const;
 
   /// The open sink that one of the graph's describes.
-  [[nodiscard]] const Sink& sink(const Graph::Sink& description) const;
+  [[nodiscard]] Sink& sink(const Graph::Sink& description) const;
 
   /// Waits for the queued files, closes the sinks, and returns their words on where the results are.
   /// Throws what made the run fail. Nothing may be added afterwards.

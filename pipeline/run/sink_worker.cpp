@@ -88,9 +88,9 @@ void SinkWorker::wait_for_room(const SourceRun& file, const std::stop_token& sto
   has_room_.wait(lock, stop, [&] { return lane_for(file).load < file_bytes_; });
 }
 
-void SinkWorker::note_empty(SourceRun& source) {
+void SinkWorker::note_loss(SourceRun& source) {
   try {
-    sink_->note_empty(source.input().name);
+    sink_->note_loss(source.input().name);
   } catch (const std::exception& error) {
     source.report_sink_failure(description_.name, error.what());
   }

@@ -38,10 +38,10 @@ class SinkWorker {
   SinkWorker& operator=(const SinkWorker&) = delete;
 
   [[nodiscard]] const Graph::Sink& description() const { return description_; }
-  [[nodiscard]] const Sink& sink() const { return *sink_; }
+  [[nodiscard]] Sink& sink() const { return *sink_; }
 
   /// Tells the sink, in the caller's thread, that a file has no frame to give.
-  void note_empty(SourceRun& source);
+  void note_loss(SourceRun& source);
 
   /// `bytes` is the memory that the content holds. A camera may send `burst` such messages at once, beyond
   /// the usual room, and lose none.

@@ -133,16 +133,85 @@ def test_the_results_of_a_video_outlast_a_copy_that_broke_off(run, card, tmp_pat
     assert kept_in(out) == before
 
 
-@pytest.mark.parametrize("others", [{}, {"2.jpg": photo(2)}])
-def test_the_results_of_a_still_outlast_a_copy_that_broke_off(run, tmp_path, others):
-    whole = encode(".jpg", texture(1280, 960, 1))  # Half of it still begins alike.
-    folder = write_files(tmp_path / "photos", {"1.jpg": whole, **others})
-    source = folder if others else folder / "1.jpg"
-    out = run(PICTURES, source).out
+def large_photo(seed):
+    """Half of it still begins alike."""
+    return encode(".jpg", texture(1280, 960, seed))
+
+
+@pytest.mark.parametrize("is_full_size", [False, True])
+@pytest.mark.parametrize("place", ["alone", "folder", "growing folder"])
+def test_the_results_of_a_still_outlast_a_copy_that_broke_off(run, tmp_path, place, is_full_size):
+    whole, graph = large_photo(1), SMALL + PICTURES.removeprefix("sinks:\n")
+    folder = write_files(tmp_path / "photos", {"1.jpg": whole, "2.jpg": photo(2)})
+    source = folder / "1.jpg" if place == "alone" else folder
+    out = run(graph, source).out
     before = digests_in(out)
-    write_files(folder, {"1.jpg": whole[: len(whole) // 2]})
-    run(PICTURES, source, status=1)
+    write_files(folder, {"1.jpg": whole[: len(whole) // 2].ljust(len(whole) * is_full_size, b"\0")})
+    if place == "growing folder":
+        write_files(folder, {"3.jpg": large_photo(3)})
+    run(graph, source, status=1)
     assert kept_in(out) == before
+
+
+def test_the_results_of_a_still_outlast_a_hole_in_it(run, tmp_path):
+    whole = large_photo(1)
+    folder = write_files(tmp_path / "photos", {"1.jpg": whole, "2.jpg": photo(2)})
+    out = run(SMALL, folder).out
+    before = digests_in(out)
+    with (folder / "1.jpg").open("wb") as file:  # As a copy in several streams leaves it.
+        file.write(whole[: len(whole) // 4])
+        file.seek(len(whole) * 3 // 4)
+        file.write(whole[file.tell() :])
+    run(SMALL, folder, status=1)
+    assert kept_in(out) == before
+
+
+def test_an_old_fault_hides_no_new_loss(run, tmp_path):
+    whole = large_photo(1)
+    folder = write_files(tmp_path / "photos", {"1.jpg": whole, "2.jpg": photo(2)[:300]})
+    out = run(SMALL, folder, status=1).out
+    before = digests_in(out)
+    write_files(folder, {"1.jpg": whole[: len(whole) // 2], "3.jpg": large_photo(3)})
+    run(SMALL, folder, status=1)
+    assert kept_in(out) == before
+
+
+def test_a_damaged_folder_that_grows_sets_nothing_aside(run, tmp_path):
+    blank_end = large_photo(2)[:50_000] + bytes(50_000)
+    folder = write_files(tmp_path / "photos", {"1.jpg": photo(1)[:300], "2.jpg": blank_end})
+    for number in (3, 4, 0):
+        write_files(folder, {f"{number}.jpg": photo(number)})
+        assert not (run(SMALL, folder, status=1).out / "set-aside").exists()
+
+
+@pytest.mark.parametrize("name", ["0.jpg", "3.jpg"])
+@pytest.mark.parametrize("start", [b"", bytes(1000)], ids=["empty", "blank"])
+def test_a_still_that_is_hardly_begun_costs_the_others_nothing(run, tmp_path, name, start):
+    folder = write_files(tmp_path / "photos", {"1.jpg": photo(1), "2.jpg": photo(2)})
+    out = run(SMALL, folder).out
+    write_files(folder, {name: start})
+    assert run(SMALL, folder, status=1).recording("photos").ends["small"].frames == 2
+    assert not (out / "set-aside").exists()
+    write_files(folder, {name: photo(3)})
+    run(SMALL, folder)
+    fresh = run(SMALL, folder, out=tmp_path / "fresh").out
+    assert (out / "photos.msgpack").read_bytes() == (fresh / "photos.msgpack").read_bytes()
+
+
+def test_a_folder_whose_stills_lose_nothing_sets_nothing_aside(run, tmp_path):
+    padded = large_photo(5) + bytes(4096)  # As some cameras write them.
+    folder = write_files(tmp_path / "photos", {"5.jpg": padded, "6.jpg": photo(6)})
+    out = run(SMALL, folder).out
+    changes = [
+        lambda: os.utime(folder / "5.jpg", (1e9, 1e9)),
+        lambda: (folder / "6.jpg").rename(folder / "7.jpg"),
+        lambda: write_files(folder, {"4.jpg": photo(4)}),
+        lambda: write_files(folder, {"8.jpg": photo(8)}),
+    ]
+    for change in changes:
+        change()
+        assert sources_run(run(SMALL, folder).log) == ["photos"]
+        assert not (out / "set-aside").exists()
 
 
 def test_images_that_were_thinned_out_are_kept(run, card):

@@ -23,6 +23,8 @@ namespace {
 
 using Words = std::set<std::string>;
 
+constexpr const char* kLostWord = "lost";
+
 Words split_words(const std::string& text) {
   std::istringstream words(text);
   return {std::istream_iterator<std::string>(words), std::istream_iterator<std::string>()};
@@ -79,14 +81,20 @@ bool EarlierResults::are_there(const Candidate& candidate, const std::string& na
 }
 
 std::string EarlierResults::make_room(const Candidate& candidate, const std::string& name,
-                                      const std::string& outputs) {
+                                      const std::string& outputs, bool has_lost) {
   const Input input = candidate.input();
   const std::string part = part_suffix(input.selection);
-  Words words = split_words(outputs);
+  Words words = has_lost ? Words{kLostWord} : split_words(outputs);
   std::vector<std::filesystem::path> in_the_way;
   for (const Keeper& keeper : keepers_) {
+    if (!takes(keeper.description, input)) {
+      continue;
+    }
     const std::filesystem::path place = keeper.sink.place_of(name);
-    if (place.empty() || !takes(keeper.description, input)) {
+    if (place.empty()) {
+      if (words.erase(kLostWord) > 0) {
+        keeper.sink.note_loss(name);
+      }
       continue;
     }
     if (!input.stills.empty() && lies_below(input.stills.front(), place)) {

@@ -15,7 +15,8 @@ namespace skysift {
 /// in its way move to OUT/set-aside/N: those of other stages, of a larger part, or of an unknown input.
 ///
 /// What a source's results hold is kept as its "outputs": a word for each input of each sink, of the form
-/// SINK:OUTLINE, which ends in @PART unless the whole source was taken.
+/// SINK:OUTLINE, which ends in @PART unless the whole source was taken. The word "lost" stands from
+/// a loss of the input's data until the sink that keeps all sources in one place has been told.
 class EarlierResults {
  public:
   EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner);
@@ -24,8 +25,9 @@ class EarlierResults {
   [[nodiscard]] bool are_there(const Candidate& candidate, const std::string& name) const;
 
   /// Clears the way for the source `name`, which had these outputs so far, and returns those that it has from
-  /// now on. For one thread at a time. Throws Error.
-  std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs);
+  /// now on. If it `has_lost` data, none can be made again. For one thread at a time. Throws Error.
+  std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs,
+                        bool has_lost);
 
   /// Stores only once what `make_room` has set aside for a second time. It reads whole files, so it belongs
   /// outside the state's transaction. For the same thread.
@@ -40,7 +42,7 @@ class EarlierResults {
   /// A sink that stores.
   struct Keeper {
     const Graph::Sink& description;
-    const Sink& sink;
+    Sink& sink;
     std::string prefix;  ///< "SINK:".
     std::vector<std::string> outlines;
   };

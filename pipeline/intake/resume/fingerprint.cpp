@@ -86,7 +86,7 @@ std::multiset<std::string> landmarks_of(const Fingerprint& print) {
 }
 
 Fingerprint of_one_side(const Input& input, const fs::path& real) {
-  const bool is_folder = !input.stills.empty() && input.stills.front() != input.path;
+  const bool is_folder = is_folder_of_stills(input);
   Fingerprint print = is_folder ? of_stills(input) : of_file(input);
   print.folder = identify_folder(is_folder ? real : real.parent_path());
   return print;
@@ -115,6 +115,22 @@ bool Fingerprint::is_remainder_of(const Fingerprint& earlier) const {
   const std::multiset<std::string> before = landmarks_of(earlier);
   return folder == earlier.folder && !marks.empty() && marks.size() < before.size() &&
          std::ranges::includes(before, marks);
+}
+
+bool is_folder_of_stills(const Input& input) {
+  return !input.stills.empty() && input.stills.front() != input.path;
+}
+
+std::vector<fs::path> stills_known_to(const Fingerprint& earlier, const Input& folder) {
+  std::multiset<std::string> unmet = landmarks_of(earlier);
+  std::vector<fs::path> known;
+  for (const fs::path& still : folder.stills) {
+    const std::optional<std::string> mark = mark_of_still(still);
+    if (!mark || unmet.extract(*mark) || !has_lasting_start(still)) {
+      known.push_back(still);
+    }
+  }
+  return known;
 }
 
 Fingerprint take_fingerprint(const Input& input, const fs::path& real) {

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "pipeline/sources/inputs.h"
 
@@ -20,6 +21,13 @@ struct Fingerprint {
   /// Whether it is a folder that has lost stills since `earlier`, and gained none.
   [[nodiscard]] bool is_remainder_of(const Fingerprint& earlier) const;
 };
+
+/// False for a still that is given by itself.
+bool is_folder_of_stills(const Input& input);
+
+/// Those of the folder's stills that begin as one did `earlier`, whatever their names are now. Those that
+/// leave no landmark, being unreadable or hardly begun, count too.
+std::vector<std::filesystem::path> stills_known_to(const Fingerprint& earlier, const Input& folder);
 
 /// `real` is the input's canonical path. Throws Error, with the cause alone, if a video cannot be read.
 Fingerprint take_fingerprint(const Input& input, const std::filesystem::path& real);

@@ -8,6 +8,7 @@
 
 #include "pipeline/core/error.h"
 #include "pipeline/intake/resume/grown_folder.h"
+#include "pipeline/intake/resume/lost_data.h"
 #include "pipeline/intake/resume/names.h"
 #include "pipeline/storage/atomic_file.h"
 
@@ -179,7 +180,7 @@ Claim Ledger::claim_one(const Request& request) {
       if (source->path != request.path || source->stamp != request.stamp) {
         save(*source, request);
       }
-    } else if (std::optional<std::string> obstacle = begin(*source, request)) {
+    } else if (std::optional<std::string> obstacle = begin(*source, request, claim)) {
       claim = {kRefused, source->id, source->name, std::move(*obstacle)};
     } else {
       save(*source, request);
@@ -195,18 +196,13 @@ Claim Ledger::claim_one(const Request& request) {
 }
 
 /// Makes the source an unfinished one, or says why its earlier results are in the way.
-std::optional<std::string> Ledger::begin(Source& source, const Request& request) {
-  // What an input has lost, as when it was trimmed or copied over in part, cannot be worked out again.
-  // Some programs give a copy its full size first, and a pair's size is only that of its left side.
-  // Of a folder's stills only the starts and names are known, and a new name loses nothing.
-  const bool is_overwritten = request.stamp.bytes == source.stamp.bytes && source.problem.empty() &&
-                              request.print.content != source.print.content &&
-                              request.candidate.input().stills.size() <= 1;
-  // One without marks is unreadable, and so replaces nothing.
+std::optional<std::string> Ledger::begin(Source& source, const Request& request, const Claim& claim) {
+  const bool is_done_again = !source.path.empty() && claim.unchanged_stills == 0;
   const bool has_lost =
-      (request.stamp.bytes < source.stamp.bytes || is_overwritten) && !request.print.marks.empty();
+      is_done_again && has_lost_data(request.candidate.input(), {request.stamp, request.print},
+                                     {source.stamp, source.print}, /*was_damaged=*/!source.problem.empty());
   try {
-    source.outputs = settings_.make_room(request.candidate, source.name, has_lost ? "" : source.outputs);
+    source.outputs = settings_.make_room(request.candidate, source.name, source.outputs, has_lost);
   } catch (const Error& error) {
     return error.what();
   }

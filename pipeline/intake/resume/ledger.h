@@ -52,9 +52,10 @@ class Ledger {
     std::vector<std::string> sinks;
     /// Whether the results of a finished source are still there.
     std::function<bool(const Candidate&, const std::string& name)> has_results;
-    /// Comes before a name is granted. It gets what it returned for that name the last time, or nothing if
-    /// the results of that name cannot be made again. If it throws Error, the input is refused.
-    std::function<std::string(const Candidate&, const std::string& name, const std::string& outputs)>
+    /// Comes before a name is granted. It gets what it returned for that name the last time, and whether the
+    /// input has lost data since. If it throws Error, the input is refused.
+    std::function<std::string(const Candidate&, const std::string& name, const std::string& outputs,
+                              bool has_lost)>
         make_room;
     std::stop_token stop;  ///< Cuts short the waits for other processes.
   };
@@ -82,7 +83,7 @@ class Ledger {
 
   void connect();
   Claim claim_one(const Request& request);
-  std::optional<std::string> begin(Source& source, const Request& request);
+  std::optional<std::string> begin(Source& source, const Request& request, const Claim& claim);
   void read_progress(Source& source);
   void save(const Source& source, const Request& request);
   std::optional<Source> recognise(const Request& request);

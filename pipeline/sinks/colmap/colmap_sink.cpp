@@ -94,7 +94,7 @@ class ColmapSink final : public Sink, public Extendable {
     forget(end.source);
   }
 
-  void note_empty(const std::string& source) override {
+  void note_loss(const std::string& source) override {
     if (project_.set_aside(source)) {
       note_change();
     }

@@ -122,7 +122,7 @@ bool Project::set_aside(const std::string& source) {
   }
   store_.transact([&] {
     unpublish();
-    keep_images_of(source, "it has no frame now");
+    keep_images_of(source, "it no longer has all that it had");
     store_.begin_source(source);  // It is now unfinished, so the next build removes the rest.
   });
   return true;

@@ -126,6 +126,26 @@ def test_a_copy_of_a_clip_is_mapped_once_and_with_positions(out, survey, card, m
     assert sources_run(survey(card, without_sidecar).log) == []
 
 
+@pytest.mark.parametrize("has_graph_between", [False, True])
+def test_the_maps_copy_of_a_photo_outlasts_a_copy_that_broke_off(
+    program, survey, tmp_path, has_graph_between
+):
+    folder = take_photos(tmp_path / "roll", HILLS, ROW)
+    out = survey(folder).out
+    before, whole = pictures_in(out / "images"), (folder / "1.jpg").read_bytes()
+    (folder / "1.jpg").write_bytes(whole[:-1000])
+    if has_graph_between:
+        program.command("run", "features", folder, "--out", out, "--backend", "cpu")
+
+    assert Database(survey(folder, status=1).out).names == ["roll+0.jpg", "roll+2.jpg", "roll+3.jpg"]
+    assert pictures_in(out / "set-aside/1/images") == before
+
+    (folder / "1.jpg").write_bytes(whole)
+    survey(folder)
+    assert pictures_in(out / "images") == before
+    assert not (out / "set-aside/2").exists()
+
+
 def test_photos_that_are_culled_and_tagged_anew_are_mapped_once(survey, tmp_path):
     folder = take_photos(tmp_path / "roll", HILLS, ROW)
     out = survey(folder).out
