@@ -12,10 +12,7 @@ std::size_t count_unchanged_stills(const Candidate& folder, const Fingerprint& e
     return 0;
   }
   input.stills.resize(count);
-  Stamp stamp;
-  for (const std::filesystem::path& still : input.stills) {
-    stamp.add(still.filename().native(), stamp_at(still));
-  }
+  const Stamp stamp = with_files({}, input.stills);
   const bool is_unchanged =
       stamp.has_data_of(earlier_stamp) && take_fingerprint(input, input.path).content == earlier.content;
   return is_unchanged ? count : 0;
