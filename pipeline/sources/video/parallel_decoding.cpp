@@ -20,8 +20,6 @@ namespace {
 constexpr std::size_t kOldestMayWait = 3;
 /// The room that pictures took is given back after at most so many have been handed on.
 constexpr std::size_t kForwardedAtOnce = 16;
-/// Once the pieces that no worker has taken hold so much, more of them would only cost memory.
-constexpr std::size_t kReserveBytes = std::size_t{8} << 20;
 
 /// The caller's thread reads pieces ahead, and hands their pictures on in order. Workers, with a session
 /// each, take the pieces in turn.
@@ -51,9 +49,7 @@ class PieceScheduler {
       if (has_more && wants_piece()) {
         has_more = read_piece(lock);
       } else {
-        for_reader_.wait(lock, [&] {
-          return jobs_.front().is_over || !jobs_.front().decoded.empty() || (has_more && wants_piece());
-        });
+        for_reader_.wait(lock, [&] { return jobs_.front().is_over || !jobs_.front().decoded.empty(); });
       }
       if (!jobs_.empty()) {
         forward_oldest(lock, handle);
@@ -73,7 +69,6 @@ class PieceScheduler {
   struct Job {
     Piece piece;
     std::size_t pictures = piece.packets.size();
-    std::size_t packet_bytes = piece.bytes();
     bool is_cramped = false;  ///< Its pictures, as they are, leave too little room for all useful sessions.
     bool is_sample = false;  ///< Its first picture is not condensed, so that a preview has something to show.
     bool has_begun = false;
@@ -105,8 +100,8 @@ class PieceScheduler {
   }
 
   [[nodiscard]] bool wants_piece() const {
-    return jobs_.empty() || (reserve_bytes_ < kReserveBytes && packet_bytes_ < budget_.packet_bytes() &&
-                             std::ssize(jobs_) <= budget_.pieces_ahead(allowed_workers()));
+    return jobs_.empty() || (std::ssize(jobs_) <= budget_.pieces_ahead(allowed_workers()) &&
+                             packet_bytes_ < budget_.packet_bytes());
   }
 
   /// False at the end.
@@ -117,9 +112,8 @@ class PieceScheduler {
     if (!piece) {
       return false;
     }
+    packet_bytes_ += piece->bytes();
     Job& job = jobs_.emplace_back(Job{std::move(*piece)});
-    packet_bytes_ += job.packet_bytes;
-    reserve_bytes_ += job.packet_bytes;
     job.is_cramped = budget_.sessions(job.pictures, plain_cost_) < budget_.useful_sessions();
     job.is_sample = job.is_cramped && std::ranges::none_of(jobs_, &Job::is_sample);
     hire();
@@ -189,7 +183,7 @@ class PieceScheduler {
         lock.lock();
       }
       is_in_mid_gop = !job->piece.closes;
-      packet_bytes_ -= job->packet_bytes;
+      packet_bytes_ -= job->piece.bytes();
       job->piece.packets.clear();
       job->is_over = true;
       for_reader_.notify_one();
@@ -211,8 +205,6 @@ class PieceScheduler {
       return nullptr;
     }
     for_workers_.notify_all();  // The piece after this one may be another's.
-    for_reader_.notify_one();   // The reserve shrinks.
-    reserve_bytes_ -= jobs_[taken_].packet_bytes;
     pictures_taken_ += jobs_[taken_].pictures;
     return &jobs_[taken_++];
   }
@@ -288,7 +280,6 @@ class PieceScheduler {
   std::size_t taken_ = 0;  ///< So many of them have a worker, or are over.
   std::size_t pictures_taken_ = 0;
   std::size_t packet_bytes_ = 0;
-  std::size_t reserve_bytes_ = 0;  ///< The part of those that no worker has taken.
   std::size_t waiting_bytes_ = 0;
   int workers_ = 0;
   int idle_workers_ = 0;

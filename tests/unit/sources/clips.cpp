@@ -40,9 +40,6 @@ const std::map<std::string, std::string>& encoded() {
       {"h264_deep_open_gops.mp4",
        pattern(200) + " " + h264(24) + " -bf 7 -x264-params open-gop=1:ref=6:b-pyramid=strict"},
       {"h264_long_gop.mp4", pattern(kLongFrames) + " " + h264(kLongFrames - kGop)},
-      // Padded to about 10 MB a GOP.
-      {"h264_heavy.mp4",
-       pattern() + " " + h264() + " -b:v 170M -maxrate 170M -bufsize 8M -x264-params filler=1"},
       {"h264_refresh.mp4", pattern() + " " + h264() + " -x264-params intra-refresh=1:slices=2"},
       {"hevc_without_b_frames.mp4", pattern() + " " + hevc("open-gop=1:bframes=0:ref=3")},
       // Its order of display has five bits, and so wraps.

@@ -159,17 +159,6 @@ TEST(ReadVideo, AGopLongerThanAPieceStaysInOneSession) {
   EXPECT_EQ(hardware.pieces, 2);
 }
 
-TEST(ReadVideo, PiecesHeavierThanTheReserveAreAllDecoded) {
-  ASSERT_GT(std::filesystem::file_size(clips::named("h264_heavy.mp4")) / kGops, 9 * kMebibyte);
-  const std::vector<Seen> plain = frames_of("h264_heavy.mp4");
-  ASSERT_EQ(plain.size(), kFrames);
-  for (const int sessions : {1, 4}) {
-    StandInHardware hardware;
-    EXPECT_EQ(frames_of("h264_heavy.mp4", &hardware, {sessions, 1, kAmple.bytes}), plain);
-    EXPECT_EQ(hardware.pieces, kGops);
-  }
-}
-
 TEST(ReadVideo, ARefusalLateInALongGopLosesNothingSilently) {
   StandInHardware hardware;
   hardware.packets_allowed = 1030;
