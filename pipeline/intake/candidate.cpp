@@ -8,6 +8,10 @@ std::vector<fs::path> files_of(const RightInput& right) {
   return right.stills.empty() ? std::vector{right.path} : right.stills;
 }
 
+Input as_input(const RightInput& right) {
+  return {"", right.path, right.stills, 0, ""};
+}
+
 fs::path Candidate::path() const {
   return video.empty() ? fs::path(place->path) : fs::path(place->path) / video;
 }

@@ -49,5 +49,7 @@ struct Candidate {
 
 /// Its video, or its stills.
 std::vector<std::filesystem::path> files_of(const RightInput& right);
+/// The side by itself, without a name.
+Input as_input(const RightInput& right);
 
 }  // namespace skysift

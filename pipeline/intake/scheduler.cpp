@@ -143,17 +143,19 @@ std::optional<Request> Scheduler::examine(const Job& job) {
       throw Error(error.message());
     }
     std::optional<Fingerprint> print;
-    if (!candidate.place->right) {  // The stamp says nothing of a right side.
+    const RightInput* right = candidate.place->right.get();
+    const Stamp right_stamp = right != nullptr ? with_files({}, files_of(*right)) : Stamp();
+    if (right == nullptr) {  // The ledger recalls by the left side's stamp alone.
       const Monitor::Busy busy(monitor_, kLedgerLabel);
       print = ledger_.recall(path, stamp);
     }
     return Request{.candidate = candidate,
                    .path = path,
                    .stamp = stamp,
+                   .right_stamp = right_stamp,
                    .print = print ? std::move(*print) : take_fingerprint(candidate.input(), path),
                    .recipe = recipe_of(recipe_, candidate.place->selection) +
-                             pair_suffix(candidate.place->right.get()) +
-                             sidecar_suffix(candidate.sidecar_path()),
+                             pair_suffix(right, right_stamp) + sidecar_suffix(candidate.sidecar_path()),
                    .even_if_finished = publishes_ && !ticket.stamp};
   } catch (const std::exception& error) {
     if (stop_.stop_requested()) {

@@ -102,9 +102,9 @@ bool is_open_for_writing(const fs::path& path) {
          errno == EAGAIN && !has_false_alarms(file.get());
 }
 
-bool has_blank_part(const fs::path& still) {
+bool has_blank_part(const fs::path& path) {
   try {
-    const SampledFile file(still);
+    const SampledFile file(path);
     const bool is_begun = !is_blank(file.read(0, kBlankBytes));
     return is_begun && (has_hole(file) || (is_blank(file.tail(kBlankBytes)) && !is_padded_jpeg(file)));
   } catch (const Error&) {

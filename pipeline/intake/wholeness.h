@@ -13,9 +13,9 @@ namespace skysift {
 /// CAP_LEASE.
 bool is_open_for_writing(const std::filesystem::path& path);
 
-/// Whether a still has its start, but a hole or zeros at its end, like one that was given its size before its
+/// Whether a file has its start, but a hole or zeros at its end, like one that was given its size before its
 /// data. It is not decoded. False if it cannot be read.
-bool has_blank_part(const std::filesystem::path& still);
+bool has_blank_part(const std::filesystem::path& path);
 
 /// Why a video or still seems not to be whole, if it does. A video is read to its end, but not decoded.
 std::optional<std::string> sign_of_shortfall(const std::filesystem::path& path, const std::stop_token& stop);

@@ -153,17 +153,69 @@ def test_the_results_of_a_still_outlast_a_copy_that_broke_off(run, tmp_path, pla
     assert kept_in(out) == before
 
 
-def test_the_results_of_a_still_outlast_a_hole_in_it(run, tmp_path):
+def write_with_hole(path, whole):
+    """As a copy in several streams leaves it. The start, the middle and the end are there."""
+    with path.open("wb") as file:
+        file.write(whole[: len(whole) // 4])
+        file.seek(len(whole) * 2 // 5)
+        file.write(whole[file.tell() :])
+
+
+@pytest.mark.parametrize("place", ["alone", "folder"])
+def test_the_results_of_a_still_outlast_a_hole_in_it(run, tmp_path, place):
     whole = large_photo(1)
     folder = write_files(tmp_path / "photos", {"1.jpg": whole, "2.jpg": photo(2)})
-    out = run(SMALL, folder).out
+    source = folder / "1.jpg" if place == "alone" else folder
+    out = run(SMALL, source).out
     before = digests_in(out)
-    with (folder / "1.jpg").open("wb") as file:  # As a copy in several streams leaves it.
-        file.write(whole[: len(whole) // 4])
-        file.seek(len(whole) * 3 // 4)
-        file.write(whole[file.tell() :])
-    run(SMALL, folder, status=1)
+    write_with_hole(folder / "1.jpg", whole)
+    run(SMALL, source, status=1)
     assert kept_in(out) == before
+
+
+def test_the_results_of_a_video_outlast_a_hole_in_it_but_not_a_whole_copy(run, tmp_path):
+    options = f"-vf scale=640:480,noise=alls=60:allf=t -g 1 -movflags +faststart {SAME_FLIGHT}"
+    whole = make_tiny_clips(tmp_path, {"a.mp4": options})["a.mp4"]
+    card = write_files(tmp_path / "card", {"a.mp4": whole})
+    out = run(SMALL, card).out
+    before = digests_in(out)
+    write_files(card, {"a.mp4": whole})
+    assert sources_run(run(SMALL, card).log) == ["a.mp4"]
+    assert not (out / "set-aside").exists()
+    write_with_hole(card / "a.mp4", whole)
+    run(SMALL, card, status=1)
+    assert kept_in(out) == before
+
+
+@pytest.mark.parametrize("is_full_size", [False, True])
+@pytest.mark.parametrize("place", ["alone", "folder", "growing folder"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_the_results_of_a_pair_outlast_a_copy_that_broke_off(run, tmp_path, side, place, is_full_size):
+    photos = {"left/1.jpg": large_photo(1), "right/1.jpg": large_photo(2)}
+    rig = write_files(tmp_path / "rig", photos)
+    pair = ["--pair", *(rig / each / ("1.jpg" if place == "alone" else "") for each in ("left", "right"))]
+    out = run(SMALL, *pair).out
+    before = digests_in(out)
+    whole = photos[f"{side}/1.jpg"]
+    write_files(rig, {f"{side}/1.jpg": whole[: len(whole) // 2].ljust(len(whole) * is_full_size, b"\0")})
+    if place == "growing folder":
+        write_files(rig, {"left/2.jpg": large_photo(3), "right/2.jpg": large_photo(4)})
+    run(SMALL, *pair, status=1)
+    assert kept_in(out) == before
+
+
+def test_a_pair_that_loses_nothing_sets_nothing_aside(run, tmp_path):
+    rig = write_files(tmp_path / "rig", {"left/1.jpg": large_photo(1), "right/1.jpg": large_photo(2)})
+    pair = ["--pair", rig / "left", rig / "right"]
+    out = run(SMALL, *pair).out
+    for files, status in [
+        ({"right/1.jpg": large_photo(2)}, 0),
+        ({"left/2.jpg": large_photo(3), "right/2.jpg": large_photo(4)[:50_000]}, 1),
+        ({"right/2.jpg": large_photo(4)}, 0),
+    ]:
+        write_files(rig, files)
+        assert sources_run(run(SMALL, *pair, status=status).log) == ["left"]
+        assert not (out / "set-aside").exists()
 
 
 def test_an_old_fault_hides_no_new_loss(run, tmp_path):

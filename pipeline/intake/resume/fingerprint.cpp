@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "pipeline/core/error.h"
+#include "pipeline/intake/candidate.h"
 #include "pipeline/intake/sampled_file.h"
 #include "pipeline/intake/wholeness.h"
 #include "pipeline/media/video_file.h"
@@ -97,7 +98,7 @@ Fingerprint of_right_side(const RightInput& right) {
   std::error_code ignored;  // Reading it gives the cause.
   const fs::path real = fs::canonical(right.path, ignored);
   try {
-    Fingerprint print = of_one_side({"", right.path, right.stills, 0, ""}, real);
+    Fingerprint print = of_one_side(as_input(right), real);
     print.folder = fmt::format("{} {}", print.folder, digest_of(real.filename().native()));
     return print;
   } catch (const Error& error) {

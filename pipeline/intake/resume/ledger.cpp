@@ -10,6 +10,7 @@
 #include "pipeline/intake/resume/grown_folder.h"
 #include "pipeline/intake/resume/lost_data.h"
 #include "pipeline/intake/resume/names.h"
+#include "pipeline/intake/resume/right_stamps.h"
 #include "pipeline/storage/atomic_file.h"
 
 namespace skysift {
@@ -198,9 +199,7 @@ Claim Ledger::claim_one(const Request& request) {
 /// Makes the source an unfinished one, or says why its earlier results are in the way.
 std::optional<std::string> Ledger::begin(Source& source, const Request& request, const Claim& claim) {
   const bool is_done_again = !source.path.empty() && claim.unchanged_stills == 0;
-  const bool has_lost =
-      is_done_again && has_lost_data(request.candidate.input(), {request.stamp, request.print},
-                                     {source.stamp, source.print}, /*was_damaged=*/!source.problem.empty());
+  const bool has_lost = is_done_again && has_lost_data_since(source, request);
   try {
     source.outputs = settings_.make_room(request.candidate, source.name, source.outputs, has_lost);
   } catch (const Error& error) {
@@ -216,6 +215,23 @@ std::optional<std::string> Ledger::begin(Source& source, const Request& request,
   return std::nullopt;
 }
 
+bool Ledger::has_lost_data_since(const Source& source, const Request& request) {
+  const auto side_has_lost = [&](const Input& side, const Stamp& now, const Stamp& earlier) {
+    return has_lost_data(side, {now, request.print}, {earlier, source.print},
+                         /*was_damaged=*/!source.problem.empty());
+  };
+  const Input input = request.candidate.input();
+  if (input.right) {
+    const Stamp earlier = read_right_stamp(*database_, source.id);
+    // The fingerprint is that of both sides, so it tells of this one only if that was touched.
+    if (!request.right_stamp.has_data_of(earlier) &&
+        side_has_lost(as_input(*input.right), request.right_stamp, earlier)) {
+      return true;
+    }
+  }
+  return side_has_lost(input, request.stamp, source.stamp);
+}
+
 void Ledger::save(const Source& source, const Request& request) {
   // A half-copied video has no creation time yet. It must not wipe out the sign that its whole is another
   // input.
@@ -229,6 +245,9 @@ void Ledger::save(const Source& source, const Request& request) {
                  {source.id, source.name, name_key(source.name), request.candidate.name(), request.path,
                   as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,
                   request.print.folder, landmarks, source.outputs});
+  if (request.candidate.place->right) {
+    save_right_stamp(*database_, source.id, request.right_stamp);
+  }
   if (source.stamp != request.stamp) {  // Another graph could no longer see that a damaged file was touched.
     database_->run("DELETE FROM progress WHERE source = ? AND problem != ''", {source.id});
   }

@@ -19,6 +19,7 @@ struct Request {
   Candidate candidate;
   std::string path;  ///< Canonical.
   Stamp stamp;
+  Stamp right_stamp;  ///< Of a pair.
   Fingerprint print;
   std::string recipe;
   bool even_if_finished = false;
@@ -84,6 +85,7 @@ class Ledger {
   void connect();
   Claim claim_one(const Request& request);
   std::optional<std::string> begin(Source& source, const Request& request, const Claim& claim);
+  bool has_lost_data_since(const Source& source, const Request& request);
   void read_progress(Source& source);
   void save(const Source& source, const Request& request);
   std::optional<Source> recognise(const Request& request);

@@ -28,8 +28,12 @@ bool has_lost_data(const Input& input, InputVersion now, InputVersion earlier, b
   if (is_folder_of_stills(input)) {
     return !now.stamp.has_data_of(earlier.stamp) && has_spoilt_still(input, earlier);
   }
-  // Some programs give a copy its full size first, and a pair's size is only that of its left side.
-  return !was_damaged && now.stamp.bytes == earlier.stamp.bytes && now.print.content != earlier.print.content;
+  if (was_damaged || now.stamp.bytes != earlier.stamp.bytes) {
+    return false;
+  }
+  // Some programs give a copy its full size first. What is missing may then lie between the samples.
+  return now.print.content != earlier.print.content ||
+         (now.stamp.modified != earlier.stamp.modified && has_blank_part(input.path));
 }
 
 }  // namespace skysift

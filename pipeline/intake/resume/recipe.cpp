@@ -10,8 +10,6 @@
 #include <sstream>
 
 #include "pipeline/graph/read_once.h"
-#include "pipeline/intake/candidate.h"
-#include "pipeline/intake/stamp.h"
 #include "pipeline/storage/digest.h"
 #include "pipeline/text/parse_number.h"
 
@@ -161,11 +159,10 @@ std::string part_suffix(const Selection& selection) {
   return part == part_in_words({}) ? "" : fmt::format("@{}", digest_of(part));
 }
 
-std::string pair_suffix(const RightInput* right) {
+std::string pair_suffix(const RightInput* right, const Stamp& stamp) {
   if (right == nullptr) {
     return "";
   }
-  const Stamp stamp = with_files({}, files_of(*right));
   const Pairing& pairing = right->pairing;
   return fmt::format("&{}", digest_of(fmt::format("{} {} {} {} {}", stamp.bytes, stamp.modified,
                                                   pairing.tolerance.value_or(-1), pairing.offset.value_or(0),

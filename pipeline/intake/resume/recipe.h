@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pipeline/graph/graph.h"
+#include "pipeline/intake/stamp.h"
 #include "pipeline/sources/inputs.h"
 
 // The state holds these digests, so those of a given graph must never change.
@@ -39,6 +40,6 @@ std::string part_suffix(const Selection& selection);
 std::string sidecar_suffix(const std::filesystem::path& sidecar);
 
 /// To add to the recipe of a pair, which the state knows by its left side. Empty for null.
-std::string pair_suffix(const RightInput* right);
+std::string pair_suffix(const RightInput* right, const Stamp& stamp);
 
 }  // namespace skysift
