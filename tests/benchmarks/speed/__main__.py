@@ -33,6 +33,7 @@ def parse_arguments():
     add("photo", type=Path, help="the inputs are flights over it; about 4,000 pixels wide")
     add("--only", action="append", metavar="PATTERN", help="a regular expression; by default, all cases run")
     add("--seconds", type=float, default=5, help="for each whole process, after start-up; by default 5")
+    add("--rounds", type=int, default=1, help="go through the cases so often; a process's fastest runs count")
     add("--alone", action="store_true", help="time whole processes without their peers")
     add("--peer", action="append", default=[], metavar="PROGRAM", help="times stages of a GPU peer")
     add(
@@ -89,7 +90,7 @@ def main():
         list(pool.map(sample_of, {spec.sample_name: spec for spec, _ in cases}.values()))
 
     store, status = arguments.folder / "figures.jsonl", 0
-    for spec, measure in cases:
+    for spec, measure in cases * arguments.rounds:
         try:
             for figure in measure():
                 figures.append(figure, store)

@@ -6,6 +6,7 @@ import statistics
 import tempfile
 from contextlib import nullcontext
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,27 +25,54 @@ MOST_FRAMES_GUESS = 8000  # A second: small frames do not cost by their pixels.
 class Timing(NamedTuple):
     short: Run
     long: Run
-    short_frames: int
-    long_frames: int
+    few: int  # The repeats of the input in each.
+    many: int
+    frames: int  # Of one repeat.
+
+    @property
+    def long_frames(self):
+        return self.many * self.frames
+
+    @property
+    def added_seconds(self):
+        return self.long.seconds - self.short.seconds
 
     @property
     def milliseconds(self):
-        return 1000 * (self.long.seconds - self.short.seconds) / (self.long_frames - self.short_frames)
+        return 1000 * self.added_seconds / ((self.many - self.few) * self.frames)
+
+    def bettered_by(self, short, long):
+        """Each run by itself: the least difference would be that of a disturbed short run."""
+        seconds = attrgetter("seconds")
+        return self._replace(
+            short=min(self.short, short, key=seconds), long=min(self.long, long, key=seconds)
+        )
 
 
 class ProcessTimer:
     """Runs a program on few and on many repeats of an input, so that the difference is about `seconds`.
 
-    A longer clip may get more decoders, and the time to make those counts against skysift.
+    A longer clip may get more decoders, and the time to make those counts against skysift. If a case is
+    timed again, the fastest runs so far count.
     """
 
     def __init__(self, skysift, backend, seconds):
         self.skysift, self.backend, self.seconds = skysift, backend, seconds
+        self.timings = {}
 
     def figure(self, workload, spec, sample):
+        def time(name, program, guess):
+            case = workload.name, spec.name, name
+            if earlier := self.timings.get(case):
+                runs = (self.run(program, spec, sample, count) for count in (earlier.few, earlier.many))
+                self.timings[case] = earlier.bettered_by(*runs)
+            else:
+                self.timings[case] = self.first_timing(program, spec, sample, guess)
+            return self.timings[case]
+
         with CardMemory() if self.backend == "cuda" else nullcontext() as card:
             guesses = SLOW_GUESS if workload.writes_pictures else DECODING_GUESS
-            ours = self.time(partial(self.run_ours, workload), spec, sample, guesses[self.backend])
+            ours = time("skysift", partial(self.run_ours, workload), guesses[self.backend])
         notes = {
             "frames": ours.long_frames,
             "fps with start-up": ours.long_frames / ours.long.seconds,
@@ -57,7 +85,7 @@ class ProcessTimer:
         is_spread = self.backend == "cuda" and not workload.writes_pictures and spec.files == 1
 
         def time_all(programs, guess):
-            timings = {name: self.time(program, spec, sample, guess) for name, program in programs.items()}
+            timings = {name: time(name, program, guess) for name, program in programs.items()}
             return {name: timing.milliseconds for name, timing in timings.items() if timing}
 
         others = time_all(workload.peers, rate / 2), time_all(workload.limits, rate / (4 if is_spread else 1))
@@ -81,7 +109,7 @@ class ProcessTimer:
             goes_by_pixels=False,
         )
 
-    def time(self, program, spec, sample, guess):
+    def first_timing(self, program, spec, sample, guess):
         """`guess` is in pixels a second. Returns None if the program has no such work."""
         frames = spec.frames * spec.files
         most = HEAP_FILES if spec.is_heap else math.inf
@@ -92,8 +120,8 @@ class ProcessTimer:
             few = max(1, count // LONGER)
             if (short := self.run(program, spec, sample, few)) is None:
                 return None
-            timing = Timing(short, self.run(program, spec, sample, count), frames * few, frames * count)
-            added = timing.long.seconds - short.seconds
+            timing = Timing(short, self.run(program, spec, sample, count), few, count, frames)
+            added = timing.added_seconds
             if added > self.seconds / 2 or count == most:
                 return timing
             count = math.ceil(count * self.seconds / max(added, self.seconds / 8))
