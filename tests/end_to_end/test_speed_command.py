@@ -36,8 +36,9 @@ def test_the_chosen_cases_are_measured_and_reported(skysift_bin, tmp_path):
 
 def test_later_rounds_run_the_same_jobs_and_keep_the_fastest(skysift_bin, tmp_path):
     cases = ["frame/video", "flow/video"]
-    _, figures = measure(skysift_bin, tmp_path, cases, "--rounds=4", "--alone")
-    assert [figure["work"] for figure in figures] == cases * 4
+    _, figures = measure(skysift_bin, tmp_path, cases, "--rounds=3")
+    assert [figure["work"] for figure in figures] == cases * 3
+    assert [list(figure["limits"]) for figure in figures] == [["FFmpeg"], []] * 3
     for case in cases:
         notes = [figure["notes"] for figure in figures if figure["work"] == case]
         assert len({each["frames"] for each in notes}) == 1
