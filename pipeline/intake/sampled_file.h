@@ -13,7 +13,6 @@ class SampledFile {
  public:
   explicit SampledFile(const std::filesystem::path& path);
 
-  [[nodiscard]] int descriptor() const { return file_.get(); }
   [[nodiscard]] std::int64_t size() const { return size_; }
 
   /// Each gives fewer bytes if the file has fewer.

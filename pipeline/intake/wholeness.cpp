@@ -49,11 +49,6 @@ bool ends_in_full_transport_packet(const SampledFile& file) {
   return !has_adaptation_field && !is_null_packet && packet.back() != '\xFF';
 }
 
-bool has_hole(const SampledFile& file) {
-  const off_t hole = lseek(file.descriptor(), 0, SEEK_HOLE);
-  return hole >= 0 && hole < file.size();
-}
-
 bool is_blank(const std::string& bytes) {
   return bytes.find_first_not_of('\0') == std::string::npos;
 }
@@ -68,7 +63,7 @@ bool is_padded_jpeg(const SampledFile& file) {
 /// Both throw Error with the sign that they find.
 void check_video(const fs::path& path, const std::stop_token& stop) {
   const SampledFile file(path);
-  if (has_hole(file) || is_blank(file.tail(kBlankBytes))) {
+  if (has_hole(path) || is_blank(file.tail(kBlankBytes))) {
     throw Error("a part of it is blank");
   }
   if (ends_in_full_transport_packet(file)) {
@@ -102,11 +97,17 @@ bool is_open_for_writing(const fs::path& path) {
          errno == EAGAIN && !has_false_alarms(file.get());
 }
 
+bool has_hole(const fs::path& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const off_t hole = file ? lseek(file.get(), 0, SEEK_HOLE) : -1;
+  return hole >= 0 && hole < lseek(file.get(), 0, SEEK_END);
+}
+
 bool has_blank_part(const fs::path& path) {
   try {
     const SampledFile file(path);
     const bool is_begun = !is_blank(file.read(0, kBlankBytes));
-    return is_begun && (has_hole(file) || (is_blank(file.tail(kBlankBytes)) && !is_padded_jpeg(file)));
+    return is_begun && (has_hole(path) || (is_blank(file.tail(kBlankBytes)) && !is_padded_jpeg(file)));
   } catch (const Error&) {
     return false;
   }

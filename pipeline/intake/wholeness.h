@@ -13,6 +13,9 @@ namespace skysift {
 /// CAP_LEASE.
 bool is_open_for_writing(const std::filesystem::path& path);
 
+/// Whether a part of a file was never written. False if it cannot be read, or the system does not tell.
+bool has_hole(const std::filesystem::path& path);
+
 /// Whether a file has its start, but a hole or zeros at its end, like one that was given its size before its
 /// data. It is not decoded. False if it cannot be read.
 bool has_blank_part(const std::filesystem::path& path);

@@ -91,4 +91,12 @@ std::span<const std::byte> as_blob(const Values& values) {
   return std::as_bytes(std::span(values));
 }
 
+/// SQLite's integers are signed. These take a number there and back with all of its bits.
+inline std::int64_t as_signed(std::uint64_t number) {
+  return static_cast<std::int64_t>(number);
+}
+inline std::uint64_t as_unsigned(const std::string& value) {
+  return static_cast<std::uint64_t>(std::stoll(value));
+}
+
 }  // namespace skysift

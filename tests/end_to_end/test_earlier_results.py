@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 
@@ -216,6 +218,42 @@ def test_a_pair_that_loses_nothing_sets_nothing_aside(run, tmp_path):
         write_files(rig, files)
         assert sources_run(run(SMALL, *pair, status=status).log) == ["left"]
         assert not (out / "set-aside").exists()
+
+
+@pytest.mark.parametrize("side", ["left.ts", "right.ts"])
+def test_a_pair_of_videos_with_a_growing_side_sets_nothing_aside(run, tmp_path, side):
+    clips = make_tiny_clips(
+        tmp_path, {f"{count}.ts": f"-g 1 -frames:v {count} {SAME_FLIGHT}" for count in (5, 9, 12)}
+    )
+    for clip in clips.values():
+        rig = write_files(
+            tmp_path / "rig", {"left.ts": clips["12.ts"], "right.ts": clips["12.ts"], side: clip}
+        )
+        outcome = run(SMALL, "--pair", rig / "left.ts", rig / "right.ts", "--offset", "0")
+        assert sources_run(outcome.log) == ["left.ts"]
+        assert not (outcome.out / "set-aside").exists()
+
+
+def test_a_skipped_pair_makes_its_right_side_known(run, tmp_path):
+    rig = write_files(tmp_path / "rig", {"left/1.jpg": large_photo(1), "right/1.jpg": large_photo(2)})
+    pair = ["--pair", rig / "left", rig / "right"]
+    out = run(SMALL, *pair).out
+    before = digests_in(out)
+    with closing(sqlite3.connect(out / STATE / "stored.db")) as state:
+        state.execute("DROP TABLE right_sides")
+    assert sources_run(run(SMALL, *pair).log) == []
+    write_files(rig, {"right/1.jpg": large_photo(2)[:50_000]})
+    run(SMALL, *pair, status=1)
+    assert kept_in(out) == before
+
+
+def test_an_end_that_was_always_blank_is_no_loss(run, card, data):
+    padded = data["5.mp4"] + (4096).to_bytes(4, "big") + b"free" + bytes(4088)
+    for _ in range(2):
+        write_files(card, {"day/a.mp4": padded})
+        outcome = run(SMALL, card)
+        assert sources_run(outcome.log) == ["day/a.mp4"]
+        assert not (outcome.out / "set-aside").exists()
 
 
 def test_an_old_fault_hides_no_new_loss(run, tmp_path):

@@ -32,10 +32,6 @@ constexpr auto kSchema = std::to_array<const char*>({
 constexpr Database::Format kLedgerFormat{
     .id = 0x536B794C, .version = 1, .page_bytes = 4096, .schema = kSchema};
 
-std::int64_t as_signed(std::uint64_t number) {
-  return static_cast<std::int64_t>(number);
-}
-
 std::string random_token() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());
@@ -58,6 +54,7 @@ struct Ledger::Source {
   Stamp stamp;
   Fingerprint print;
   std::string outputs;
+  Stamp right_stamp = {};  ///< Read only for a pair that is claimed.
   std::string recipe = {};
   std::string finished_by = {};
   std::string problem = {};
@@ -87,14 +84,13 @@ void Ledger::reserve(const std::string& name) {
 std::vector<Ledger::Source> Ledger::select(const std::string& condition,
                                            std::initializer_list<Database::Argument> arguments) {
   const std::string columns = "id, name, path, bytes, modified, changed, content, folder, landmarks, outputs";
-  const auto number = [](const std::string& text) { return static_cast<std::uint64_t>(std::stoll(text)); };
   std::vector<Source> sources;
   for (const Database::Row& row : database_->run(
            fmt::format("SELECT {} FROM sources WHERE {} ORDER BY id DESC", columns, condition), arguments)) {
     sources.push_back({.id = std::stoll(row[0]),
                        .name = row[1],
                        .path = row[2],
-                       .stamp = {number(row[3]), number(row[4]), number(row[5])},
+                       .stamp = {as_unsigned(row[3]), as_unsigned(row[4]), as_unsigned(row[5])},
                        .print = {.content = row[6], .folder = row[7], .marks = {}, .landmarks = row[8]},
                        .outputs = row[9]});
     read_progress(sources.back());
@@ -172,13 +168,17 @@ Claim Ledger::claim_one(const Request& request) {
     return claim;
   }
   try {
+    if (request.candidate.place->right) {
+      source->right_stamp = RightStamps(*database_).read(source->id);
+    }
     if (source->problem.empty() && request.stamp.bytes > source->stamp.bytes &&
         has_results_for(*source, request)) {
       claim.unchanged_stills = count_unchanged_stills(request.candidate, source->print, source->stamp);
     }
     if (is_finished(*source, request)) {
       claim.verdict = kFinished;
-      if (source->path != request.path || source->stamp != request.stamp) {
+      if (source->path != request.path || source->stamp != request.stamp ||
+          !source->right_stamp.has_data_of(request.right_stamp)) {
         save(*source, request);
       }
     } else if (std::optional<std::string> obstacle = begin(*source, request, claim)) {
@@ -199,7 +199,10 @@ Claim Ledger::claim_one(const Request& request) {
 /// Makes the source an unfinished one, or says why its earlier results are in the way.
 std::optional<std::string> Ledger::begin(Source& source, const Request& request, const Claim& claim) {
   const bool is_done_again = !source.path.empty() && claim.unchanged_stills == 0;
-  const bool has_lost = is_done_again && has_lost_data_since(source, request);
+  const bool has_lost = is_done_again && has_lost_data(request.candidate.input(),
+                                                       {request.stamp, request.right_stamp, request.print},
+                                                       {source.stamp, source.right_stamp, source.print},
+                                                       /*was_damaged=*/!source.problem.empty());
   try {
     source.outputs = settings_.make_room(request.candidate, source.name, source.outputs, has_lost);
   } catch (const Error& error) {
@@ -213,23 +216,6 @@ std::optional<std::string> Ledger::begin(Source& source, const Request& request,
                    {source.id, sink, request.recipe});
   }
   return std::nullopt;
-}
-
-bool Ledger::has_lost_data_since(const Source& source, const Request& request) {
-  const auto side_has_lost = [&](const Input& side, const Stamp& now, const Stamp& earlier) {
-    return has_lost_data(side, {now, request.print}, {earlier, source.print},
-                         /*was_damaged=*/!source.problem.empty());
-  };
-  const Input input = request.candidate.input();
-  if (input.right) {
-    const Stamp earlier = read_right_stamp(*database_, source.id);
-    // The fingerprint is that of both sides, so it tells of this one only if that was touched.
-    if (!request.right_stamp.has_data_of(earlier) &&
-        side_has_lost(as_input(*input.right), request.right_stamp, earlier)) {
-      return true;
-    }
-  }
-  return side_has_lost(input, request.stamp, source.stamp);
 }
 
 void Ledger::save(const Source& source, const Request& request) {
@@ -246,7 +232,7 @@ void Ledger::save(const Source& source, const Request& request) {
                   as_signed(bytes), as_signed(modified), as_signed(changed), request.print.content,
                   request.print.folder, landmarks, source.outputs});
   if (request.candidate.place->right) {
-    save_right_stamp(*database_, source.id, request.right_stamp);
+    RightStamps(*database_).save(source.id, request.right_stamp);
   }
   if (source.stamp != request.stamp) {  // Another graph could no longer see that a damaged file was touched.
     database_->run("DELETE FROM progress WHERE source = ? AND problem != ''", {source.id});

@@ -85,7 +85,6 @@ class Ledger {
   void connect();
   Claim claim_one(const Request& request);
   std::optional<std::string> begin(Source& source, const Request& request, const Claim& claim);
-  bool has_lost_data_since(const Source& source, const Request& request);
   void read_progress(Source& source);
   void save(const Source& source, const Request& request);
   std::optional<Source> recognise(const Request& request);

@@ -8,7 +8,8 @@ namespace skysift {
 /// An input as it was at one time.
 struct InputVersion {
   const Stamp& stamp;
-  const Fingerprint& print;
+  const Stamp& right_stamp;  ///< Of a pair.
+  const Fingerprint& print;  ///< Of both sides together.
 };
 
 /// Whether `input` lacks something that it had `earlier`, as when it was trimmed or a copy over it broke off.

@@ -5,15 +5,20 @@
 #include "pipeline/intake/stamp.h"
 #include "pipeline/storage/database.h"
 
-// The ledger's table of the right sides of pairs, by the source's id. It is made when it is first needed, so
-// call these in a transaction.
-
 namespace skysift {
 
-/// All zero if none is known.
-Stamp read_right_stamp(Database& ledger, std::int64_t source);
+/// The ledger's table of the right sides of pairs, by the source's id. It keeps no ctimes.
+class RightStamps {
+ public:
+  /// Makes the table unless it is there, so it belongs in a transaction.
+  explicit RightStamps(Database& ledger);
 
-/// Keeps only the size and the mtime.
-void save_right_stamp(Database& ledger, std::int64_t source, const Stamp& stamp);
+  /// All zero if none is known.
+  [[nodiscard]] Stamp read(std::int64_t source);
+  void save(std::int64_t source, const Stamp& stamp);
+
+ private:
+  Database& ledger_;
+};
 
 }  // namespace skysift
