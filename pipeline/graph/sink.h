@@ -32,8 +32,9 @@ class Sink {
   virtual void write(const Message& message) = 0;
   /// A source that gave no frame at all does not get this call.
   virtual void end(const SourceEnd& end) = 0;
-  /// Comes for a file that may lack frames which it had in an earlier run: one that has none to give, or one
-  /// that has lost data and is about to be done again. Any thread may call it. Throws Error.
+  /// Comes for a file that may lack frames which it had in an earlier run: one that has none to give, one
+  /// that has lost data and is about to be done again, or one that is about to end without them. Any thread
+  /// may call it. Throws Error.
   virtual void note_loss(const std::string& /*source*/) {}
   /// Drops whatever is held for the source. Does not throw.
   virtual void abandon(const std::string& source) = 0;

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "pipeline/intake/resume/lost_data.h"
 #include "pipeline/intake/resume/recipe.h"
 #include "pipeline/text/describe.h"
 
@@ -203,12 +204,23 @@ void Scheduler::start(const Job& job, const Request& request, const Claim& claim
     const std::lock_guard lock(mutex_);
     ++under_way_;
   }
-  runner_.add_files(
-      {std::move(input)}, job.ticket->cancel,
-      [this, job, stamp = request.stamp, claim](const Input&, const Outcome& outcome) {
-        settle(job, stamp, claim, outcome);
-      },
-      needs_receipt(job));
+  const auto on_outcome = [this, job, stamp = request.stamp, claim](const Input&, const Outcome& outcome) {
+    settle(job, stamp, claim, outcome);
+  };
+  runner_.add_files({std::move(input)},
+                    {job.ticket->cancel, on_outcome, guard_of_results(job, claim), needs_receipt(job)});
+}
+
+/// Keeps the earlier results of an input that turns out to have lost frames.
+DamageHandler Scheduler::guard_of_results(const Job& job, Claim claim) {
+  claim.earlier = earlier_results_.at_stake(claim.name, std::move(claim.earlier));
+  return [this, job, claim](const Graph::Sink& sink, const Coverage& coverage) {
+    const auto earlier = claim.earlier.find(sink_key(sink));
+    if (earlier != claim.earlier.end() && has_lost_frames(job.candidate.input(), coverage, earlier->second)) {
+      earlier_results_.rescue(sink, claim.name);
+      ledger_.forget_reading(claim, earlier->first);
+    }
+  };
 }
 
 void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome) {
@@ -223,7 +235,7 @@ void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, c
   } else if (has_results && (stores_ || outcome.was_taken)) {
     try {
       const Monitor::Busy busy(monitor_, kLedgerLabel);
-      ledger_.finish(claim, outcome.status == Status::kComplete ? "" : outcome.problem);
+      ledger_.finish(claim, outcome.status == Status::kComplete ? "" : outcome.problem, outcome.coverage);
     } catch (const std::exception& error) {
       spdlog::warn("{}: the next run will do it again: {}", claim.name, error.what());
     }

@@ -26,6 +26,7 @@ void Feeder::receive(Frame frame) {
   }
 
   check_wanted(frame.info.time);
+  source_->coverage.add(frame.info);
   for (SinkWorker& sink : sinks_) {
     sink.wait_for_room(*source_, stop_);
   }

@@ -91,14 +91,13 @@ Runner::Runner(RunnerSettings settings, Monitor& monitor)
   start_threads(start, [this] { stop_readers(); });
 }
 
-void Runner::add_files(std::vector<Input> inputs, const std::stop_token& cancel,
-                       const OutcomeHandler& on_outcome, bool wants_receipt) {
+void Runner::add_files(std::vector<Input> inputs, const FileOrder& order) {
   const std::lock_guard lock(mutex_);
   for (Input& input : inputs) {
     ++monitor_.sources;
     ++monitor_.queued_files;
     monitor_.total_work += static_cast<double>(input.bytes);
-    files_.push_back({std::move(input), cancel, on_outcome, wants_receipt});
+    files_.push_back({std::move(input), order});
   }
   share_budget();
   has_file_.notify_all();
@@ -129,11 +128,12 @@ void Runner::read_files(std::size_t reader) {
 }
 
 void Runner::read_file(QueuedFile file, std::size_t reader) {
-  const EitherStop stop(settings_.stop.get_token(), file.cancel);
+  const EitherStop stop(settings_.stop.get_token(), file.order.cancel);
   const auto source = settler_.share(
-      std::make_unique<SourceRun>(std::move(file.input), monitor_, std::move(file.on_outcome)));
+      std::make_unique<SourceRun>(std::move(file.input), monitor_, std::move(file.order.on_outcome)));
   source->reader = reader;
-  source->wants_receipt = file.wants_receipt;
+  source->wants_receipt = file.order.wants_receipt;
+  source->on_damaged_end = std::move(file.order.on_damaged_end);
   if (stop.token().stop_requested()) {
     source->report_stopped();
     return;

@@ -28,6 +28,14 @@ struct RunnerSettings {
   std::optional<double> keep_hours = {};  ///< If set, a Service deletes cameras' segments at this age.
 };
 
+/// How the one who queues files stays in touch with them.
+struct FileOrder {
+  std::stop_token cancel = {};     ///< Stops these alone.
+  OutcomeHandler on_outcome = {};  ///< Called for each, even if it was stopped before it began.
+  DamageHandler on_damaged_end = {};
+  bool wants_receipt = false;
+};
+
 /// Runs a graph over the files and cameras that it is given, whenever they come. Thread-safe.
 /// An input's failure is logged, and counted in the Monitor; it never affects the others.
 class Runner {
@@ -38,10 +46,8 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  /// Queues files, and returns at once. `cancel` stops these alone. `on_outcome` is called for each, even if
-  /// it was stopped before it began. No two sources of one name may be under way at once.
-  void add_files(std::vector<Input> inputs, const std::stop_token& cancel = {},
-                 const OutcomeHandler& on_outcome = {}, bool wants_receipt = false);
+  /// Queues files, and returns at once. No two sources of one name may be under way at once.
+  void add_files(std::vector<Input> inputs, const FileOrder& order = {});
 
   /// Reads a camera in this thread until `cancel` or the run's stop, and returns once the sinks are done with
   /// it.
@@ -60,9 +66,7 @@ class Runner {
  private:
   struct QueuedFile {
     Input input;
-    std::stop_token cancel;
-    OutcomeHandler on_outcome;
-    bool wants_receipt = false;
+    FileOrder order;
   };
 
   void read_files(std::size_t reader);

@@ -142,7 +142,7 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
         source.count_dropped_message();
       }
     } else if (end != nullptr) {
-      sink_->end(*end);
+      end_source(source, *end);
       auto* receipts = dynamic_cast<Receipts*>(sink_.get());
       if (source.wants_receipt && receipts != nullptr && receipts->await_last_file_taken()) {
         source.report_taken();
@@ -168,6 +168,18 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
   if (end != nullptr) {
     lane.failures.erase(&source);
   }
+}
+
+void SinkWorker::end_source(SourceRun& source, const SourceEnd& end) {
+  if (end.status == Status::kDamaged && source.on_damaged_end) {
+    try {
+      source.on_damaged_end(description_, source.coverage);
+    } catch (const std::exception&) {
+      sink_->end({end.source, Status::kStopped, end.frames, {}});
+      throw;
+    }
+  }
+  sink_->end(end);
 }
 
 /// Without room, it drops a camera's message and returns false, or ends a file and throws Error. A camera's

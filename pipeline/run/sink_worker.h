@@ -73,6 +73,7 @@ class SinkWorker {
   Lane& lane_for(const SourceRun& file);
   void run(Lane& lane);
   void deliver(Lane& lane, const Delivery& delivery);
+  void end_source(SourceRun& source, const SourceEnd& end);
   bool secure_room(Lane& lane, SourceRun& source);
   void drop_oldest_live_message();
   void stop_lanes();

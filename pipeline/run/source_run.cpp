@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "pipeline/text/describe.h"
 
@@ -28,11 +29,15 @@ SourceRun::SourceRun(Input input, Monitor& monitor, OutcomeHandler on_outcome)
       monitor_(monitor),
       on_outcome_(std::move(on_outcome)),
       stats_(std::make_shared<SourceStats>(input_.name, input_.is_live)) {
+  for (const std::filesystem::path& still : std::span(input_.stills).first(input_.kept_stills)) {
+    coverage.add_still(still.filename());
+  }
   monitor_.add_source(stats_);
 }
 
 SourceRun::~SourceRun() {
-  const Outcome outcome{status(), frames(), failed_sinks_ > 0, stats_->problem(), taken_};
+  const Outcome outcome{status(),          frames(), failed_sinks_ > 0,
+                        stats_->problem(), taken_,   std::move(coverage)};
   if (on_outcome_) {
     on_outcome_(input_, outcome);
   }

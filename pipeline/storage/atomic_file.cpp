@@ -28,15 +28,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kTemporarySuffix = ".skysift-partial";
 constexpr int kTemporaryFlags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 
-/// Every process gets the same name, so that its lock guards `path`.
-fs::path temporary_path(const fs::path& path) {
-  std::string name = path.filename().string();
-  if (1 + name.size() + kTemporarySuffix.size() > NAME_MAX) {
-    name = std::to_string(std::hash<std::string>()(name));
-  }
-  return path.parent_path() / fmt::format(".{}{}", name, kTemporarySuffix);
-}
-
 /// Whether `path` is still this file. Its last owner may have renamed or removed it since it was opened.
 bool is_at(const FileDescriptor& file, const fs::path& path) {
   struct stat opened {};
@@ -190,6 +181,14 @@ void AtomicFile::take_name() {
   file_ = FileDescriptor();
 }
 
+fs::path temporary_path(const fs::path& path) {
+  std::string name = path.filename().string();
+  if (1 + name.size() + kTemporarySuffix.size() > NAME_MAX) {
+    name = std::to_string(std::hash<std::string>()(name));
+  }
+  return path.parent_path() / fmt::format(".{}{}", name, kTemporarySuffix);
+}
+
 bool is_taken(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
@@ -218,6 +217,17 @@ void rename_file(const std::filesystem::path& from, const std::filesystem::path&
   if (std::rename(from.c_str(), to.c_str()) != 0) {
     fail_to_write(to);
   }
+}
+
+void move_files(std::span<const std::string> names, const fs::path& from, const fs::path& to) {
+  std::set<fs::path> folders;
+  for (const std::string& name : names) {
+    if (const auto [folder, is_new] = folders.insert((to / name).parent_path()); is_new) {
+      make_folders(*folder);
+    }
+    rename_file(from / name, to / name);
+  }
+  std::ranges::for_each(folders, sync_folder);
 }
 
 void write_whole_file(const fs::path& path, std::span<const std::byte> bytes) {

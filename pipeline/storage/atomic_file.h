@@ -74,6 +74,9 @@ class AtomicFile {
   FileAppender appender_{file_.get(), path_};
 };
 
+/// A hidden name beside `path`. Every process gets the same one, so that a lock on it guards `path`.
+std::filesystem::path temporary_path(const std::filesystem::path& path);
+
 /// Whether anything has this name, even a link that leads nowhere.
 bool is_taken(const std::filesystem::path& path);
 
@@ -88,6 +91,10 @@ void remove_file(const std::filesystem::path& path);
 
 /// Replaces any file at `to`. Throws Error.
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Renames each FROM/NAME to TO/NAME, so that it lasts through a power cut. Makes the folders. Throws Error.
+void move_files(std::span<const std::string> names, const std::filesystem::path& from,
+                const std::filesystem::path& to);
 
 /// Writes `bytes` as an AtomicFile.
 void write_whole_file(const std::filesystem::path& path, std::span<const std::byte> bytes);

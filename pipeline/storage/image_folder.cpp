@@ -68,7 +68,7 @@ void ImageFolder::take_over(Earlier earlier) {
   }
   if (earlier == Earlier::kRemove) {
     remove_listed();
-  } else {
+  } else if (earlier == Earlier::kExtend) {
     unmark_whole();
   }
 }
@@ -134,6 +134,15 @@ FileGroups::Committed ImageFolder::write_in_group(const Place& place, std::span<
   std::unique_ptr<AtomicFile> file = AtomicFile::make_in_locked_folder(place.path);
   file->append({&bytes, 1});
   return groups_.commit(std::move(file), [this] { sync_list(lines_); });
+}
+
+void ImageFolder::take_images_of(const fs::path& other) {
+  const std::vector<std::string> images = listed(other / kImageListName);
+  for (const std::string& image : images) {
+    reserve(image);
+  }
+  sync_list(lines_);
+  move_files(images, other, path_);
 }
 
 void ImageFolder::mark_whole() {

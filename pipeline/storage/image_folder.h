@@ -24,8 +24,8 @@ class ImageFolder {
     std::int64_t line = 0;  ///< Counts the list's new lines from 1.
   };
 
-  /// What becomes of an earlier run's images.
-  enum class Earlier { kRemove, kKeep };
+  /// What becomes of an earlier run's images: they go, they are added to, or nothing changes.
+  enum class Earlier { kRemove, kExtend, kLeave };
 
   /// Makes the folder if need be.
   ImageFolder(std::filesystem::path path, Earlier earlier);
@@ -39,6 +39,8 @@ class ImageFolder {
   /// The same, but faster for many small images, and only for a set that shares no folder. Another call may
   /// finish the work, and throw for it; see FileGroups.
   FileGroups::Committed write_in_group(const Place& place, std::span<const std::byte> bytes);
+  /// Moves the images of the set in the folder `other` here.
+  void take_images_of(const std::filesystem::path& other);
   /// Tells that no more images will be reserved.
   void stop_waiting() { groups_.stop_waiting(); }
   /// Once all images are written.

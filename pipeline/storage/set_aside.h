@@ -2,16 +2,16 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace skysift {
 
 inline constexpr std::string_view kSetAsideFolderName = "set-aside";
 
-/// Moves files and folders from below `out_dir` to the same paths below OUT/set-aside/N, with the first N at
-/// which that replaces nothing, and returns that folder. Call it within a transaction of the state that they
-/// belong to, which keeps other processes away. Throws Error.
-std::filesystem::path set_aside(const std::filesystem::path& out_dir,
-                                std::span<const std::filesystem::path> places);
+/// Moves each file or folder FROM/NAME to OUT/set-aside/N/NAME, with the first N at which that replaces
+/// nothing, and returns OUT/set-aside/N. The caller must keep other processes from these names. Throws Error.
+std::filesystem::path set_aside(std::span<const std::string> names, const std::filesystem::path& from,
+                                const std::filesystem::path& out_dir);
 
 }  // namespace skysift

@@ -57,8 +57,10 @@ bool lies_below(const std::filesystem::path& file, const std::filesystem::path& 
 }
 
 /// A sink does not hold a set of images that the user has thinned out, but the rest is worth keeping.
-bool has_images(const std::filesystem::path& place) {
-  return std::ranges::any_of(ImageFolder::listed(place / kImageListName),
+bool has_any_result(const Sink& sink, const std::string& name) {
+  const std::filesystem::path place = sink.place_of(name);
+  return sink.holds(name) ||
+         std::ranges::any_of(ImageFolder::listed(place / kImageListName),
                              [&](const std::string& image) { return is_taken(place / image); });
 }
 
@@ -104,25 +106,57 @@ std::string EarlierResults::make_room(const Candidate& candidate, const std::str
     for (const std::string& outline : keeper.outlines) {
       now.insert(fmt::format("{}{}{}", keeper.prefix, outline, part));
     }
-    if (!are_made_again(take_words(words, keeper.prefix), now) &&
-        (keeper.sink.holds(name) || has_images(place))) {
+    if (!are_made_again(take_words(words, keeper.prefix), now) && has_any_result(keeper.sink, name)) {
       in_the_way.push_back(place);
     }
     words.merge(now);
   }
   if (!in_the_way.empty()) {
-    const std::filesystem::path shelter = set_aside(out_dir_, in_the_way);
-    for (const std::filesystem::path& place : in_the_way) {
-      moves_.push_back({shelter, place.lexically_relative(out_dir_)});
-    }
-    log_.warn(fmt::format("{}: this run does not make again what is in {}, so that is kept under {}", name,
-                          in_the_way.front().string(), shelter.string()));
+    keep(name, in_the_way);
   }
   return fmt::format("{}", fmt::join(words, " "));
 }
 
+ReadingsBySink EarlierResults::at_stake(const std::string& name, ReadingsBySink readings) const {
+  ReadingsBySink found;
+  for (const Keeper& keeper : keepers_) {
+    auto reading = readings.extract(sink_key(keeper.description));
+    if (reading && (keeper.sink.place_of(name).empty() || has_any_result(keeper.sink, name))) {
+      found.insert(std::move(reading));
+    }
+  }
+  return found;
+}
+
+void EarlierResults::rescue(const Graph::Sink& sink, const std::string& name) {
+  Sink& keeper = std::ranges::find(keepers_, sink_key(sink) + ":", &Keeper::prefix)->sink;
+  if (const std::filesystem::path place = keeper.place_of(name); place.empty()) {
+    keeper.note_loss(name);
+  } else if (has_any_result(keeper, name)) {
+    keep(name, {place});
+  }
+}
+
+void EarlierResults::keep(const std::string& name, const std::vector<std::filesystem::path>& places) {
+  std::vector<std::string> results;
+  results.reserve(places.size());
+  for (const std::filesystem::path& place : places) {
+    results.push_back(place.lexically_relative(out_dir_));
+  }
+  const std::filesystem::path shelter = set_aside(results, out_dir_, out_dir_);
+  const std::lock_guard lock(mutex_);
+  for (const std::string& result : results) {
+    moves_.push_back({shelter, result});
+  }
+  log_.warn(fmt::format("{}: this run does not make again what is in {}, so that is kept under {}", name,
+                        places.front().string(), shelter.string()));
+}
+
 void EarlierResults::save_space(const std::stop_token& stop) {
-  for (const Move& move : std::exchange(moves_, {})) {
+  std::unique_lock lock(mutex_);
+  const std::vector<Move> moves = std::exchange(moves_, {});
+  lock.unlock();
+  for (const Move& move : moves) {
     link_copies(move.shelter, move.result, stop);
   }
 }

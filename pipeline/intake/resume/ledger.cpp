@@ -185,6 +185,7 @@ Claim Ledger::claim_one(const Request& request) {
       claim = {kRefused, source->id, source->name, std::move(*obstacle)};
     } else {
       save(*source, request);
+      claim.earlier = Readings(*database_).read(source->id);
     }
   } catch (...) {
     locks_.release(source->id);
@@ -307,14 +308,30 @@ bool Ledger::is_finished(const Source& source, const Request& request) const {
   return is_unchanged && source.print.content == request.print.content && has_results_for(source, request);
 }
 
-void Ledger::finish(const Claim& claim, const std::string& problem) {
+/// The output folder may have been cleared since the claim, and its id given to another.
+bool Ledger::knows(const Claim& claim) {
+  return !database_->run("SELECT id FROM sources WHERE id = ? AND name = ?", {claim.id, claim.name}).empty();
+}
+
+void Ledger::finish(const Claim& claim, const std::string& problem, const Coverage& coverage) {
   const std::lock_guard lock(mutex_);
   database_->transact([&] {
+    if (!knows(claim)) {
+      return;
+    }
     for (const std::string& sink : settings_.sinks) {
-      database_->run(
-          "UPDATE progress SET finished_by = ?, problem = ?"
-          " WHERE source = (SELECT id FROM sources WHERE id = ? AND name = ?) AND sink = ?",
-          {run_, problem, claim.id, claim.name, sink});
+      database_->run("UPDATE progress SET finished_by = ?, problem = ? WHERE source = ? AND sink = ?",
+                     {run_, problem, claim.id, sink});
+      Readings(*database_).save(claim.id, sink, {coverage, !problem.empty()});
+    }
+  });
+}
+
+void Ledger::forget_reading(const Claim& claim, const std::string& sink) {
+  const std::lock_guard lock(mutex_);
+  database_->transact([&] {
+    if (knows(claim)) {
+      Readings(*database_).forget(claim.id, sink);
     }
   });
 }

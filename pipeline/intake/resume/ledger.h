@@ -10,6 +10,7 @@
 #include "pipeline/intake/candidate.h"
 #include "pipeline/intake/resume/fingerprint.h"
 #include "pipeline/intake/resume/name_locks.h"
+#include "pipeline/intake/resume/readings.h"
 #include "pipeline/storage/database.h"
 
 namespace skysift {
@@ -41,6 +42,7 @@ struct Claim {
   std::string problem;  ///< Of a finished input that was damaged, or of one that is refused.
   /// Of a folder that was complete and has grown: so many of its first stills have their results.
   std::size_t unchanged_stills = 0;
+  ReadingsBySink earlier = {};  ///< Of one that is granted.
 };
 
 /// Which input has which name, and which are finished. It outlasts the process, and others may use it at the
@@ -75,7 +77,9 @@ class Ledger {
   /// Those that are granted count as unfinished from now on, also after a power cut.
   std::vector<Claim> claim(std::span<const Request> requests);
   /// Marks a granted input as finished. `problem` is empty if it is complete.
-  void finish(const Claim& claim, const std::string& problem);
+  void finish(const Claim& claim, const std::string& problem, const Coverage& coverage);
+  /// Tells that a sink no longer has the results of `claim.earlier`.
+  void forget_reading(const Claim& claim, const std::string& sink);
   /// Does not throw.
   void release(const Claim& claim);
 
@@ -85,6 +89,7 @@ class Ledger {
   void connect();
   Claim claim_one(const Request& request);
   std::optional<std::string> begin(Source& source, const Request& request, const Claim& claim);
+  bool knows(const Claim& claim);
   void read_progress(Source& source);
   void save(const Source& source, const Request& request);
   std::optional<Source> recognise(const Request& request);

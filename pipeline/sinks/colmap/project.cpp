@@ -91,6 +91,26 @@ fs::path Project::list_of(const std::string& source) const {
   return list_folder_ / digest_of(source);
 }
 
+/// Among the images, which may be on a disk of their own.
+fs::path Project::parking_of(const std::string& source) const {
+  return list_of(source) += ".parked";
+}
+
+/// As images/NAME.
+std::vector<std::string> Project::images_of(const std::string& source) const {
+  std::vector<std::string> images = ImageFolder::listed(list_of(source));
+  std::erase_if(images, [&](const std::string& image) { return !is_taken(out_dir_ / image); });
+  return images;
+}
+
+std::vector<std::string> Project::parked_images_of(const std::string& source) const {
+  std::vector<std::string> images;
+  for (const fs::path& image : paths_in(parking_of(source) / kKeyframeFolderName)) {
+    images.push_back(kKeyframeFolderName / image.filename());
+  }
+  return images;
+}
+
 bool Project::has_image(const std::string& name) const {
   std::error_code ignored;
   return fs::exists(image_folder_ / name, ignored);
@@ -101,9 +121,10 @@ std::unique_ptr<ImageFolder> Project::begin_source(const std::string& source) {
   std::unique_ptr<ImageFolder> images;
   store_.transact([&] {
     if (store_.is_finished(source)) {
-      unpublish();  // Its images are about to go.
+      unpublish();
+      move_files(images_of(source), out_dir_, parking_of(source));
     } else if (!store_.has_source(source)) {
-      keep_images_of(source, "the state does not say whose images have this name");
+      keep_images(source, images_of(source), out_dir_, "the state does not say whose images have this name");
     }
     store_.begin_source(source);
     images = std::make_unique<ImageFolder>(out_dir_, list_of(source));
@@ -112,33 +133,40 @@ std::unique_ptr<ImageFolder> Project::begin_source(const std::string& source) {
 }
 
 std::unique_ptr<ImageFolder> Project::extend_source(const std::string& source) {
-  return std::make_unique<ImageFolder>(out_dir_, list_of(source), ImageFolder::Earlier::kKeep);
+  return std::make_unique<ImageFolder>(out_dir_, list_of(source), ImageFolder::Earlier::kExtend);
+}
+
+void Project::finish_source(const std::string& source) {
+  store_.finish_source(source);
+  std::error_code ignored;
+  fs::remove_all(parking_of(source), ignored);
 }
 
 bool Project::set_aside(const std::string& source) {
+  constexpr std::string_view kReason = "it no longer has all that it had";
   reopen_if_deleted();
-  if (!store_.is_finished(source)) {
+  if (!store_.is_finished(source) && parked_images_of(source).empty()) {
     return false;
   }
+  bool was_in_map = false;
   store_.transact([&] {
-    unpublish();
-    keep_images_of(source, "it no longer has all that it had");
-    store_.begin_source(source);  // It is now unfinished, so the next build removes the rest.
+    keep_images(source, parked_images_of(source), parking_of(source), kReason);
+    was_in_map = store_.is_finished(source);
+    if (was_in_map) {
+      unpublish();
+      keep_images(source, images_of(source), out_dir_, kReason);
+      store_.begin_source(source);  // It is now unfinished, so the next build removes the rest.
+    }
   });
-  return true;
+  return was_in_map;
 }
 
-void Project::keep_images_of(const std::string& source, std::string_view reason) const {
-  std::vector<fs::path> images;
-  for (const std::string& image : ImageFolder::listed(list_of(source))) {
-    if (is_taken(out_dir_ / image)) {
-      images.push_back(out_dir_ / image);
-    }
-  }
+void Project::keep_images(const std::string& source, const std::vector<std::string>& images,
+                          const fs::path& from, std::string_view reason) const {
   if (images.empty()) {
     return;
   }
-  const fs::path folder = skysift::set_aside(out_dir_, images) / kKeyframeFolderName;
+  const fs::path folder = skysift::set_aside(images, from, out_dir_) / kKeyframeFolderName;
   write_whole_file(folder / kImageListName, {});  // Or they might be taken for input.
   spdlog::warn("{}: {}; {} of an earlier run moved from the map to {}", source, reason,
                count_of(std::ssize(images), "keyframe"), folder.string());

@@ -27,12 +27,15 @@ class Project {
   /// Throws, before it changes anything, if the database or the folder of images is not skysift's.
   Project(const std::filesystem::path& out_dir, const MatchRules& rules, const std::stop_token& stop);
 
-  /// Removes what there is of the source. The result holds a lock on it.
+  /// Takes a source out of the map. If it was finished, its images are parked until it is again, in case it
+  /// turns out to have lost them. The result holds a lock on it.
   std::unique_ptr<ImageFolder> begin_source(const std::string& source);
   /// The same, but what there is stays, and each keyframe that is added counts at once.
   std::unique_ptr<ImageFolder> extend_source(const std::string& source);
-  /// Takes a source out of the map, but keeps its images in another folder, as they may be all that is left
-  /// of it. Returns whether it was in the map.
+  /// Puts a source into the map, and removes its parked images.
+  void finish_source(const std::string& source);
+  /// Takes a source out of the map, but keeps its images, parked ones too, in another folder, as they may be
+  /// all that is left of it. Returns whether it was in the map.
   bool set_aside(const std::string& source);
   [[nodiscard]] bool holds(const std::string& source);
   /// Removes the sources that were begun, and that no process is writing any more.
@@ -55,7 +58,11 @@ class Project {
   std::filesystem::path claim_folders() const;
   void reopen_if_deleted();
   void unpublish() const;
-  void keep_images_of(const std::string& source, std::string_view reason) const;
+  void keep_images(const std::string& source, const std::vector<std::string>& images,
+                   const std::filesystem::path& from, std::string_view reason) const;
+  [[nodiscard]] std::vector<std::string> images_of(const std::string& source) const;
+  [[nodiscard]] std::vector<std::string> parked_images_of(const std::string& source) const;
+  [[nodiscard]] std::filesystem::path parking_of(const std::string& source) const;
   [[nodiscard]] std::filesystem::path list_of(const std::string& source) const;
   [[nodiscard]] bool has_image(const std::string& name) const;
 

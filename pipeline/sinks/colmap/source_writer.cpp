@@ -73,7 +73,7 @@ void SourceWriter::finish() {
   for (std::future<void>& job : jobs_) {
     job.get();
   }
-  context_.project.store().finish_source(source_);
+  context_.project.finish_source(source_);
   if (!framing_) {
     spdlog::warn("{}: it gave no keyframe; a video that is all black, or of one shade, has none", source_);
   }

@@ -26,7 +26,7 @@ class SourceWriter {
     WorkLimit& limit;
   };
 
-  /// Removes the source's earlier keyframes, unless it `extends` them.
+  /// Takes the source's earlier keyframes out of the map, unless it `extends` them.
   SourceWriter(const Context& context, std::string source, bool extends);
 
   /// A frame's image and features come one after the other, in either order.

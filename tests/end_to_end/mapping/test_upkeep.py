@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from folders import digests_in, sources_run
-from media import ffmpeg
+from media import ffmpeg, texture
 from preloading import preload
 from scenes import FEW_FEATURES, HILLS, ROW, pictures_in, sink_options
 from stills import encode
@@ -144,6 +144,26 @@ def test_the_maps_copy_of_a_photo_outlasts_a_copy_that_broke_off(
     survey(folder)
     assert pictures_in(out / "images") == before
     assert not (out / "set-aside/2").exists()
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_the_maps_copy_of_a_photo_outlasts_damage_that_only_reading_shows(survey, tmp_path, is_interrupted):
+    folder = take_photos(tmp_path / "roll", HILLS, ROW)
+    whole = encode(".jpg", texture(640, 480))  # So large that its start stays the same.
+    (folder / "3.jpg").write_bytes(whole)
+    out = survey(folder).out
+    before = pictures_in(out / "images")
+    if is_interrupted:
+        (folder / "4.jpg").write_bytes(encode(".jpg", HILLS.photo(ROW[0])[::-1]))
+        (obstacle := out / "images/roll+4.jpg").mkdir()
+        survey(folder, "--force", status=1)
+        obstacle.rmdir()
+        assert pictures_in(out / "images") == {}
+    (folder / "3.jpg").write_bytes(whole[:-9000] + bytes(2000) + whole[-7000:])
+
+    assert "roll+3.jpg" not in Database(survey(folder, status=1).out).names
+    assert pictures_in(out / "set-aside/1/images") == before
+    assert not any(out.rglob("*.parked"))
 
 
 def test_photos_that_are_culled_and_tagged_anew_are_mapped_once(survey, tmp_path):

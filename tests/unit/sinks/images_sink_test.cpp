@@ -66,15 +66,12 @@ class ImagesSinkTest : public testing::Test {
 TEST_F(ImagesSinkTest, HoldsOnlyASourceThatEndedWholeAndIsStillThere) {
   EXPECT_FALSE(sink_->holds("gate"));
   for (const Status status : {Status::kStopped, Status::kDamaged}) {
-    run_file(2);
-    EXPECT_TRUE(open_sink()->holds("gate"));
     run_file(2, status);
     EXPECT_FALSE(sink_->holds("gate"));
   }
   run_file(2);
-  sink_->write(image(0));
-  EXPECT_FALSE(sink_->holds("gate"));
-  sink_->abandon("gate");
+  EXPECT_TRUE(open_sink()->holds("gate"));
+  run_file(2, Status::kDamaged);
   EXPECT_FALSE(sink_->holds("gate"));
 
   run_file(2);
@@ -82,6 +79,30 @@ TEST_F(ImagesSinkTest, HoldsOnlyASourceThatEndedWholeAndIsStillThere) {
   EXPECT_FALSE(sink_->holds("gate"));
   run_file(0);
   EXPECT_TRUE(sink_->holds("gate"));
+}
+
+TEST_F(ImagesSinkTest, ARedoThatDoesNotEndChangesAndCountsNothing) {
+  run_file(3);
+  sink_ = open_sink();
+  run_file(1, Status::kStopped);
+  sink_->write(image(0));
+  sink_->abandon("gate");
+  EXPECT_THAT(stored(), testing::SizeIs(3));
+  EXPECT_TRUE(sink_->holds("gate"));
+  EXPECT_THAT(paths_in(out_.path()), UnorderedElementsAre(folder_));
+  EXPECT_EQ(sink_->summary(), "");
+
+  run_file(2);
+  EXPECT_THAT(stored(), testing::SizeIs(2));
+  EXPECT_THAT(paths_in(out_.path()), UnorderedElementsAre(folder_));
+  EXPECT_THAT(sink_->summary(), HasSubstr("2 images in " + folder_.string()));
+}
+
+TEST_F(ImagesSinkTest, ARedoOfAPrivateFolderIsPrivate) {
+  run_file(1);
+  fs::permissions(folder_, fs::perms::owner_all);
+  sink_->write(image(0));
+  EXPECT_EQ(fs::status(temporary_path(folder_)).permissions(), fs::perms::owner_all);
 }
 
 TEST_F(ImagesSinkTest, AllImagesOfManyGroupsHaveTheirNamesAtTheEnd) {
@@ -120,7 +141,7 @@ TEST_F(ImagesSinkTest, ARedoClearsWhatAnUnfinishedRunLeft) {
 TEST_F(ImagesSinkTest, ASetThatGrowsClearsWhatAKilledRunLeft) {
   run_file(1);
   samples::write_file(folder_ / "gray/.000001.png.skysift-partial", "half");
-  ImageFolder folder(folder_, ImageFolder::Earlier::kKeep);
+  ImageFolder folder(folder_, ImageFolder::Earlier::kExtend);
   folder.write_in_group(folder.reserve("gray/000001.png"), kPixels);
   EXPECT_THAT(stored(), UnorderedElementsAre("000000.png", "000001.png"));
 }
