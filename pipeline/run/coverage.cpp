@@ -32,7 +32,7 @@ void Coverage::add_still(const std::string& name) {
 
 bool Coverage::includes(const Coverage& other) const {
   std::vector<Span> sorted = spans_;
-  std::ranges::stable_sort(sorted, {}, &Span::first);
+  std::ranges::sort(sorted);
   return std::ranges::all_of(other.spans_, [&](const Span& span) {
     const auto next = std::ranges::upper_bound(sorted, span.first, {}, &Span::first);
     return next != sorted.begin() && std::prev(next)->last >= span.last;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ class Coverage {
   struct Span {
     std::int64_t first = 0;
     std::int64_t last = 0;
+
+    auto operator<=>(const Span&) const = default;
   };
 
   Coverage() = default;
