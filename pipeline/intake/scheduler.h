@@ -57,7 +57,6 @@ class Scheduler {
   std::optional<Request> examine(const Job& job);
   void follow(const Job& job, const Request& request, const Claim& claim);
   void start(const Job& job, const Request& request, const Claim& claim);
-  DamageHandler guard_of_results(const Job& job, Claim claim);
   void settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome);
   void put_back(const Job& job);
   void fail(const Job& job, const std::string& cause, bool retry);

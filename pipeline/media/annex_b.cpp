@@ -106,9 +106,4 @@ av::Owned<AVPacket> AnnexBConverter::convert(const AVPacket& packet) {
   return head.role == PictureRole::kJunk || has_hole(head.slices) ? nullptr : std::move(converted);
 }
 
-bool AnnexBConverter::ends_in_zeros(const AVPacket& packet) {
-  const Bytes bytes = av::bytes_of(packet);
-  return bytes.size() > 2 && std::ranges::equal(bytes.last(2), Bytes(kZeroRun).first(2));
-}
-
 }  // namespace skysift

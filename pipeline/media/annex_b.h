@@ -18,9 +18,6 @@ class AnnexBConverter {
   /// Null if the packet is damaged.
   av::Owned<AVPacket> convert(const AVPacket& packet);
 
-  /// Padding looks so, but also the start of a stretch of the file that was never written.
-  static bool ends_in_zeros(const AVPacket& packet);
-
  private:
   void read_header(const AVCodecParameters& stream);
 

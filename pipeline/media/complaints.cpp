@@ -14,8 +14,10 @@
 namespace skysift::av {
 namespace {
 
+constexpr std::size_t kMostComplaints = 4096;
+
 std::once_flag log_settled;
-thread_local std::string* listener = nullptr;
+thread_local std::vector<Complaint>* listener = nullptr;
 thread_local Size* size_listener = nullptr;
 thread_local Owned<AVBufferRef> blame;  // One byte, shared with the picture that this thread decodes.
 
@@ -67,6 +69,10 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
       *size_listener = size;
     }
   }
+  if (std::string_view(format).starts_with("freeing incomplete packet")) {  // ASF has lost part of a frame.
+    level = AV_LOG_ERROR;
+    format = "a frame is incomplete";
+  }
   if (level > AV_LOG_WARNING) {
     return;
   }
@@ -79,8 +85,10 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
   if (mishaps != nullptr && tells_of_lost_slice(text)) {
     mishaps->lost_slice = true;
   }
-  if (kind == avformat_get_class() && level <= AV_LOG_ERROR && listener != nullptr && listener->empty()) {
-    *listener = text;
+  if (kind == avformat_get_class() && level <= AV_LOG_ERROR && listener != nullptr &&
+      listener->size() < kMostComplaints) {
+    AVIOContext* bytes = static_cast<AVFormatContext*>(sender)->pb;
+    listener->push_back({std::string(text), bytes != nullptr ? avio_tell(bytes) : 0});
   }
 }
 
@@ -106,7 +114,7 @@ void leave_log_alone() {
 
 DemuxerComplaint::DemuxerComplaint() {
   capture_log();
-  listener = &text_;
+  listener = &all_;
 }
 
 DemuxerComplaint::~DemuxerComplaint() {

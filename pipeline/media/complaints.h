@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "pipeline/core/view.h"
 
@@ -9,7 +11,12 @@ struct AVFrame;
 
 namespace skysift::av {
 
-/// Catches the first error that a demuxer logs on this thread while the object lives.
+struct Complaint {
+  std::string text;
+  std::int64_t byte = 0;  ///< How far the demuxer had read.
+};
+
+/// Catches the errors that a demuxer logs on this thread while the object lives.
 ///
 /// Some causes, such as a Matroska file that ends early, are told nowhere else. The rest of libav's log goes
 /// to ours at the debug level, from the first use of this class or of `capture_log` on.
@@ -20,11 +27,12 @@ class DemuxerComplaint {
   DemuxerComplaint(const DemuxerComplaint&) = delete;
   DemuxerComplaint& operator=(const DemuxerComplaint&) = delete;
 
-  /// Empty if there was none.
-  [[nodiscard]] const std::string& text() const { return text_; }
+  /// Of the first; empty if there was none.
+  [[nodiscard]] std::string text() const { return all_.empty() ? "" : all_.front().text; }
+  [[nodiscard]] const std::vector<Complaint>& all() const { return all_; }
 
  private:
-  std::string text_;
+  std::vector<Complaint> all_;
 };
 
 /// Catches the size of a picture that libav refuses on this thread while the object lives. Its error codes do

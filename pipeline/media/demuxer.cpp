@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "pipeline/media/complaints.h"
@@ -38,6 +39,11 @@ std::optional<AnnexBConverter> converter_for(const AVCodecParameters& stream) {
   return has_units ? std::optional<AnnexBConverter>(std::in_place, stream) : std::nullopt;
 }
 
+/// Beside damage, that is a sign that the damage begins in the packet.
+bool ends_in_zeros(const AVPacket& packet) {
+  return packet.size > 2 && packet.data[packet.size - 1] == 0 && packet.data[packet.size - 2] == 0;
+}
+
 std::string near(std::int64_t byte) {
   return byte < 0 ? "" : fmt::format(" near byte {}", byte);
 }
@@ -46,7 +52,7 @@ std::string near(std::int64_t byte) {
 
 Demuxer::Demuxer(const std::filesystem::path& path, DamageHandler on_damage)
     : on_damage_(std::move(on_damage)),
-      file_(av::open_video_file(path, on_damage_)),
+      file_(av::open_video_file(path, &met_in_probing_)),
       stream_(av::select_main_video(*file_)),
       converter_(converter_for(*stream_->codecpar)),
       screen_(parameters().codec_id, av::header_of(parameters())) {
@@ -75,10 +81,10 @@ av::Owned<AVPacket> Demuxer::read() {
     }
     const Entry& next = ahead_.front();
     const bool damage_starts_in_it =
-        (!next.packet && last_is_incomplete_) ||
-        (next.follows_damage && converter_ && AnnexBConverter::ends_in_zeros(*entry.packet));
+        (!next.packet && last_is_incomplete_) || (next.follows_damage && ends_in_zeros(*entry.packet));
     const bool lacks_start = std::exchange(is_at_start_, false) && is_in_mid_gop(*entry.packet, parameters());
-    if (entry.follows_damage || damage_starts_in_it || lacks_start) {
+    screen_.count_missing(entry.missing_before + (damage_starts_in_it ? 1 : 0));
+    if (entry.follows_damage || entry.follows_seam || damage_starts_in_it || lacks_start) {
       screen_.report_loss();
     }
     const bool is_admitted = !damage_starts_in_it && screen_.admit(*entry.packet);
@@ -102,8 +108,10 @@ Demuxer::Entry Demuxer::read_entry() {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
     const int result = reader_.read(*packet);
-    if (!complaint.text().empty()) {
-      report(complaint.text());
+    const std::string probed =
+        take_probed_damage(result < 0 ? std::numeric_limits<std::int64_t>::max() : packet->pos);
+    if (const std::string cause = probed.empty() ? complaint.text() : probed; !cause.empty()) {
+      report(cause);
     }
     if (result < 0) {
       ended_ = true;
@@ -114,13 +122,15 @@ Demuxer::Entry Demuxer::read_entry() {
       note_other_stream(*packet);
     } else if (packet->size > 0) {
       const std::int64_t position = packet->pos;
+      const int missing = avi_index_.follow(*packet);
+      entry.missing_before += missing;
       reach_.add(*packet, *stream_);
       const av::TransportSeams::Step step = seams_.follow(*file_, *packet);
-      if (step == av::TransportSeams::Step::kLoss) {
+      if (missing > 0 || step == av::TransportSeams::Step::kLoss) {
         report(fmt::format("frames are missing{}", near(position)));
       }
       // Only H.264 and HEVC would tell if the pictures that lead a new recording's key frame lack a frame.
-      entry.follows_damage |= step == av::TransportSeams::Step::kRestart && !converter_;
+      entry.follows_seam |= step == av::TransportSeams::Step::kRestart && !converter_;
       if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
         packet.reset();
       } else if (converter_) {
@@ -134,6 +144,16 @@ Demuxer::Entry Demuxer::read_entry() {
     }
   }
   return entry;
+}
+
+/// The first cause up to there, or none.
+std::string Demuxer::take_probed_damage(std::int64_t up_to_byte) {
+  std::string cause;
+  for (; !met_in_probing_.empty() && met_in_probing_.front().byte <= up_to_byte;
+       met_in_probing_.pop_front()) {
+    cause = cause.empty() ? met_in_probing_.front().text : cause;
+  }
+  return cause;
 }
 
 /// A packet without a picture is an error to FFmpeg's decoder, so its units wait for the next. Null then.
@@ -158,6 +178,9 @@ std::optional<std::string> Demuxer::cause_of_early_end(int result) {
   if (const std::optional<av::Shortfall> shortfall = av::shortfall_at_end(*file_, *stream_, reach_)) {
     last_is_incomplete_ = shortfall->is_in_last_packet;
     return shortfall->cause;
+  }
+  if (avi_index_.lists_more()) {
+    return fmt::format("frames are missing{}", near(reach_.byte));
   }
   if (later_video_ && *later_video_ >= reach_.byte) {
     return fmt::format("its video goes on in another stream near byte {}, which is not read", *later_video_);
@@ -190,7 +213,7 @@ SkippedStart Demuxer::skip_towards(double seconds) {
   while (ahead_.size() < kMaxSkippedGop) {
     const Entry& entry = ahead_.emplace_back(read_entry());
     const AVPacket* packet = entry.packet.get();
-    if (packet == nullptr || entry.follows_damage || packet->pts == AV_NOPTS_VALUE ||
+    if (packet == nullptr || entry.follows_damage || entry.follows_seam || packet->pts == AV_NOPTS_VALUE ||
         packet->dts < std::exchange(last_decoded, packet->dts)) {
       break;
     }

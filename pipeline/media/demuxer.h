@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pipeline/media/annex_b.h"
+#include "pipeline/media/avi_index.h"
 #include "pipeline/media/libav.h"
 #include "pipeline/media/packet_screen.h"
 #include "pipeline/media/shortfall.h"
@@ -48,21 +49,26 @@ class Demuxer {
   struct Entry {
     av::Owned<AVPacket> packet;  ///< Null at the end.
     bool follows_damage = false;
+    bool follows_seam = false;  ///< Between two recordings. No picture is built on one across it.
+    int missing_before = 0;     ///< Pictures, if the container tells.
   };
 
   Entry read_entry();
+  std::string take_probed_damage(std::int64_t up_to_byte);
   av::Owned<AVPacket> with_headers(av::Owned<AVPacket> packet);
   std::optional<std::string> cause_of_early_end(int result);
   void note_other_stream(const AVPacket& packet);
   [[nodiscard]] bool starts_cleanly(const AVPacket& key, bool may_be_open) const;
 
   DamageHandler on_damage_;
+  std::deque<av::Complaint> met_in_probing_;  ///< Until the packets have come as far.
   av::Owned<AVFormatContext> file_;
   AVStream* stream_;
   std::optional<AnnexBConverter> converter_;
   PacketScreen screen_;
   av::PacketReader reader_{*file_};
   av::TransportSeams seams_;
+  av::AviIndex avi_index_{*file_, *stream_};
   av::Owned<AVPacket> headers_;  ///< That have come without a picture.
   std::deque<Entry> ahead_;
   bool last_is_incomplete_ = false;

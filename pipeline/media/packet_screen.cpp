@@ -100,6 +100,12 @@ void PacketScreen::add_notes(const AVPacket& packet, PictureNotes notes) {
   }
 }
 
+void PacketScreen::count_missing(int pictures) {
+  if (pictures > 0 && pictures_admitted_ > 0) {
+    left_out_[pictures_admitted_] += pictures;
+  }
+}
+
 std::int64_t PacketScreen::take_left_out() {
   const auto entry = left_out_.extract(pictures_taken_++);
   return entry ? entry.mapped() : 0;

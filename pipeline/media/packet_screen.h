@@ -43,6 +43,8 @@ class PacketScreen {
 
   /// Nothing is admitted from now until a key frame.
   void report_loss();
+  /// So many pictures are missing before the next packet.
+  void count_missing(int pictures);
   /// It may add to the packet's flags.
   bool admit(AVPacket& packet);
   /// Whether it has begun to keep pictures out by itself since the last call, for want of a frame.

@@ -1,7 +1,9 @@
 #include "pipeline/media/video_file.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "pipeline/core/error.h"
@@ -15,6 +17,9 @@ namespace {
 constexpr const char* kFormats =
     "mov,matroska,mpegts,avi,flv,ivf,mpeg,mxf,asf,ogg,nut,dv,gif,yuv4mpegpipe,h264,hevc,mpegvideo,m4v,obu,"
     "mjpeg";
+
+/// The others mark damaged packets, or read the start again after probing.
+constexpr auto kOnlyLogDamage = std::to_array<std::string_view>({"asf", "flv", "matroska,webm"});
 
 constexpr int kMpegTimestampBits = 33;
 
@@ -70,13 +75,12 @@ void probe_streams(AVFormatContext& file) {
 
 }  // namespace
 
-Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
-                                       const std::function<void(const std::string&)>& on_damage) {
+Owned<AVFormatContext> open_video_file(const std::filesystem::path& path, std::deque<Complaint>* met) {
   Owned<AVFormatContext> file = open_file(path);
-  const DemuxerComplaint complaint;  // A short file is read to its end here.
+  const DemuxerComplaint complaint;
   probe_streams(*file);
-  if (complaint.text().starts_with("File ended prematurely")) {
-    on_damage(complaint.text());
+  if (met != nullptr && std::ranges::count(kOnlyLogDamage, file->iformat->name) > 0) {
+    met->assign(complaint.all().begin(), complaint.all().end());
   }
   return file;
 }

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <string>
 
+#include "pipeline/media/complaints.h"
 #include "pipeline/media/libav.h"
 
 // Opening and reading a video file. Whatever it holds, no other file and no URL is opened.
@@ -12,8 +13,11 @@
 namespace skysift::av {
 
 /// Opens the file and probes its streams. Throws Error, with the cause, if it is no video file.
+///
+/// Probing reads ahead, through a short file to its end. `met` gets the damage that it has met, of which
+/// reading its packets will not tell again.
 Owned<AVFormatContext> open_video_file(const std::filesystem::path& path,
-                                       const std::function<void(const std::string&)>& on_damage);
+                                       std::deque<Complaint>* met = nullptr);
 
 /// The same, for a second reading that wants no pictures. The streams' `discard` is for the caller to set.
 Owned<AVFormatContext> open_for_other_tracks(const std::filesystem::path& path);

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from clips import GOP, RATE, SIZE, SMALLER
-from odd_clips import CUT, CUT_FRAME, FRAMES, LOSSES, PART_FRAMES, SCRAMBLED
+from odd_clips import BLANKED, BLANKS, CUT, CUT_FRAME, FRAMES, LOSSES, PART_FRAMES, SCRAMBLED
 from running import GRAY, graph_of
 
 
@@ -34,6 +34,14 @@ def right_frames_of_damaged(run, name, original):
 @pytest.mark.parametrize("name", CUT)
 def test_a_cut_avi_or_flv_is_damaged(run, name):
     assert right_frames_of_damaged(run, f"damaged/{name}", name) >= set(range(CUT_FRAME - 1))
+
+
+@pytest.mark.parametrize("place", BLANKS)
+@pytest.mark.parametrize("name", BLANKED)
+def test_frames_that_a_demuxer_passes_over_are_damage_and_shift_no_times(run, name, place):
+    first, last = BLANKS[place]
+    places = right_frames_of_damaged(run, f"damaged/{place}_{name}", name)
+    assert places >= {*range(first - 1), *range(last + 2 * GOP, FRAMES)}
 
 
 @pytest.mark.parametrize("lost", LOSSES)

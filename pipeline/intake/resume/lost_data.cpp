@@ -61,10 +61,4 @@ bool has_lost_data(const Input& input, InputVersion now, InputVersion earlier, b
   });
 }
 
-bool has_lost_frames(const Input& input, const Coverage& now, const Reading& earlier) {
-  // New damage in a video that has not grown has cost something, if only its telemetry.
-  const bool is_spoilt = input.stills.empty() && !earlier.was_damaged && earlier.coverage.includes(now);
-  return is_spoilt || !now.includes(earlier.coverage);
-}
-
 }  // namespace skysift

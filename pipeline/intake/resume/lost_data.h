@@ -1,7 +1,6 @@
 #pragma once
 
 #include "pipeline/intake/resume/fingerprint.h"
-#include "pipeline/intake/resume/readings.h"
 #include "pipeline/intake/stamp.h"
 
 namespace skysift {
@@ -16,9 +15,5 @@ struct InputVersion {
 /// Whether `input` lacks something that it had `earlier`, as when it was trimmed or a copy over it broke off.
 /// Its results could then not be worked out again. A change to a file that `was_damaged` may be its repair.
 bool has_lost_data(const Input& input, InputVersion now, InputVersion earlier, bool was_damaged);
-
-/// The same for an input that has just been read, and found damaged. That tells of losses which leave no sign
-/// in its size or samples.
-bool has_lost_frames(const Input& input, const Coverage& now, const Reading& earlier);
 
 }  // namespace skysift

@@ -22,7 +22,6 @@
 #include "pipeline/graph/viewable.h"
 #include "pipeline/media/images/encode_image.h"
 #include "pipeline/sinks/images/encode_values.h"
-#include "pipeline/sinks/images/redo_folder.h"
 #include "pipeline/storage/atomic_file.h"
 #include "pipeline/storage/image_folder.h"
 #include "pipeline/storage/output_marker.h"
@@ -91,7 +90,7 @@ class ImagesSink final : public Sink, public Extendable {
   }
 
   void extend(const SourceEnd& earlier) override {
-    source_of(earlier.source, /*is_live=*/false, ImageFolder::Earlier::kExtend);
+    source_of(earlier.source, /*is_live=*/false, ImageFolder::Earlier::kKeep);
   }
 
   void write(const Message& message) override {
@@ -101,7 +100,7 @@ class ImagesSink final : public Sink, public Extendable {
     collect_finished(source.jobs);
     const fs::path name = image_name(message, format_);
     ImageFolder::Place place =
-        source.folder != nullptr ? source.folder->reserve(name) : ImageFolder::Place{source.path / name};
+        source.folder ? source.folder->reserve(name) : ImageFolder::Place{source.path / name};
     Job job{message, std::move(place), std::move(room)};
     source.jobs.push_back(
         threads_.start([this, &source, job = std::move(job)]() mutable { store(std::move(job), source); }));
@@ -110,16 +109,13 @@ class ImagesSink final : public Sink, public Extendable {
   void end(const SourceEnd& end) override {
     if (end.status != Status::kStopped || find(end.source) != nullptr) {
       Source& source = source_of(end.source, end.is_live);
-      if (source.folder != nullptr) {
+      if (source.folder) {
         source.folder->stop_waiting();
       }
       for (std::future<void>& job : source.jobs) {
         job.get();
       }
-      if (source.redo && end.status != Status::kStopped) {
-        source.redo->commit(end.status == Status::kComplete);
-        written_.add(source.redone.images, source.redone.bytes);
-      } else if (source.folder != nullptr && end.status == Status::kComplete) {
+      if (source.folder && end.status == Status::kComplete) {
         source.folder->mark_whole();
       }
       forget(end.source);
@@ -137,32 +133,17 @@ class ImagesSink final : public Sink, public Extendable {
   void close() override { sources_.clear(); }
 
   [[nodiscard]] std::string summary() const override {
-    if (written_.images == 0) {
+    if (images_ == 0) {
       return {};
     }
-    return fmt::format("wrote {} in {} ({:.1f} MB)", count_of(written_.images, "image"),
-                       (opened_ == 1 ? last_path_ : out_dir_).string(),
-                       static_cast<double>(written_.bytes) / 1e6);
+    return fmt::format("wrote {} in {} ({:.1f} MB)", count_of(images_, "image"),
+                       (opened_ == 1 ? last_path_ : out_dir_).string(), static_cast<double>(bytes_) / 1e6);
   }
 
  private:
-  struct Tally {
-    std::atomic<std::int64_t> images = 0;
-    std::atomic<std::int64_t> bytes = 0;
-
-    void add(std::int64_t more_images, std::int64_t more_bytes) {
-      images += more_images;
-      bytes += more_bytes;
-    }
-  };
-
   struct Source {
     fs::path path;
-    std::optional<ImageFolder> in_place;
-    std::optional<RedoFolder> redo;
-    ImageFolder* folder =
-        nullptr;  ///< One of those two. A camera has none, since nothing of it is ever redone.
-    Tally redone;
+    std::optional<ImageFolder> folder;  ///< A camera has none, since nothing of it is ever redone.
     std::atomic<bool> told_of_range = false;
     std::list<std::future<void>> jobs;
 
@@ -205,10 +186,8 @@ class ImagesSink final : public Sink, public Extendable {
     source->path = folder_of(name);
     if (is_live) {
       claim_image_folder(source->path);
-    } else if (earlier == ImageFolder::Earlier::kRemove && RedoFolder::is_needed_for(source->path)) {
-      source->folder = &source->redo.emplace(source->path).images();
     } else {
-      source->folder = &source->in_place.emplace(source->path, earlier);
+      source->folder.emplace(source->path, earlier);
     }
     const std::lock_guard lock(mutex_);
     ++opened_;
@@ -249,13 +228,14 @@ class ImagesSink final : public Sink, public Extendable {
   void store(Job job, Source& source) {  // NOLINT(performance-unnecessary-value-param)
     const std::vector<std::byte> encoded = encode(job.image, source);
     FileGroups::Committed stored{1, std::ssize(encoded)};
-    if (source.folder != nullptr) {
+    if (source.folder) {
       stored = source.folder->write_in_group(job.place, encoded);
     } else {
       make_folders(job.place.path.parent_path());
       write_whole_file(job.place.path, encoded);
     }
-    (source.redo ? source.redone : written_).add(stored.files, stored.bytes);
+    images_ += stored.files;
+    bytes_ += stored.bytes;
   }
 
   const fs::path out_dir_;
@@ -266,7 +246,8 @@ class ImagesSink final : public Sink, public Extendable {
   const std::set<std::string> renderings_;
   WorkLimit file_limit_;
   WorkLimit camera_limit_;
-  Tally written_;
+  std::atomic<std::int64_t> images_ = 0;
+  std::atomic<std::int64_t> bytes_ = 0;
   JobThreads threads_;
 
   std::mutex mutex_;  ///< For what follows. It is never held while the disk is used.

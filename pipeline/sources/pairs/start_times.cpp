@@ -32,7 +32,7 @@ const char* tag_in(const AVDictionary* tags, const char* key) {
 }
 
 Start start_of(const std::filesystem::path& path) {
-  const av::Owned<AVFormatContext> file = av::open_video_file(path, [](const std::string& /*cause*/) {});
+  const av::Owned<AVFormatContext> file = av::open_video_file(path);
   AVStream* video = av::select_main_video(*file);
   Start start;
   std::int64_t microseconds = 0;

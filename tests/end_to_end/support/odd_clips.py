@@ -19,10 +19,19 @@ ORIGINALS = {
     "h264.avi": AVC_P,
     "mjpeg.avi": "-c:v mjpeg",
     "h264.flv": AVC_P,
+    "mpeg4.avi": f"-c:v mpeg4 -g {GOP}",
+    "mjpeg.mkv": "-c:v mjpeg",
+    "wmv2.wmv": f"-c:v wmv2 -g {GOP} -packet_size 200",
 }
 SCRAMBLED = list(ORIGINALS)[:6]  # The second GOP is damaged inside its pictures, where no demuxer looks.
 CUT = ["h264.avi", "mjpeg.avi", "h264.flv"]  # In frame CUT_FRAME.
 CUT_FRAME = 25
+BLANKED = [*CUT, "mpeg4.avi", "mjpeg.mkv", "wmv2.wmv"]  # Zeros run from inside a frame into a later one.
+BLANKS = {
+    "early": (2, 4),
+    "late": (65, 67),
+    "last": (FRAMES - 3, FRAMES - 1),
+}  # Probing reads the early ones.
 LOSSES = [13, 20, 27, 35]  # refresh.ts lacks a transport packet in one of these frames.
 
 PART_FRAMES = 2 * GOP
@@ -42,6 +51,7 @@ def make_all(folder):
     make_clips({folder / "parts" / name: options for name, options in PARTS.items()}, PART_FRAMES, SIZE)
     _scramble(folder / "originals", folder / "scrambled")
     _cut(folder / "originals", folder / "damaged")
+    _blank(folder / "originals", folder / "damaged")
     _join(folder / "parts", folder / "joined")
 
 
@@ -69,6 +79,15 @@ def _cut(originals, folder):
     for frame in LOSSES:
         start = middles[frame] // TS_PACKET * TS_PACKET
         (folder / f"refresh_{frame}.ts").write_bytes(data[:start] + data[start + TS_PACKET :])
+
+
+def _blank(originals, folder):
+    for name in BLANKED:
+        middles = packet_middles(originals / name)
+        for place, (first, last) in BLANKS.items():
+            data = bytearray((originals / name).read_bytes())
+            data[middles[first] : middles[last]] = bytes(middles[last] - middles[first])
+            (folder / f"{place}_{name}").write_bytes(data)
 
 
 def _join(parts, folder):
