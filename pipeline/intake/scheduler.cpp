@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "pipeline/intake/resume/lost_data.h"
 #include "pipeline/intake/resume/recipe.h"
+#include "pipeline/intake/resume/results_guard.h"
 #include "pipeline/text/describe.h"
 
 namespace skysift {
@@ -24,6 +24,7 @@ constexpr std::string_view kLedgerLabel = "the state in the output folder";
 Scheduler::Scheduler(const IntakeSettings& settings, Ledger& ledger, EarlierResults& earlier_results,
                      Runner& runner, Monitor& monitor)
     : recipe_(recipe_of(settings.graph)),
+      first_sink_(sink_keys(settings.graph).front()),
       stores_(stores(settings.graph)),
       publishes_(publishes(settings.graph)),
       ledger_(ledger),
@@ -195,32 +196,25 @@ void Scheduler::start(const Job& job, const Request& request, const Claim& claim
     spdlog::info("{}: its name in this output folder is {}", input.path.string(), claim.name);
     input.name = claim.name;
   }
-  if (claim.unchanged_stills > 0 && runner_.can_extend_stills()) {
+  FileOrder order{
+      .cancel = job.ticket->cancel,
+      .on_outcome = [this, job, stamp = request.stamp, claim](
+                        const Input&, const Outcome& outcome) { settle(job, stamp, claim, outcome); },
+      .on_end = ResultsGuard(input, claim, earlier_results_, ledger_, stop_),
+      .wants_receipt = needs_receipt(job)};
+  // One run has finished a folder that can be added to, so any sink's reading will do.
+  const auto reading = claim.earlier.find(first_sink_);
+  if (claim.unchanged_stills > 0 && reading != claim.earlier.end() && runner_.can_extend_stills()) {
     spdlog::info("{}: adding to the results of its first {}", claim.name,
                  count_of(static_cast<std::int64_t>(claim.unchanged_stills), "still"));
     input.kept_stills = claim.unchanged_stills;
+    order.kept_stills = reading->second.coverage;
   }
   {
     const std::lock_guard lock(mutex_);
     ++under_way_;
   }
-  const auto on_outcome = [this, job, stamp = request.stamp, claim](const Input&, const Outcome& outcome) {
-    settle(job, stamp, claim, outcome);
-  };
-  runner_.add_files({std::move(input)},
-                    {job.ticket->cancel, on_outcome, guard_of_results(job, claim), needs_receipt(job)});
-}
-
-/// Keeps the earlier results of an input that turns out to have lost frames.
-DamageHandler Scheduler::guard_of_results(const Job& job, Claim claim) {
-  claim.earlier = earlier_results_.at_stake(claim.name, std::move(claim.earlier));
-  return [this, job, claim](const Graph::Sink& sink, const Coverage& coverage) {
-    const auto earlier = claim.earlier.find(sink_key(sink));
-    if (earlier != claim.earlier.end() && has_lost_frames(job.candidate.input(), coverage, earlier->second)) {
-      earlier_results_.rescue(sink, claim.name);
-      ledger_.forget_reading(claim, earlier->first);
-    }
-  };
+  runner_.add_files({std::move(input)}, order);
 }
 
 void Scheduler::settle(const Job& job, const Stamp& stamp, const Claim& claim, const Outcome& outcome) {

@@ -65,6 +65,7 @@ class Scheduler {
   void count_waiting(const Job& job, int change);
 
   const std::string recipe_;
+  const std::string first_sink_;
   const bool stores_;
   const bool publishes_;
   Ledger& ledger_;

@@ -26,7 +26,9 @@ void Feeder::receive(Frame frame) {
   }
 
   check_wanted(frame.info.time);
-  source_->coverage.add(frame.info);
+  if (frame.info.time + kTimeSlack >= source_->input().selection.start) {
+    source_->coverage.add(frame.info);
+  }
   for (SinkWorker& sink : sinks_) {
     sink.wait_for_room(*source_, stop_);
   }

@@ -133,7 +133,8 @@ void Runner::read_file(QueuedFile file, std::size_t reader) {
       std::make_unique<SourceRun>(std::move(file.input), monitor_, std::move(file.order.on_outcome)));
   source->reader = reader;
   source->wants_receipt = file.order.wants_receipt;
-  source->on_damaged_end = std::move(file.order.on_damaged_end);
+  source->on_end = std::move(file.order.on_end);
+  source->coverage = std::move(file.order.kept_stills);
   if (stop.token().stop_requested()) {
     source->report_stopped();
     return;

@@ -32,7 +32,8 @@ struct RunnerSettings {
 struct FileOrder {
   std::stop_token cancel = {};     ///< Stops these alone.
   OutcomeHandler on_outcome = {};  ///< Called for each, even if it was stopped before it began.
-  DamageHandler on_damaged_end = {};
+  EndHandler on_end = {};
+  Coverage kept_stills = {};  ///< What is known of those that the input has results for already.
   bool wants_receipt = false;
 };
 

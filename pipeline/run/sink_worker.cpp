@@ -171,9 +171,9 @@ void SinkWorker::deliver(Lane& lane, const Delivery& delivery) {
 }
 
 void SinkWorker::end_source(SourceRun& source, const SourceEnd& end) {
-  if (end.status == Status::kDamaged && source.on_damaged_end) {
+  if (end.status != Status::kStopped && source.on_end) {
     try {
-      source.on_damaged_end(description_, source.coverage);
+      source.on_end(description_, {source.coverage, end.status == Status::kDamaged});
     } catch (const std::exception&) {
       sink_->end({end.source, Status::kStopped, end.frames, {}});
       throw;

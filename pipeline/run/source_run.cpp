@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "pipeline/text/describe.h"
 
@@ -29,9 +28,6 @@ SourceRun::SourceRun(Input input, Monitor& monitor, OutcomeHandler on_outcome)
       monitor_(monitor),
       on_outcome_(std::move(on_outcome)),
       stats_(std::make_shared<SourceStats>(input_.name, input_.is_live)) {
-  for (const std::filesystem::path& still : std::span(input_.stills).first(input_.kept_stills)) {
-    coverage.add_still(still.filename());
-  }
   monitor_.add_source(stats_);
 }
 

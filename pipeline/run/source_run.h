@@ -33,9 +33,9 @@ bool may_pass(const std::string& problem);
 /// Must not throw. It is called from any thread of the pipeline.
 using OutcomeHandler = std::function<void(const Input&, const Outcome&)>;
 
-/// Comes in a sink's thread before the end of a damaged file, while the sink's earlier results are still
-/// there. If it throws Error, they stay, and the sink fails on the file.
-using DamageHandler = std::function<void(const Graph::Sink&, const Coverage&)>;
+/// Comes in a sink's thread before the end of a file that was not stopped, while the sink's earlier results
+/// are still there. If it throws Error, they stay, and the sink fails on the file.
+using EndHandler = std::function<void(const Graph::Sink&, const Reading&)>;
 
 /// One input on its way through the pipeline. Whatever holds a part of it shares this object, so the last to
 /// let go, usually a sink, settles its outcome.
@@ -72,8 +72,8 @@ class SourceRun {
   std::size_t reader = 0;      ///< Which of the files' readers has it. Set before the first frame.
   bool is_logged = true;       ///< If false, its damage and its end are for its owner to report.
   bool wants_receipt = false;  ///< Its end waits until subscribers have taken it. Set before the first frame.
-  DamageHandler on_damaged_end;  ///< May be empty. Set before the first frame.
-  Coverage coverage;             ///< Of a file. Belongs to its reader until that has sent the end.
+  EndHandler on_end;           ///< May be empty. Set before the first frame.
+  Coverage coverage;           ///< Of a file. Belongs to its reader until that has sent the end.
   std::vector<std::shared_ptr<Carry>> carries;  ///< By pass. Belongs to the thread that starts batches.
   std::vector<std::int64_t> sequences;          ///< By stage. Belongs to the thread that finishes batches.
   std::size_t ended_passes = 0;                 ///< So does this.

@@ -36,7 +36,20 @@ FileDescriptor open_list(const fs::path& list) {
   return file;
 }
 
+void lock_list(const FileDescriptor& list, const fs::path& folder) {
+  // Any other failure means a file system without locks, which is no reason to give up.
+  if (flock(list.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail_to_write(folder, "another process is writing it");
+  }
+}
+
 }  // namespace
+
+void check_is_not_taken(const fs::path& image) {
+  if (is_taken(image)) {
+    fail_to_write(image, "a file that skysift did not write has this name");
+  }
+}
 
 FileDescriptor claim_image_folder(const fs::path& path) {
   const fs::path list = path / kImageListName;
@@ -61,14 +74,15 @@ ImageFolder::ImageFolder(fs::path path, fs::path list, Earlier earlier)
   take_over(earlier);
 }
 
+void ImageFolder::check_is_free(const fs::path& path) {
+  lock_list(claim_image_folder(path), path);
+}
+
 void ImageFolder::take_over(Earlier earlier) {
-  // Any other failure means a file system without locks, which is no reason to give up.
-  if (flock(list_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    fail_to_write(path_, "another process is writing it");
-  }
+  lock_list(list_, path_);
   if (earlier == Earlier::kRemove) {
     remove_listed();
-  } else if (earlier == Earlier::kExtend) {
+  } else {
     unmark_whole();
   }
 }
@@ -96,9 +110,9 @@ std::vector<std::string> ImageFolder::listed(const fs::path& list) {
   return images;
 }
 
-void ImageFolder::remove_listed() {
+void ImageFolder::remove_images(const std::vector<std::string>& images) {
   std::set<fs::path> stages;
-  for (const std::string& line : listed(list_path_)) {
+  for (const std::string& line : images) {
     const fs::path image = path_ / line;
     if (unlink(image.c_str()) != 0 && errno != ENOENT && errno != EISDIR) {
       fail_to_write(image);
@@ -111,6 +125,10 @@ void ImageFolder::remove_listed() {
     sync_folder(stage);
     rmdir(stage.c_str());  // Fails if it holds anything else.
   }
+}
+
+void ImageFolder::remove_listed() {
+  remove_images(listed(list_path_));
   if (ftruncate(list_.get(), 0) != 0) {
     fail_to_write(list_path_);
   }
@@ -118,9 +136,7 @@ void ImageFolder::remove_listed() {
 
 ImageFolder::Place ImageFolder::reserve(const fs::path& image) {
   fs::path path = path_ / image;
-  if (is_taken(path)) {
-    fail_to_write(path, "a file that skysift did not write has this name");
-  }
+  check_is_not_taken(path);
   return {std::move(path), add_line(image.string())};
 }
 
@@ -136,13 +152,19 @@ FileGroups::Committed ImageFolder::write_in_group(const Place& place, std::span<
   return groups_.commit(std::move(file), [this] { sync_list(lines_); });
 }
 
-void ImageFolder::take_images_of(const fs::path& other) {
-  const std::vector<std::string> images = listed(other / kImageListName);
+void ImageFolder::replace_with(const fs::path& other) {
+  std::vector<std::string> stale = listed(list_path_);
+  std::vector<std::string> images = listed(other / kImageListName);
   for (const std::string& image : images) {
-    reserve(image);
+    add_line(image);
   }
   sync_list(lines_);
   move_files(images, other, path_);
+  std::ranges::sort(images);
+  std::erase_if(stale, [&](const std::string& image) { return std::ranges::binary_search(images, image); });
+  remove_images(stale);
+  rename_file(other / kImageListName, list_path_);
+  sync_folder(path_);
 }
 
 void ImageFolder::mark_whole() {

@@ -24,8 +24,8 @@ class ImageFolder {
     std::int64_t line = 0;  ///< Counts the list's new lines from 1.
   };
 
-  /// What becomes of an earlier run's images: they go, they are added to, or nothing changes.
-  enum class Earlier { kRemove, kExtend, kLeave };
+  /// What becomes of an earlier run's images.
+  enum class Earlier { kRemove, kExtend };
 
   /// Makes the folder if need be.
   ImageFolder(std::filesystem::path path, Earlier earlier);
@@ -39,8 +39,9 @@ class ImageFolder {
   /// The same, but faster for many small images, and only for a set that shares no folder. Another call may
   /// finish the work, and throw for it; see FileGroups.
   FileGroups::Committed write_in_group(const Place& place, std::span<const std::byte> bytes);
-  /// Moves the images of the set in the folder `other` here.
-  void take_images_of(const std::filesystem::path& other);
+  /// Moves the set in the folder `other` here, and only then removes the images that it has not replaced.
+  /// The object is spent after this.
+  void replace_with(const std::filesystem::path& other);
   /// Tells that no more images will be reserved.
   void stop_waiting() { groups_.stop_waiting(); }
   /// Once all images are written.
@@ -48,6 +49,8 @@ class ImageFolder {
   /// Removes the images, and empties the list.
   void remove_listed();
 
+  /// Throws as the constructor would, but changes no set.
+  static void check_is_free(const std::filesystem::path& path);
   /// Whether the set at `path` was marked whole, and all of it is still there.
   static bool is_whole(const std::filesystem::path& path);
   /// The images that a list names, as STAGE/NAME.
@@ -56,6 +59,7 @@ class ImageFolder {
  private:
   void take_over(Earlier earlier);
   void unmark_whole();
+  void remove_images(const std::vector<std::string>& images);
   std::int64_t add_line(const std::string& line);
   void sync_list(std::int64_t line);
 
@@ -67,6 +71,9 @@ class ImageFolder {
   std::int64_t synced_lines_ = 0;
   FileGroups groups_;
 };
+
+/// Throws Error if something stands where a new image is to go.
+void check_is_not_taken(const std::filesystem::path& image);
 
 /// Makes a folder for images unless it is there, and opens its list, which also keeps it from being taken for
 /// input. Throws Error if the name is taken by anything else.

@@ -2,12 +2,14 @@
 
 import os
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from flight_logs import bracket_cue, latitude_of, srt
-from folders import SAME_FLIGHT, digests_in, files_in, make_tiny_clips, photo
-from media import ffmpeg, texture
+from folders import SAME_FLIGHT, STATE, digests_in, files_in, make_tiny_clips, photo
+from media import ffmpeg, packet_middles, texture
 from publishing import wait_until
 from running import graph_of
 from stills import encode, write_files
@@ -97,10 +99,65 @@ def test_a_video_that_is_copied_bit_by_bit_sets_nothing_aside(run, clip, tmp_pat
         assert shelters_in(run(card, status=int(tenths < 10)).out) == []
 
 
-def test_telemetry_outlasts_a_spoilt_sidecar(run, clip, tmp_path):
+def test_a_growing_video_with_reordered_frames_at_uneven_times_sets_nothing_aside(run, tmp_path):
+    uneven = r"select=not(eq(mod(n\,7)\,2)+eq(mod(n\,5)\,3))"
+    coding = "-fps_mode vfr -c:v libx264 -bf 3 -b_strategy 0 -movflags +faststart"
+    video = tmp_path / "whole.mp4"
+    ffmpeg(f"-f lavfi -i testsrc2=s=160x128:r=30:d=3 -vf {uneven} {coding} {SAME_FLIGHT}", video)
+    whole = video.read_bytes()
+    for length in packet_middles(video)[30:50]:
+        card = write_files(tmp_path / "card", {"a.mp4": whole[:length]})
+        assert shelters_in(run(card, graph=graph_of("gray"), status=1).out) == []
+
+
+def test_frames_that_go_missing_unnoticed_are_kept(run, tmp_path):
+    def with_frames(choice, quality):
+        options = f"-vf select={choice} -fps_mode vfr -crf {quality} {SAME_FLIGHT}"
+        return write_files(tmp_path / "card", make_tiny_clips(tmp_path / str(quality), {"a.mkv": options}))
+
+    for folder in ("40", "5"):
+        (tmp_path / folder).mkdir()
+    out = run(with_frames("1", 40)).out
+    before = digests_in(out)
+    run(with_frames("n-10", 5))
+    assert shelters_in(out) == [before]
+
+
+def test_a_sink_that_fails_leaves_the_others_results_guarded(run, clip, tmp_path):
     card = write_files(tmp_path / "card", {"a.mp4": clip})
-    (card / "a.srt").write_text(srt((bracket_cue(latitude_of(frame)) for frame in range(30)), 1 / 25))
+    (obstacle := tmp_path / "out/a.mp4.film.mp4").mkdir(parents=True)
+    out = run(card, status=1).out
+    before = digests_in(out)
+    write_files(card, {"a.mp4": spoilt(clip, 0.2)})
+    for _ in range(2):
+        run(card, status=1)
+    obstacle.rmdir()
+    run(card, status=1)
+    assert shelters_in(out) == [before]
+
+
+def test_results_of_which_the_state_has_no_reading_are_kept(run, clip, tmp_path):
+    card = write_files(tmp_path / "card", {"a.mp4": clip})
     out = run(card).out
+    before = digests_in(out)
+    with closing(sqlite3.connect(out / STATE / "stored.db")) as state:
+        state.execute("DROP TABLE readings")
+    write_files(card, {"a.mp4": spoilt(clip, 0.2)})
+    run(card, status=1)
+    assert shelters_in(out) == [before]
+
+
+def test_the_same_loss_again_takes_no_more_room(run, clip, tmp_path):
+    for data, status in [(clip, 0), (spoilt(clip, 0.2), 1)] * 2:
+        out = run(write_files(tmp_path / "card", {"a.mp4": data}), status=status).out
+    assert (out / "set-aside/1/a.mp4.msgpack").samefile(out / "set-aside/2/a.mp4.msgpack")
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_telemetry_outlasts_a_spoilt_sidecar(run, clip, tmp_path, is_cut_short):
+    card = write_files(tmp_path / "card", {"a.mp4": clip[:-1000] if is_cut_short else clip})
+    (card / "a.srt").write_text(srt((bracket_cue(latitude_of(frame)) for frame in range(30)), 1 / 25))
+    out = run(card, status=int(is_cut_short)).out
     before = digests_in(out)
     (card / "a.srt").write_bytes(bytes(5000))
     run(card, status=1)

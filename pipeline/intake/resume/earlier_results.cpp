@@ -112,32 +112,39 @@ std::string EarlierResults::make_room(const Candidate& candidate, const std::str
     words.merge(now);
   }
   if (!in_the_way.empty()) {
-    keep(name, in_the_way);
+    keep(name, "this run does not make again", in_the_way);
   }
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-ReadingsBySink EarlierResults::at_stake(const std::string& name, ReadingsBySink readings) const {
-  ReadingsBySink found;
+EarlierResults::Stakes EarlierResults::stakes_of(const std::string& name) const {
+  Stakes stakes;
   for (const Keeper& keeper : keepers_) {
-    auto reading = readings.extract(sink_key(keeper.description));
-    if (reading && (keeper.sink.place_of(name).empty() || has_any_result(keeper.sink, name))) {
-      found.insert(std::move(reading));
+    // A sink that keeps all sources in one place knows best what it has.
+    if (keeper.sink.place_of(name).empty() || keeper.sink.holds(name)) {
+      stakes[sink_key(keeper.description)] = Stake::kResults;
+    } else if (has_any_result(keeper.sink, name)) {
+      stakes[sink_key(keeper.description)] = Stake::kSomeImages;
     }
   }
-  return found;
+  return stakes;
 }
 
 void EarlierResults::rescue(const Graph::Sink& sink, const std::string& name) {
-  Sink& keeper = std::ranges::find(keepers_, sink_key(sink) + ":", &Keeper::prefix)->sink;
-  if (const std::filesystem::path place = keeper.place_of(name); place.empty()) {
-    keeper.note_loss(name);
-  } else if (has_any_result(keeper, name)) {
-    keep(name, {place});
+  for (const Keeper& keeper : keepers_) {
+    if (keeper.description.name != sink.name) {
+      continue;
+    }
+    if (const std::filesystem::path place = keeper.sink.place_of(name); place.empty()) {
+      keeper.sink.note_loss(name);
+    } else if (has_any_result(keeper.sink, name)) {
+      keep(name, "it no longer gives all of", {place});
+    }
   }
 }
 
-void EarlierResults::keep(const std::string& name, const std::vector<std::filesystem::path>& places) {
+void EarlierResults::keep(const std::string& name, std::string_view reason,
+                          const std::vector<std::filesystem::path>& places) {
   std::vector<std::string> results;
   results.reserve(places.size());
   for (const std::filesystem::path& place : places) {
@@ -148,7 +155,7 @@ void EarlierResults::keep(const std::string& name, const std::vector<std::filesy
   for (const std::string& result : results) {
     moves_.push_back({shelter, result});
   }
-  log_.warn(fmt::format("{}: this run does not make again what is in {}, so that is kept under {}", name,
+  log_.warn(fmt::format("{}: {} what is in {}, so that is kept under {}", name, reason,
                         places.front().string(), shelter.string()));
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "pipeline/intake/candidate.h"
-#include "pipeline/intake/resume/readings.h"
 #include "pipeline/run/runner.h"
 #include "pipeline/text/sparse_log.h"
 
@@ -22,6 +22,10 @@ namespace skysift {
 /// a loss of the input's data until the sink that keeps all sources in one place has been told. Thread-safe.
 class EarlierResults {
  public:
+  /// What a sink may lose: all results of an earlier run, or some images of one that may have broken off.
+  enum class Stake { kResults, kSomeImages };
+  using Stakes = std::map<std::string, Stake>;  ///< By the sink's key.
+
   EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner);
 
   /// Whether every sink that stores such an input still has the results of the source `name`.
@@ -32,8 +36,8 @@ class EarlierResults {
   std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs,
                         bool has_lost);
 
-  /// Those of `readings` whose results are in the way of the source `name`, once `make_room` is done.
-  [[nodiscard]] ReadingsBySink at_stake(const std::string& name, ReadingsBySink readings) const;
+  /// What is left in the way of the source `name`, once `make_room` is done.
+  [[nodiscard]] Stakes stakes_of(const std::string& name) const;
 
   /// Sets aside what one sink has of the source `name`, which is about to end with less. Throws Error.
   void rescue(const Graph::Sink& sink, const std::string& name);
@@ -56,7 +60,8 @@ class EarlierResults {
     std::vector<std::string> outlines;
   };
 
-  void keep(const std::string& name, const std::vector<std::filesystem::path>& places);
+  void keep(const std::string& name, std::string_view reason,
+            const std::vector<std::filesystem::path>& places);
 
   std::filesystem::path out_dir_;
   std::vector<Keeper> keepers_;

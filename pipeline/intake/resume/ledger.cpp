@@ -327,11 +327,11 @@ void Ledger::finish(const Claim& claim, const std::string& problem, const Covera
   });
 }
 
-void Ledger::forget_reading(const Claim& claim, const std::string& sink) {
+void Ledger::save_reading(const Claim& claim, const std::string& sink, const Reading& reading) {
   const std::lock_guard lock(mutex_);
   database_->transact([&] {
     if (knows(claim)) {
-      Readings(*database_).forget(claim.id, sink);
+      Readings(*database_).save(claim.id, sink, reading);
     }
   });
 }

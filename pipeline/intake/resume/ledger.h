@@ -78,8 +78,8 @@ class Ledger {
   std::vector<Claim> claim(std::span<const Request> requests);
   /// Marks a granted input as finished. `problem` is empty if it is complete.
   void finish(const Claim& claim, const std::string& problem, const Coverage& coverage);
-  /// Tells that a sink no longer has the results of `claim.earlier`.
-  void forget_reading(const Claim& claim, const std::string& sink);
+  /// Tells what one sink's results of a granted input are made from. `finish` does so for all.
+  void save_reading(const Claim& claim, const std::string& sink, const Reading& reading);
   /// Does not throw.
   void release(const Claim& claim);
 

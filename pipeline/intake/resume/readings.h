@@ -9,12 +9,6 @@
 
 namespace skysift {
 
-/// What a sink's results of a source were made from.
-struct Reading {
-  Coverage coverage;
-  bool was_damaged = false;
-};
-
 using ReadingsBySink = std::map<std::string, Reading>;
 
 /// The ledger's table of readings, by the source's id and the sink's key.
@@ -25,7 +19,6 @@ class Readings {
 
   [[nodiscard]] ReadingsBySink read(std::int64_t source);
   void save(std::int64_t source, const std::string& sink, const Reading& reading);
-  void forget(std::int64_t source, const std::string& sink);
 
  private:
   Database& ledger_;

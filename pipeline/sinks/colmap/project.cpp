@@ -190,6 +190,10 @@ void Project::remove_unfinished() {
       }
       store_.remove_source(source);
       unlink(list_of(source).c_str());
+      if (const std::vector<std::string> parked = parked_images_of(source); !parked.empty()) {
+        spdlog::info("{}: its {} of an earlier run will wait in {} until it is done again", source,
+                     count_of(std::ssize(parked), "keyframe"), parking_of(source).string());
+      }
     }
   });
 }

@@ -22,6 +22,7 @@
 #include "pipeline/graph/viewable.h"
 #include "pipeline/media/images/encode_image.h"
 #include "pipeline/sinks/images/encode_values.h"
+#include "pipeline/sinks/images/image_set.h"
 #include "pipeline/storage/atomic_file.h"
 #include "pipeline/storage/image_folder.h"
 #include "pipeline/storage/output_marker.h"
@@ -90,7 +91,7 @@ class ImagesSink final : public Sink, public Extendable {
   }
 
   void extend(const SourceEnd& earlier) override {
-    source_of(earlier.source, /*is_live=*/false, ImageFolder::Earlier::kKeep);
+    source_of(earlier.source, /*is_live=*/false, /*extends=*/true);
   }
 
   void write(const Message& message) override {
@@ -98,7 +99,7 @@ class ImagesSink final : public Sink, public Extendable {
     WorkLimit& limit = message.is_live() ? camera_limit_ : file_limit_;
     std::shared_ptr<void> room = limit.enter(message.arrays.at(0).bytes.size());
     collect_finished(source.jobs);
-    const fs::path name = image_name(message, format_);
+    const std::string name = image_name(message, format_);
     ImageFolder::Place place =
         source.folder ? source.folder->reserve(name) : ImageFolder::Place{source.path / name};
     Job job{message, std::move(place), std::move(room)};
@@ -115,8 +116,11 @@ class ImagesSink final : public Sink, public Extendable {
       for (std::future<void>& job : source.jobs) {
         job.get();
       }
-      if (source.folder && end.status == Status::kComplete) {
-        source.folder->mark_whole();
+      if (source.folder) {
+        source.folder->end(end.status);
+      }
+      if (end.status != Status::kStopped) {
+        written_.add(source.drafted.images, source.drafted.bytes);
       }
       forget(end.source);
     }
@@ -133,17 +137,29 @@ class ImagesSink final : public Sink, public Extendable {
   void close() override { sources_.clear(); }
 
   [[nodiscard]] std::string summary() const override {
-    if (images_ == 0) {
+    if (written_.images == 0) {
       return {};
     }
-    return fmt::format("wrote {} in {} ({:.1f} MB)", count_of(images_, "image"),
-                       (opened_ == 1 ? last_path_ : out_dir_).string(), static_cast<double>(bytes_) / 1e6);
+    return fmt::format("wrote {} in {} ({:.1f} MB)", count_of(written_.images, "image"),
+                       (opened_ == 1 ? last_path_ : out_dir_).string(),
+                       static_cast<double>(written_.bytes) / 1e6);
   }
 
  private:
+  struct Tally {
+    std::atomic<std::int64_t> images = 0;
+    std::atomic<std::int64_t> bytes = 0;
+
+    void add(std::int64_t more_images, std::int64_t more_bytes) {
+      images += more_images;
+      bytes += more_bytes;
+    }
+  };
+
   struct Source {
     fs::path path;
-    std::optional<ImageFolder> folder;  ///< A camera has none, since nothing of it is ever redone.
+    std::optional<ImageSet> folder;  ///< A camera has none, since nothing of it is ever redone.
+    Tally drafted;
     std::atomic<bool> told_of_range = false;
     std::list<std::future<void>> jobs;
 
@@ -177,8 +193,7 @@ class ImagesSink final : public Sink, public Extendable {
     return found == sources_.end() ? nullptr : found->second.get();
   }
 
-  Source& source_of(const std::string& name, bool is_live,
-                    ImageFolder::Earlier earlier = ImageFolder::Earlier::kRemove) {
+  Source& source_of(const std::string& name, bool is_live, bool extends = false) {
     if (Source* known = find(name)) {
       return *known;
     }
@@ -187,7 +202,7 @@ class ImagesSink final : public Sink, public Extendable {
     if (is_live) {
       claim_image_folder(source->path);
     } else {
-      source->folder.emplace(source->path, earlier);
+      source->folder.emplace(source->path, extends);
     }
     const std::lock_guard lock(mutex_);
     ++opened_;
@@ -229,13 +244,13 @@ class ImagesSink final : public Sink, public Extendable {
     const std::vector<std::byte> encoded = encode(job.image, source);
     FileGroups::Committed stored{1, std::ssize(encoded)};
     if (source.folder) {
-      stored = source.folder->write_in_group(job.place, encoded);
+      stored = source.folder->write(job.place, encoded);
     } else {
       make_folders(job.place.path.parent_path());
       write_whole_file(job.place.path, encoded);
     }
-    images_ += stored.files;
-    bytes_ += stored.bytes;
+    Tally& tally = source.folder && source.folder->is_draft() ? source.drafted : written_;
+    tally.add(stored.files, stored.bytes);
   }
 
   const fs::path out_dir_;
@@ -246,8 +261,7 @@ class ImagesSink final : public Sink, public Extendable {
   const std::set<std::string> renderings_;
   WorkLimit file_limit_;
   WorkLimit camera_limit_;
-  std::atomic<std::int64_t> images_ = 0;
-  std::atomic<std::int64_t> bytes_ = 0;
+  Tally written_;
   JobThreads threads_;
 
   std::mutex mutex_;  ///< For what follows. It is never held while the disk is used.

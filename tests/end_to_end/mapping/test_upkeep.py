@@ -63,8 +63,10 @@ def test_a_watched_folder_keeps_the_database_up_to_date(launch, card, mapped, tm
     assert process.finish() == 0
 
 
-def test_a_source_that_is_redone_leaves_nothing_stale(out, survey, card, tmp_path):
+def test_a_source_that_is_redone_leaves_nothing_stale(out, survey, card, mapped, tmp_path):
     survey(card, "--end", "1")
+    assert pictures_in(out / "set-aside/1/images") == pictures_in(mapped / "images")
+    shutil.rmtree(out / "set-aside")
     assert digests_in(out) == digests_in(survey(card, "--end", "1", out=tmp_path / "fresh").out)
 
 

@@ -52,6 +52,12 @@ TEST(Coverage, SeesEachLostFrameBesideOldGapsAndGrowth) {
   }
 }
 
+TEST(Coverage, CanLeaveOutItsEnd) {
+  const Coverage start = video_coverage(120, {110}).without_last(1);
+  EXPECT_TRUE(video_coverage(62).includes(start));
+  EXPECT_FALSE(video_coverage(58).includes(start));
+}
+
 TEST(Coverage, KnowsStillsByNameInAnyOrder) {
   const Coverage earlier = stills_coverage({"b.jpg", "d.jpg"});
   EXPECT_TRUE(stills_coverage({"a.jpg", "d.jpg", "c.jpg", "b.jpg"}).includes(earlier));

@@ -95,7 +95,18 @@ TEST_F(ImagesSinkTest, ARedoThatDoesNotEndChangesAndCountsNothing) {
   run_file(2);
   EXPECT_THAT(stored(), testing::SizeIs(2));
   EXPECT_THAT(paths_in(out_.path()), UnorderedElementsAre(folder_));
-  EXPECT_THAT(sink_->summary(), HasSubstr("2 images in " + folder_.string()));
+  EXPECT_THAT(sink_->summary(), HasSubstr("wrote 2 images"));
+}
+
+TEST_F(ImagesSinkTest, AFileInTheWayOfARedoFailsItAtOnceAndCostsNoImage) {
+  run_file(1);
+  samples::write_file(folder_ / "gray/000001.png", "mine");
+  sink_->write(image(0));
+  EXPECT_THAT(error_of([&] { sink_->write(image(1)); }),
+              HasSubstr("000001.png: a file that skysift did not"));
+  sink_->abandon("gate");
+  EXPECT_TRUE(sink_->holds("gate"));
+  EXPECT_THAT(stored(), testing::SizeIs(2));
 }
 
 TEST_F(ImagesSinkTest, ARedoOfAPrivateFolderIsPrivate) {
@@ -103,6 +114,9 @@ TEST_F(ImagesSinkTest, ARedoOfAPrivateFolderIsPrivate) {
   fs::permissions(folder_, fs::perms::owner_all);
   sink_->write(image(0));
   EXPECT_EQ(fs::status(temporary_path(folder_)).permissions(), fs::perms::owner_all);
+  fs::rename(folder_, out_ / "aside");
+  sink_->end(end_as(Status::kDamaged));
+  EXPECT_EQ(fs::status(folder_).permissions(), fs::perms::owner_all);
 }
 
 TEST_F(ImagesSinkTest, AllImagesOfManyGroupsHaveTheirNamesAtTheEnd) {
