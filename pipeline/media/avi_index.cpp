@@ -1,5 +1,6 @@
 #include "pipeline/media/avi_index.h"
 
+#include <algorithm>
 #include <string_view>
 
 namespace skysift::av {
@@ -21,6 +22,7 @@ int AviIndex::follow(AVPacket& packet) {
   const bool was_in_step = is_in_step_;
   is_in_step_ = entry != nullptr && entry->pos == chunk;
   const int missing = was_in_step && is_in_step_ ? next_ - expected : 0;
+  accounted_ += 1 + missing;
   next_ += is_in_step_ ? 1 : 0;
 
   if (missing > 0 && packet.dts != AV_NOPTS_VALUE) {
@@ -32,8 +34,8 @@ int AviIndex::follow(AVPacket& packet) {
   return missing;
 }
 
-bool AviIndex::lists_more() const {
-  return is_in_step_ && next_ < avformat_index_get_entries_count(stream_);
+int AviIndex::left_over() const {
+  return stream_ != nullptr ? std::max(avformat_index_get_entries_count(stream_) - accounted_, 0) : 0;
 }
 
 }  // namespace skysift::av

@@ -14,12 +14,13 @@ class AviIndex {
 
   /// Takes each of the stream's packets in turn, and mends its times. Returns how many are missing before it.
   int follow(AVPacket& packet);
-  /// Whether the index lists packets after the last one.
-  [[nodiscard]] bool lists_more() const;
+  /// At the end: how many more are missing, such as the first or last ones.
+  [[nodiscard]] int left_over() const;
 
  private:
   AVStream* stream_;  ///< Null for another format.
   int next_ = 0;
+  int accounted_ = 0;        ///< Packets that were read, or told as missing.
   bool is_in_step_ = false;  ///< The last packet was in the index. Some writers' indexes fit no packet.
   std::int64_t lost_ticks_ = 0;
 };

@@ -55,6 +55,30 @@ bool tells_of_lost_slice(std::string_view text) {
          starts_with_any(text, {"First slice in a frame missing", "Ignoring POC change between slices"});
 }
 
+/// For a demuxer's message. ASF tells of a frame that lacks a part only as information, and FLV's errors in
+/// AMF concern only its metadata.
+bool tells_of_lost_data(std::string_view format, int level) {
+  const bool is_on_metadata =
+      format.find("AMF") != std::string_view::npos || format.find(" amf ") != std::string_view::npos;
+  return format.starts_with("freeing incomplete packet") || (level <= AV_LOG_ERROR && !is_on_metadata);
+}
+
+std::string first_line(const char* format, va_list arguments) {
+  va_list copy;
+  va_copy(copy, arguments);
+  std::array<char, 256> buffer{};
+  std::vsnprintf(buffer.data(), buffer.size(), format, copy);
+  va_end(copy);
+  const std::string_view text(buffer.data());
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+void note_complaint(const AVFormatContext& file, const char* format, va_list arguments) {
+  if (listener != nullptr && listener->size() < kMostComplaints) {
+    listener->push_back({first_line(format, arguments), file.pb != nullptr ? avio_tell(file.pb) : 0});
+  }
+}
+
 void on_log(void* sender, int level, const char* format, va_list arguments) {
   level &= 0xFF;  // The high bits hold a colour.
   const AVClass* kind = sender != nullptr ? *static_cast<const AVClass**>(sender) : nullptr;
@@ -69,26 +93,17 @@ void on_log(void* sender, int level, const char* format, va_list arguments) {
       *size_listener = size;
     }
   }
-  if (std::string_view(format).starts_with("freeing incomplete packet")) {  // ASF has lost part of a frame.
-    level = AV_LOG_ERROR;
-    format = "a frame is incomplete";
+  if (kind == avformat_get_class() && tells_of_lost_data(format, level)) {
+    note_complaint(*static_cast<AVFormatContext*>(sender), format, arguments);
   }
   if (level > AV_LOG_WARNING) {
     return;
   }
-  std::array<char, 256> buffer{};
-  std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
-  std::string_view text(buffer.data());
-  text = text.substr(0, text.find('\n'));
+  const std::string text = first_line(format, arguments);
   spdlog::debug("libav: {}", text);
 
   if (mishaps != nullptr && tells_of_lost_slice(text)) {
     mishaps->lost_slice = true;
-  }
-  if (kind == avformat_get_class() && level <= AV_LOG_ERROR && listener != nullptr &&
-      listener->size() < kMostComplaints) {
-    AVIOContext* bytes = static_cast<AVFormatContext*>(sender)->pb;
-    listener->push_back({std::string(text), bytes != nullptr ? avio_tell(bytes) : 0});
   }
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "pipeline/media/complaints.h"
@@ -108,8 +107,7 @@ Demuxer::Entry Demuxer::read_entry() {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
     const int result = reader_.read(*packet);
-    const std::string probed =
-        take_probed_damage(result < 0 ? std::numeric_limits<std::int64_t>::max() : packet->pos);
+    const std::string probed = take_probed_damage(result < 0 ? nullptr : packet.get());
     if (const std::string cause = probed.empty() ? complaint.text() : probed; !cause.empty()) {
       report(cause);
     }
@@ -146,14 +144,21 @@ Demuxer::Entry Demuxer::read_entry() {
   return entry;
 }
 
-/// The first cause up to there, or none.
-std::string Demuxer::take_probed_damage(std::int64_t up_to_byte) {
+/// The first cause before the packet, which is null at the end. Empty if there is none.
+std::string Demuxer::take_probed_damage(const AVPacket* packet) {
+  if (packet != nullptr && packet->stream_index != stream_->index) {
+    return "";
+  }
+  const auto is_before = [&](const av::Complaint& complaint) {
+    return packet == nullptr || complaint.byte <= packet->pos;
+  };
   std::string cause;
-  for (; !met_in_probing_.empty() && met_in_probing_.front().byte <= up_to_byte;
-       met_in_probing_.pop_front()) {
+  for (; !met_in_probing_.empty() && is_before(met_in_probing_.front()); met_in_probing_.pop_front()) {
     cause = cause.empty() ? met_in_probing_.front().text : cause;
   }
-  return cause;
+  // Writers are careless with what comes before the pictures.
+  const bool starts_well = packet != nullptr && reach_.packets == 0 && (packet->flags & AV_PKT_FLAG_KEY) != 0;
+  return starts_well ? "" : cause;
 }
 
 /// A packet without a picture is an error to FFmpeg's decoder, so its units wait for the next. Null then.
@@ -179,8 +184,8 @@ std::optional<std::string> Demuxer::cause_of_early_end(int result) {
     last_is_incomplete_ = shortfall->is_in_last_packet;
     return shortfall->cause;
   }
-  if (avi_index_.lists_more()) {
-    return fmt::format("frames are missing{}", near(reach_.byte));
+  if (const int missing = avi_index_.left_over(); missing > 0) {
+    return fmt::format("it lacks {} of the frames in its index", missing);
   }
   if (later_video_ && *later_video_ >= reach_.byte) {
     return fmt::format("its video goes on in another stream near byte {}, which is not read", *later_video_);

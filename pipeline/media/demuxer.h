@@ -54,7 +54,7 @@ class Demuxer {
   };
 
   Entry read_entry();
-  std::string take_probed_damage(std::int64_t up_to_byte);
+  std::string take_probed_damage(const AVPacket* packet);
   av::Owned<AVPacket> with_headers(av::Owned<AVPacket> packet);
   std::optional<std::string> cause_of_early_end(int result);
   void note_other_stream(const AVPacket& packet);

@@ -198,6 +198,20 @@ def test_headers_without_a_picture_are_no_damage(program, tmp_path, backend):
     assert pictures(outcome, "delimiter.h264") == pictures(outcome, "whole.h264")
 
 
+def test_careless_metadata_in_flv_are_no_damage(program, tmp_path):
+    whole = make_clip(tmp_path / "whole.mp4", AVC_P, GOP, SIZE)
+    ffmpeg("-i", whole, f"-c copy -metadata comment={'x' * 2000}", tmp_path / "comment.flv")
+    ffmpeg("-i", whole, "-c copy", tmp_path / "size.flv")
+    data = bytearray((tmp_path / "size.flv").read_bytes())
+    after_metadata = 24 + int.from_bytes(data[14:17], "big")
+    data[after_metadata : after_metadata + 4] = bytes(4)  # The tag's size, once more.
+    (tmp_path / "size.flv").write_bytes(data)
+    outcome = program.run(GRAY, tmp_path)
+    assert outcome.status == 0, outcome.log
+    for name in ("comment.flv", "size.flv"):
+        assert pictures(outcome, name) == pictures(outcome, "whole.mp4")
+
+
 def test_long_sound_and_slow_frames_do_not_make_a_file_short(program, tmp_path):
     whole = make_clip(tmp_path / "whole.mp4", AVC_P, GOP, SIZE)
     ffmpeg("-i", whole, "-f lavfi -i sine=d=4 -c:v copy -c:a pcm_s16le", tmp_path / "sound.flv")

@@ -136,9 +136,10 @@ def test_a_sink_that_fails_leaves_the_others_results_guarded(run, clip, tmp_path
     assert shelters_in(out) == [before]
 
 
-def test_results_of_which_the_state_has_no_reading_are_kept(run, clip, tmp_path):
-    card = write_files(tmp_path / "card", {"a.mp4": clip})
-    out = run(card).out
+@pytest.mark.parametrize("was_damaged", [False, True])
+def test_results_of_which_the_state_has_no_reading_are_kept(run, clip, tmp_path, was_damaged):
+    card = write_files(tmp_path / "card", {"a.mp4": spoilt(clip, 0.7) if was_damaged else clip})
+    out = run(card, status=int(was_damaged)).out
     before = digests_in(out)
     with closing(sqlite3.connect(out / STATE / "stored.db")) as state:
         state.execute("DROP TABLE readings")

@@ -44,6 +44,10 @@ def test_frames_that_a_demuxer_passes_over_are_damage_and_shift_no_times(run, na
     assert places >= {*range(first - 1), *range(last + 2 * GOP, FRAMES)}
 
 
+def test_an_avi_without_its_first_frame_is_damaged(run):
+    assert run.errors_about("first_mjpeg.avi") == ["it lacks 1 of the frames in its index"]
+
+
 @pytest.mark.parametrize("lost", LOSSES)
 def test_gradual_refresh_recovers_from_a_lost_packet(run, lost):
     places = right_frames_of_damaged(run, f"damaged/refresh_{lost}.ts", "refresh.ts")

@@ -117,17 +117,15 @@ std::string EarlierResults::make_room(const Candidate& candidate, const std::str
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-EarlierResults::Stakes EarlierResults::stakes_of(const std::string& name) const {
-  Stakes stakes;
+std::set<std::string> EarlierResults::sinks_at_stake(const std::string& name) const {
+  std::set<std::string> keys;
   for (const Keeper& keeper : keepers_) {
     // A sink that keeps all sources in one place knows best what it has.
-    if (keeper.sink.place_of(name).empty() || keeper.sink.holds(name)) {
-      stakes[sink_key(keeper.description)] = Stake::kResults;
-    } else if (has_any_result(keeper.sink, name)) {
-      stakes[sink_key(keeper.description)] = Stake::kSomeImages;
+    if (keeper.sink.place_of(name).empty() || has_any_result(keeper.sink, name)) {
+      keys.insert(sink_key(keeper.description));
     }
   }
-  return stakes;
+  return keys;
 }
 
 void EarlierResults::rescue(const Graph::Sink& sink, const std::string& name) {
@@ -138,7 +136,7 @@ void EarlierResults::rescue(const Graph::Sink& sink, const std::string& name) {
     if (const std::filesystem::path place = keeper.sink.place_of(name); place.empty()) {
       keeper.sink.note_loss(name);
     } else if (has_any_result(keeper.sink, name)) {
-      keep(name, "it no longer gives all of", {place});
+      keep(name, "this run may have fewer frames or less telemetry than", {place});
     }
   }
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <mutex>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -22,10 +22,6 @@ namespace skysift {
 /// a loss of the input's data until the sink that keeps all sources in one place has been told. Thread-safe.
 class EarlierResults {
  public:
-  /// What a sink may lose: all results of an earlier run, or some images of one that may have broken off.
-  enum class Stake { kResults, kSomeImages };
-  using Stakes = std::map<std::string, Stake>;  ///< By the sink's key.
-
   EarlierResults(const Graph& graph, std::filesystem::path out_dir, const Runner& runner);
 
   /// Whether every sink that stores such an input still has the results of the source `name`.
@@ -36,8 +32,8 @@ class EarlierResults {
   std::string make_room(const Candidate& candidate, const std::string& name, const std::string& outputs,
                         bool has_lost);
 
-  /// What is left in the way of the source `name`, once `make_room` is done.
-  [[nodiscard]] Stakes stakes_of(const std::string& name) const;
+  /// The keys of the sinks that may still have results of the source `name`, once `make_room` is done.
+  [[nodiscard]] std::set<std::string> sinks_at_stake(const std::string& name) const;
 
   /// Sets aside what one sink has of the source `name`, which is about to end with less. Throws Error.
   void rescue(const Graph::Sink& sink, const std::string& name);

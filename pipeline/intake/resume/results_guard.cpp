@@ -25,7 +25,7 @@ ResultsGuard::ResultsGuard(const Input& input, Claim claim, EarlierResults& earl
                            std::stop_token stop)
     : is_video_(input.stills.empty()),
       claim_(std::move(claim)),
-      stakes_(earlier_results.stakes_of(claim_.name)),
+      sinks_at_stake_(earlier_results.sinks_at_stake(claim_.name)),
       earlier_results_(earlier_results),
       ledger_(ledger),
       stop_(std::move(stop)) {}
@@ -49,13 +49,12 @@ void ResultsGuard::operator()(const Graph::Sink& sink, const Reading& now) const
 }
 
 bool ResultsGuard::loses_results(const std::string& sink, const Reading& now) const {
-  const auto stake = stakes_.find(sink);
-  if (stake == stakes_.end()) {
+  if (!sinks_at_stake_.contains(sink)) {
     return false;
   }
   const auto known = claim_.earlier.find(sink);
   if (known == claim_.earlier.end()) {  // Its run ended before the state was told.
-    return now.is_damaged && stake->second == EarlierResults::Stake::kResults;
+    return now.is_damaged;
   }
   const Reading& earlier = known->second;
   if (now.coverage.frames_with_telemetry() < earlier.coverage.frames_with_telemetry()) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <stop_token>
+#include <string>
 
 #include "pipeline/intake/resume/earlier_results.h"
 #include "pipeline/intake/resume/ledger.h"
@@ -23,7 +25,7 @@ class ResultsGuard {
 
   bool is_video_;
   Claim claim_;
-  EarlierResults::Stakes stakes_;
+  std::set<std::string> sinks_at_stake_;
   EarlierResults& earlier_results_;
   Ledger& ledger_;
   std::stop_token stop_;

@@ -143,7 +143,7 @@ void Project::finish_source(const std::string& source) {
 }
 
 bool Project::set_aside(const std::string& source) {
-  constexpr std::string_view kReason = "it no longer has all that it had";
+  constexpr std::string_view kReason = "this run does not get all that it had";
   reopen_if_deleted();
   if (!store_.is_finished(source) && parked_images_of(source).empty()) {
     return false;

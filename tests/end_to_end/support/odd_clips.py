@@ -88,6 +88,13 @@ def _blank(originals, folder):
             data = bytearray((originals / name).read_bytes())
             data[middles[first] : middles[last]] = bytes(middles[last] - middles[first])
             (folder / f"{place}_{name}").write_bytes(data)
+    # With a chunk of sound before it, nothing but the index tells of the first frame.
+    sound = "-f lavfi -i sine=d=1 -map 1:a -map 0:v -c:v copy -c:a pcm_s16le"
+    ffmpeg("-i", originals / "mjpeg.avi", sound, folder / "first_mjpeg.avi")
+    data = bytearray((folder / "first_mjpeg.avi").read_bytes())
+    start, size = packet_spans(folder / "first_mjpeg.avi")[0]
+    data[start - 8 : start + size] = bytes(8 + size)
+    (folder / "first_mjpeg.avi").write_bytes(data)
 
 
 def _join(parts, folder):
