@@ -99,49 +99,55 @@ av::Owned<AVPacket> Demuxer::read() {
 
 Demuxer::Entry Demuxer::read_entry() {
   Entry entry;
-  const auto report = [&](const std::string& cause) {
-    entry.follows_damage = true;
-    on_damage_(cause);
-  };
   while (!ended_ && !entry.packet) {
     av::Owned<AVPacket> packet = av::own(av_packet_alloc());
     const av::DemuxerComplaint complaint;
     const int result = reader_.read(*packet);
     const std::string probed = take_probed_damage(result < 0 ? nullptr : packet.get());
     if (const std::string cause = probed.empty() ? complaint.text() : probed; !cause.empty()) {
-      report(cause);
+      report(entry, cause);
     }
     if (result < 0) {
       ended_ = true;
       if (const std::optional<std::string> cause = cause_of_early_end(result)) {
-        report(*cause);
+        report(entry, *cause);
       }
     } else if (packet->stream_index != stream_->index) {
       note_other_stream(*packet);
     } else if (packet->size > 0) {
-      const std::int64_t position = packet->pos;
-      const int missing = avi_index_.follow(*packet);
-      entry.missing_before += missing;
-      reach_.add(*packet, *stream_);
-      const av::TransportSeams::Step step = seams_.follow(*file_, *packet);
-      if (missing > 0 || step == av::TransportSeams::Step::kLoss) {
-        report(fmt::format("frames are missing{}", near(position)));
-      }
-      // Only H.264 and HEVC would tell if the pictures that lead a new recording's key frame lack a frame.
-      entry.follows_seam |= step == av::TransportSeams::Step::kRestart && !converter_;
-      if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
-        packet.reset();
-      } else if (converter_) {
-        packet = converter_->convert(*packet);
-      }
-      if (packet) {
-        entry.packet = converter_ ? with_headers(std::move(packet)) : std::move(packet);
-      } else if (!entry.follows_damage) {
-        report(fmt::format("the data{} is damaged", near(position)));
-      }
+      take_video_packet(std::move(packet), entry);
     }
   }
   return entry;
+}
+
+/// The entry stays without a packet if this one is damaged, or holds only headers.
+void Demuxer::take_video_packet(av::Owned<AVPacket> packet, Entry& entry) {
+  const std::int64_t position = packet->pos;
+  const int missing = avi_index_.follow(*packet);
+  entry.missing_before += missing;
+  reach_.add(*packet, *stream_);
+  const av::TransportSeams::Step step = seams_.follow(*file_, *packet);
+  if (missing > 0 || step == av::TransportSeams::Step::kLoss) {
+    report(entry, fmt::format("frames are missing{}", near(position)));
+  }
+  // Only H.264 and HEVC would tell if the pictures that lead a new recording's key frame lack a frame.
+  entry.follows_seam |= step == av::TransportSeams::Step::kRestart && !converter_;
+  if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
+    packet.reset();
+  } else if (converter_) {
+    packet = converter_->convert(*packet);
+  }
+  if (packet) {
+    entry.packet = converter_ ? with_headers(std::move(packet)) : std::move(packet);
+  } else if (!entry.follows_damage) {
+    report(entry, fmt::format("the data{} is damaged", near(position)));
+  }
+}
+
+void Demuxer::report(Entry& entry, const std::string& cause) {
+  entry.follows_damage = true;
+  on_damage_(cause);
 }
 
 /// The first cause before the packet, which is null at the end. Empty if there is none.

@@ -54,6 +54,8 @@ class Demuxer {
   };
 
   Entry read_entry();
+  void take_video_packet(av::Owned<AVPacket> packet, Entry& entry);
+  void report(Entry& entry, const std::string& cause);
   std::string take_probed_damage(const AVPacket* packet);
   av::Owned<AVPacket> with_headers(av::Owned<AVPacket> packet);
   std::optional<std::string> cause_of_early_end(int result);
