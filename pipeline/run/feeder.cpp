@@ -14,6 +14,11 @@ constexpr double kTimeSlack = 0.0006;
 /// After so many frames without a partner, a pair of cameras is taken to be out of step.
 constexpr int kUnmatchedBeforeWarning = 200;
 
+/// Negative before the start.
+double seconds_into(const Selection& selection, double time) {
+  return time + kTimeSlack - selection.start;
+}
+
 }  // namespace
 
 void Feeder::receive(Frame frame) {
@@ -26,7 +31,7 @@ void Feeder::receive(Frame frame) {
   }
 
   check_wanted(frame.info.time);
-  if (frame.info.time + kTimeSlack >= source_->input().selection.start) {
+  if (seconds_into(source_->input().selection, frame.info.time) >= 0) {
     source_->coverage.add(frame.info);
   }
   for (SinkWorker& sink : sinks_) {
@@ -60,7 +65,7 @@ void Feeder::unmatched(Side side, std::optional<double> time) {
       source_->report_stopped();
       throw ReadingEnded();
     }
-    if (input.selection.start > 0 && *time + kTimeSlack < input.selection.start) {
+    if (input.selection.start > 0 && seconds_into(input.selection, *time) < 0) {
       return;
     }
   }
@@ -69,7 +74,7 @@ void Feeder::unmatched(Side side, std::optional<double> time) {
 
 bool Feeder::is_selected(const FrameInfo& frame) {
   const Selection& selection = source_->input().selection;
-  const double elapsed = frame.time + kTimeSlack - selection.start;
+  const double elapsed = seconds_into(selection, frame.time);
   if (elapsed < 0) {
     return false;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include <span>
 #include <stop_token>
 #include <string>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -89,6 +91,15 @@ class Database {
 template <class Values>
 std::span<const std::byte> as_blob(const Values& values) {
   return std::as_bytes(std::span(values));
+}
+
+/// The way back from `as_blob`.
+template <class T>
+std::vector<T> values_in(const std::string& blob) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  std::vector<T> values(blob.size() / sizeof(T));
+  std::copy_n(blob.data(), values.size() * sizeof(T), reinterpret_cast<char*>(values.data()));
+  return values;
 }
 
 /// SQLite's integers are signed. These take a number there and back with all of its bits.

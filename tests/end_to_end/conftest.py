@@ -62,6 +62,18 @@ def program(skysift_bin, tmp_path_factory):
     return Program(skysift_bin, tmp_path_factory)
 
 
+@pytest.fixture
+def run_checked(program, tmp_path):
+    """Runs a graph, each time into the same output folder unless told, and checks the exit status."""
+
+    def run(graph, *arguments, out=tmp_path / "out", status=0):
+        outcome = program.run(graph, *arguments, out=out)
+        assert outcome.status == status, outcome.log
+        return outcome
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def prefix(skysift_bin, tmp_path_factory):
     """An installation that has been moved since it was made."""

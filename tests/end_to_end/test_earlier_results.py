@@ -8,10 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from folders import SAME_FLIGHT, STATE, digests_in, files_in, make_tiny_clips, photo, sources_run
-from media import texture
+from folders import SAME_FLIGHT, STATE, digests_in, files_in, large_photo, make_tiny_clips, photo, sources_run
 from running import GRAY, Recording, graph_of
-from stills import encode, write_files
+from stills import write_files
 
 SMALL = graph_of("small", small="type: resize, input: gray, width: 16, height: 12")
 PICTURES = "sinks:\n  pictures: {type: images, input: frame}\n  film: {type: video, input: frame}\n"
@@ -30,13 +29,8 @@ def card(data, tmp_path):
 
 
 @pytest.fixture
-def run(program, tmp_path):
-    def run(graph, *arguments, out=tmp_path / "out", status=0):
-        outcome = program.run(graph, *arguments, out=out)
-        assert outcome.status == status, outcome.log
-        return outcome
-
-    return run
+def run(run_checked):
+    return run_checked
 
 
 def kept_in(out):
@@ -133,11 +127,6 @@ def test_the_results_of_a_video_outlast_a_copy_that_broke_off(run, card, tmp_pat
         run(SMALL, card, status=1)
     assert Recording(out / "day/a.mp4.msgpack").ends["small"].status == "damaged"
     assert kept_in(out) == before
-
-
-def large_photo(seed):
-    """Half of it still begins alike."""
-    return encode(".jpg", texture(1280, 960, seed))
 
 
 @pytest.mark.parametrize("is_full_size", [False, True])

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from flight_logs import bracket_cue, latitude_of, srt
-from folders import SAME_FLIGHT, STATE, digests_in, files_in, make_tiny_clips, photo
-from media import ffmpeg, packet_middles, texture
+from folders import SAME_FLIGHT, STATE, digests_in, files_in, large_photo, make_tiny_clips, photo
+from media import ffmpeg, packet_middles
 from publishing import wait_until
 from running import graph_of
-from stills import encode, write_files
+from stills import write_files
 
 EVERY_SINK = (
     graph_of("small", small="type: resize, input: gray, width: 16, height: 16")
@@ -28,11 +28,9 @@ def clip(tmp_path_factory):
 
 
 @pytest.fixture
-def run(program, tmp_path):
+def run(run_checked):
     def run(*arguments, graph=EVERY_SINK, status=0):
-        outcome = program.run(graph, *arguments, out=tmp_path / "out")
-        assert outcome.status == status, outcome.log
-        return outcome
+        return run_checked(graph, *arguments, status=status)
 
     return run
 
@@ -44,10 +42,6 @@ def spoilt(whole, *shares):
         start = int(share * len(whole))
         data[start : start + length] = bytes(length)
     return bytes(data)
-
-
-def large_photo(seed):
-    return encode(".jpg", texture(1280, 960, seed))
 
 
 def results_in(out):

@@ -37,13 +37,9 @@ def card(data, tmp_path):
 
 
 @pytest.fixture
-def run(program, tmp_path):
-    """Runs into one output folder, and checks the exit status."""
-
+def run(run_checked):
     def run(*arguments, graph=SMALL, status=0):
-        outcome = program.run(graph, *arguments, out=tmp_path / "out")
-        assert outcome.status == status, outcome.log
-        return outcome
+        return run_checked(graph, *arguments, status=status)
 
     return run
 

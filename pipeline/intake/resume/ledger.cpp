@@ -319,10 +319,12 @@ void Ledger::finish(const Claim& claim, const std::string& problem, const Covera
     if (!knows(claim)) {
       return;
     }
+    Readings readings(*database_);
+    const Reading reading{coverage, !problem.empty()};
     for (const std::string& sink : settings_.sinks) {
       database_->run("UPDATE progress SET finished_by = ?, problem = ? WHERE source = ? AND sink = ?",
                      {run_, problem, claim.id, sink});
-      Readings(*database_).save(claim.id, sink, {coverage, !problem.empty()});
+      readings.save(claim.id, sink, reading);
     }
   });
 }

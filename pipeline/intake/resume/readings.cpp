@@ -1,9 +1,5 @@
 #include "pipeline/intake/resume/readings.h"
 
-#include <algorithm>
-#include <span>
-#include <vector>
-
 namespace skysift {
 
 Readings::Readings(Database& ledger) : ledger_(ledger) {
@@ -17,10 +13,8 @@ ReadingsBySink Readings::read(std::int64_t source) {
   for (const Database::Row& row :
        ledger_.run("SELECT sink, spans, frames, with_telemetry, is_damaged FROM readings WHERE source = ?",
                    {source})) {
-    std::vector<Coverage::Span> spans(row[1].size() / sizeof(Coverage::Span));
-    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(spans));
-    std::ranges::copy(as_blob(row[1]).first(bytes.size()), bytes.begin());
-    readings[row[0]] = {Coverage(std::move(spans), std::stoll(row[2]), std::stoll(row[3])), row[4] == "1"};
+    readings[row[0]] = {Coverage(values_in<Coverage::Span>(row[1]), std::stoll(row[2]), std::stoll(row[3])),
+                        row[4] == "1"};
   }
   return readings;
 }

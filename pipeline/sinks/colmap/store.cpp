@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <type_traits>
 
 #include "pipeline/core/error.h"
 #include "pipeline/sinks/colmap/interruption.h"
@@ -43,14 +42,6 @@ auto numbers_of(auto& keyframe) {
                     &longitude,
                     &altitude,
                     &relative_altitude};
-}
-
-template <class T>
-std::vector<T> values_in(const std::string& blob) {
-  static_assert(std::is_trivially_copyable_v<T>);
-  std::vector<T> values(blob.size() / sizeof(T));
-  std::copy_n(blob.data(), values.size() * sizeof(T), reinterpret_cast<char*>(values.data()));
-  return values;
 }
 
 std::vector<std::string> first_column(std::vector<Database::Row> rows) {

@@ -21,6 +21,11 @@ def photo(seed):
     return encode(".jpg", texture(64, 48, seed))
 
 
+def large_photo(seed):
+    """Half of it still begins alike."""
+    return encode(".jpg", texture(1280, 960, seed))
+
+
 def files_in(out):
     """All but the state, by relative path."""
     files = (file.relative_to(out) for file in Path(out).rglob("*") if file.is_file())
