@@ -114,7 +114,11 @@ def provide(store, make, *recipes):
             draft = Path(scratch) / "draft"
             draft.mkdir()
             make(draft)
-            draft.rename(folder)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.is_dir():  # Otherwise a parallel run was first.
+                    raise
     return folder
 
 
